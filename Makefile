@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: train test test-browser bench notebooks
+
+# `make train ARGS="--players 3"` passes flags on.
+train: $(VENV)/.has-train
+	$(BIN)/python train.py $(ARGS)
+
+test: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/pytest -n 2 -m "not browser"
+
+bench: $(VENV)/.has-train $(VENV)/.has-peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+notebooks: $(VENV)/.has-notebooks
+	$(BIN)/jupyter lab notebooks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# On Linux, PyPI's PyTorch brings gigabytes of CUDA. Take a CPU build: from the sources that pip
+# already has, or else from PyTorch's own. Elsewhere, PyPI's build is for the CPU.
+TORCH := $(shell grep '^torch==' constraints.txt)
+$(VENV)/.torch: constraints.txt | $(BIN)/python
+ifeq ($(shell uname -s),Linux)
+	$(INSTALL) "$(TORCH)+cpu" 2>/dev/null || \
+		$(INSTALL) --no-deps --index-url https://download.pytorch.org/whl/cpu "$(TORCH)+cpu"
+endif
+	touch $@
+
+.PRECIOUS: $(VENV)/.torch
+$(VENV)/.has-%: pyproject.toml $(VENV)/.torch
+	$(INSTALL) --editable ".[$*]"
+	touch $@

@@ -1,0 +1,5 @@
+"""The players of Round Fool, and the tools that train, solve and compare."""
+
+from fool_env.players import make_player as make
+
+__all__ = ["make"]

@@ -1,0 +1,49 @@
+"""The `fool` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from agents.cli.arguments import Parser
+from fool_env.errors import InputError
+
+_COMMANDS = {
+    "play": "play in the terminal",
+    "arena": "compare players, with intervals",
+    "train": "train an agent with PPO",
+    "replay": "step through a saved game",
+    "analyse": "mark the mistakes in a saved game",
+}
+
+
+def _run(arguments: list[str]) -> int:
+    parser = Parser(prog="fool", description="Round Fool: play it, train on it, and measure.")
+    parser.add_argument("--version", action="version", version=version("round-fool"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if arguments[:1] == [name]:  # Only the command in use pays for its imports.
+            module = importlib.import_module(f"agents.cli.{name}")
+            module.add_arguments(command)
+            return module.run(command.parse_args(arguments[1:])) or 0
+    parser.parse_args(arguments)
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return the exit status: 2 for a user's mistake, which gets one line and no traceback."""
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"fool: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("fool: interrupted", file=sys.stderr)
+        return 130
+    return status

@@ -1,0 +1,61 @@
+"""Flags and messages that the commands share."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from fool_env.errors import InputError, suggestion
+from fool_env.rules import CHOICES, FIELDS, Rules
+
+_RULE_HELP = {
+    "players": "2 to 6",
+    "deck": "36 or 52",
+    **{name: " or ".join(choices) for name, choices in CHOICES.items()},
+    "stalemate_after": "bouts in a row without a discard that end the game",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises `InputError` with one line, and suggests the nearest flag or choice."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)  # A new flag would break abbreviations.
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+    def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+        flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
+        for word in args or ():
+            flag = word.partition("=")[0]
+            if flag == "--" or self._subparsers:
+                break
+            if flag.startswith("--") and flag not in flags:
+                raise InputError(f"unknown flag {flag}; {suggestion(flag, flags)}")
+        if self._subparsers:
+            return super().parse_args(args, namespace)
+        return self.parse_intermixed_args(args, namespace)
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            name = action.option_strings[0] if action.option_strings else action.dest
+            hint = suggestion(value, map(str, action.choices))
+            raise InputError(f"unknown {name} {value!r}; {hint}")
+
+
+def add_rules(parser: argparse.ArgumentParser) -> None:
+    """A flag for every field of `Rules`. One that is not given is None."""
+    group = parser.add_argument_group("rules")
+    for name in FIELDS:
+        default = getattr(Rules(), name)
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=type(default),
+            metavar="N" if isinstance(default, int) else "NAME",
+            help=f"{_RULE_HELP[name]} (default: {default})",
+        )
+
+
+def given_rules(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `Rules` that were typed."""
+    return {name: value for name in FIELDS if (value := getattr(arguments, name)) is not None}

@@ -1,0 +1,108 @@
+"""The fixed baselines. They never change, so that results stay comparable."""
+
+import numpy as np
+
+from agents.players.costs import cheapest, costliest, follow_plan
+from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TWOS, paired_ranks
+from fool_env.engine.chance import Rng, random_below, random_member
+from fool_env.engine.dealing import redeal
+from fool_env.engine.intrinsics import count, lowest, scratch
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import is_lead, lead_limit, play, seat_return
+from fool_env.engine.policies import Policy, Weights, is_forced
+from fool_env.engine.state import (
+    HANDS,
+    IN_RING,
+    LEAD,
+    LEADING,
+    LEGAL,
+    PHASE,
+    PLAYER,
+    STATE_SIZE,
+    SWEEPING,
+    State,
+    copy_state,
+    is_over,
+)
+from fool_env.players import NO_WEIGHTS, CompiledPlayer
+from fool_env.rules import Rules
+
+_PLAYOUTS = 32
+_ONE_RANDOM_MOVE_IN = 10
+
+
+@kernel
+def random_policy(state: State, rng: Rng, weights: Weights) -> int:
+    return random_member(rng, state[LEGAL])
+
+
+@inline
+def _greedy_lead(hand: int, limit: int) -> int:
+    if is_lead(hand, limit):
+        return hand
+    pool, lead = hand & PLAIN if hand & PLAIN else hand, 0
+    while count(pool) >= 3 and paired_ranks(pool) and count(lead) + 3 <= limit:
+        rank = TWOS << lowest(paired_ranks(pool))
+        for _ in range(2):
+            card = 1 << cheapest(pool & rank)
+            pool, lead = pool ^ card, lead | card
+    return lead | 1 << cheapest(pool)
+
+
+@kernel
+def greedy_policy(state: State, rng: Rng, weights: Weights) -> int:
+    cards = state[LEGAL] & ALL_CARDS
+    if not cards:
+        return PASS
+    if state[PHASE] == IN_RING:
+        quiet = cards & ~state[SWEEPING]
+        return costliest(quiet if quiet else cards)
+    if state[PHASE] == LEADING:
+        hand = state[HANDS + state[PLAYER]] | state[LEAD]
+        return follow_plan(state, _greedy_lead(hand, lead_limit(state)))
+    return cheapest(cards)
+
+
+@kernel
+def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
+    if is_forced(state):
+        return lowest(state[LEGAL])
+    seat, game = state[PLAYER], scratch(STATE_SIZE, np.int64)
+    best, best_total, actions = PASS, -np.inf, state[LEGAL]
+    while actions:
+        action, total = lowest(actions), 0.0
+        actions &= actions - 1
+        for _ in range(_PLAYOUTS):
+            copy_state(state, game)
+            redeal(game, seat, rng)
+            play(game, action)
+            while not is_over(game):
+                if random_below(rng, _ONE_RANDOM_MOVE_IN) == 0:
+                    play(game, random_policy(game, rng, weights))
+                else:
+                    play(game, greedy_policy(game, rng, weights))
+            total += seat_return(game, seat)
+        if total > best_total:
+            best, best_total = action, total
+    return best
+
+
+class Random(CompiledPlayer):
+    """Uniform among the legal actions."""
+
+    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+        return random_policy, NO_WEIGHTS
+
+
+class Greedy(CompiledPlayer):
+    """Captures its costliest card, and leads and defends with its cheapest."""
+
+    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+        return greedy_policy, NO_WEIGHTS
+
+
+class MonteCarlo(CompiledPlayer):
+    """The action with the best mean return over 32 playouts of each, by noisy greedy players."""
+
+    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+        return montecarlo_policy, NO_WEIGHTS

@@ -1,0 +1,28 @@
+"""The order in which rule-based players part with cards: by rank, with trumps last."""
+
+from fool_env.engine.bitboards import PASS, PASS_BIT, PLAIN, TRUMPS, TWOS, held_ranks
+from fool_env.engine.intrinsics import highest, lowest
+from fool_env.engine.jit import inline
+from fool_env.engine.state import LEAD, LEGAL, State
+
+
+@inline
+def cheapest(cards: int) -> int:
+    """Of equal costs, the lowest id."""
+    plain = cards & PLAIN
+    return lowest(plain & TWOS << lowest(held_ranks(plain))) if plain else lowest(cards)
+
+
+@inline
+def costliest(cards: int) -> int:
+    """Of equal costs, the lowest id."""
+    trumps = cards & TRUMPS
+    return highest(trumps) if trumps else lowest(cards & TWOS << highest(held_ranks(cards)))
+
+
+@inline
+def follow_plan(state: State, plan: int) -> int:
+    """The next step of a planned lead. A lead that someone else began is closed cheaply."""
+    if state[LEAD] & ~plan == 0:
+        return PASS if state[LEAD] == plan else cheapest(plan & ~state[LEAD])
+    return PASS if state[LEGAL] & PASS_BIT else cheapest(state[LEGAL])

@@ -1,0 +1,1 @@
+"""Pictures and text of a game or a view."""

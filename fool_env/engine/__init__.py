@@ -1,0 +1,1 @@
+"""The rules, once, as Numba kernels over bitboards. Kernels trust their callers."""

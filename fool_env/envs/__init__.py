@@ -1,0 +1,1 @@
+"""Adapters from the engine to PettingZoo, Gymnasium and plain arrays. They only translate."""

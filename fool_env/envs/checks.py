@@ -1,0 +1,94 @@
+"""Checks at the doors of the environments."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import PASS
+from fool_env.engine.jit import kernel
+from fool_env.engine.state import NOBODY, State
+from fool_env.errors import IllegalAction, InputError, shown, whole_number
+from fool_env.game import Game
+from fool_env.observation import largest_values
+from fool_env.players import make_player
+from fool_env.refusals import refusal
+from fool_env.roster import Roster
+from fool_env.rules import Rules
+
+MAX_GAMES = 2**22
+_DEAL_OPTIONS = ("cards", "dealer")
+
+
+def observation_box(rules: Rules, memory: bool) -> Box:
+    return Box(0, largest_values(rules.players, memory), dtype=np.int8)
+
+
+def not_started() -> ResetNeeded:
+    return ResetNeeded("there is no game in progress: call reset() first")
+
+
+def deal_options(options: Any) -> dict[str, Any]:
+    """The options of `reset` that are ours. Wrappers and checkers may pass others."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise InputError(f"the options of reset must be a dict, not {shown(options)}")
+    for key in options.keys() - _DEAL_OPTIONS:
+        if near := difflib.get_close_matches(str(key), _DEAL_OPTIONS, n=1, cutoff=0.7):
+            raise InputError(f"unknown option of reset {shown(key)}; did you mean {near[0]!r}?")
+    return {key: options[key] for key in _DEAL_OPTIONS if options.get(key) is not None}
+
+
+def opponent_roster(opponents: Any, rules: Rules) -> Roster:
+    listed = isinstance(opponents, Sequence) and not isinstance(opponents, str)
+    if listed and not opponents:
+        raise InputError("the list of opponents is empty")
+    return Roster([make_player(spec) for spec in (opponents if listed else [opponents])], rules)
+
+
+def checked_seat(seat: Any, rules: Rules) -> int:
+    return NOBODY if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+
+
+def action_array(actions: Any, size: int) -> NDArray[np.int64]:
+    """One integer for each game, as the kernels take them. Their values are not checked."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:
+        raise IllegalAction(f"actions must be a flat list of {size} whole numbers") from None
+    if array.shape != (size,):
+        raise IllegalAction(f"actions must have shape ({size},), one a game, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise IllegalAction(f"actions must be whole numbers from 0 to {PASS}, not {array.dtype}")
+    if array.dtype == np.int64 and array.flags.carray:
+        return array
+    return np.array(array, np.int64)
+
+
+@kernel
+def first_refused(actions: NDArray[np.int64], allowed: NDArray[np.int64]) -> int:
+    """The first game whose action is not in its bitboard, or -1."""
+    faults = 0
+    for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
+        faults |= actions[game] >> 6 | ~(allowed[game] >> (actions[game] & 63)) & 1
+    if faults:
+        for game in range(len(actions)):
+            if actions[game] >> 6 or not allowed[game] >> actions[game] & 1:
+                return game
+    return -1
+
+
+def check_actions(
+    actions: NDArray[np.int64], allowed: NDArray[np.int64], states: State, rules: Rules
+) -> None:
+    index = first_refused(actions, allowed)
+    if index >= 0:
+        try:
+            raise refusal(Game._from_state(rules, states[index]), actions.item(index))
+        except IllegalAction as error:
+            raise IllegalAction(f"game {index}: {error}") from None

@@ -1,0 +1,48 @@
+"""Our own errors, and the checks that several doors share."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+
+class InputError(ValueError):
+    """Something that the user gave us is wrong. The message names the cause."""
+
+
+class IllegalAction(InputError):
+    """An action is malformed, or the rules do not allow it now. Nothing was changed."""
+
+
+def shown(value: object) -> str:
+    """A value as it appears in a message: never very long."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    return reprlib.repr(value)
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or all of them."""
+    names = list(known)
+    nearest = difflib.get_close_matches(str(word)[:100].lower(), names, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """Accept an integer of any type, but not a bool, from `low` to `high` inclusive."""
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < low or (high is not None and number > high):
+        span = f"from {low}" if high is None else f"from {low} to {high:,}"
+        raise InputError(f"{name} must be a whole number {span}, not {shown(value)}")
+    return number
+
+
+def switch(name: str, value: Any) -> bool:
+    """Accept only true and false, because the text "false" would count as true."""
+    if isinstance(value, str) or value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)

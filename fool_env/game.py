@@ -1,0 +1,181 @@
+"""One game, and what one seat knows of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.cards import members
+from fool_env.engine.bitboards import PASS
+from fool_env.engine.chance import Rng, random_below
+from fool_env.engine.dealing import conceal, deal, redeal
+from fool_env.engine.moves import play_if_legal, replay
+from fool_env.engine.state import HANDS, HIDDEN, LEGAL, NOBODY, PLAYER, State
+from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.observation import observe
+from fool_env.refusals import refusal
+from fool_env.rules import Rules, blank_state, checked_rules
+from fool_env.seeds import new_rng
+from fool_env.setups import checked_deck, state_from_deck, state_from_position
+from fool_env.table import Table
+
+
+def dealt_state(rules: Rules, rng: Rng, cards: Any = None, dealer: Any = None) -> State:
+    """The start of a game. What is not given is drawn from `rng`."""
+    seat = NOBODY if dealer is None else whole_number("dealer", dealer, 0, rules.players - 1)
+    if cards is not None:
+        names = checked_deck(rules, cards)
+        seat = random_below(rng, rules.players) if seat == NOBODY else seat
+        return state_from_deck(rules, names, seat)
+    state = blank_state(rules)
+    deal(state, rng, seat)
+    return state
+
+
+class Game(Table):
+    """A game of Round Fool, with every hand in sight.
+
+    The pack is shuffled by `seed`, unless `cards` gives it in dealing order. Without a `dealer`,
+    one is drawn by lot.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        seed: int | None = None,
+        *,
+        cards: Iterable[str] | None = None,
+        dealer: int | None = None,
+    ) -> None:
+        rules = checked_rules(rules)
+        self._begin(rules, dealt_state(rules, new_rng(seed), cards, dealer))
+
+    def _begin(self, rules: Rules, state: State) -> None:
+        self._rules = rules
+        self._start = state.copy()
+        self._state = state.copy()
+        self._actions: list[int] = []
+
+    @classmethod
+    def _from_state(cls, rules: Rules, state: State) -> Game:
+        game = cls.__new__(cls)
+        game._begin(rules, state)
+        return game
+
+    @classmethod
+    def from_position(
+        cls,
+        rules: Rules,
+        hands: Iterable[Iterable[str]],
+        trump: str,
+        attacker: int,
+        *,
+        stock: Iterable[str] = (),
+        quiet_bouts: int = 0,
+    ) -> Game:
+        """The start of a bout. All have seen the hands; cards not given count as discarded."""
+        rules = checked_rules(rules)
+        state = state_from_position(rules, hands, trump, attacker, stock, quiet_bouts)
+        return cls._from_state(rules, state)
+
+    @property
+    def hands(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(map(self._cards, self._hands()))
+
+    @property
+    def history(self) -> tuple[int, ...]:
+        """The ids of the actions so far."""
+        return tuple(self._actions)
+
+    def legal_actions(self) -> list[int]:
+        """Action ids, ascending. Empty once the game is over."""
+        return members(self._state[LEGAL])
+
+    def step(self, action: int | str) -> None:
+        """Play an action, by id or by name. An illegal one raises and changes nothing."""
+        if type(action) is not int or not 0 <= action <= PASS:
+            action = self.action_id(action)
+        if not play_if_legal(self._state, action):
+            raise refusal(self, action)
+        self._actions.append(action)
+
+    def undo(self) -> None:
+        """Take back the last step."""
+        if not self._actions:
+            raise InputError("there is no step to undo")
+        self._actions.pop()
+        self._state = self._start.copy()
+        replay(self._state, np.array(self._actions, np.int64))
+
+    def clone(self) -> Game:
+        """An independent copy, with its history."""
+        other = self._from_state(self._rules, self._state)
+        other._start, other._actions = self._start, self._actions.copy()
+        return other
+
+    __copy__ = clone
+
+    def view(self, seat: int) -> View:
+        """A snapshot of all that this seat has seen, and nothing else."""
+        return View(self._rules, self._state, whole_number("seat", seat, 0, self.rules.players - 1))
+
+    def __repr__(self) -> str:
+        return f"<Game of {self._rules.players}: {self.phase}, {len(self._actions)} steps>"
+
+
+class View(Table):
+    """What one seat knows. Get one from `Game.view`. Views that know the same are equal."""
+
+    def __init__(self, rules: Rules, state: State, seat: int) -> None:
+        self._rules = rules
+        self._seat = seat
+        self._state = np.empty_like(state)
+        conceal(state, seat, self._state)
+
+    @property
+    def seat(self) -> int:
+        return self._seat
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        return self._cards(self._state[HANDS + self._seat])
+
+    @property
+    def known_hands(self) -> tuple[tuple[str, ...], ...]:
+        """By seat, the cards known to be in that hand. `hand_sizes` tells how many there are."""
+        hidden = self._state[HIDDEN] & ~self._state[HANDS + self._seat]
+        return tuple(self._cards(hand & ~hidden) for hand in self._hands())
+
+    def legal_actions(self) -> list[int]:
+        """Action ids, ascending. Empty unless this seat is to act."""
+        return members(self._state[LEGAL]) if self._state[PLAYER] == self._seat else []
+
+    def observation(self, memory: bool = True) -> NDArray[np.int8]:
+        """The vector that the environments give to this seat."""
+        return observe(self._state, self._seat, switch("memory", memory))[0]
+
+    def action_mask(self) -> NDArray[np.bool_]:
+        return observe(self._state, self._seat, False)[1].view(np.bool_)
+
+    def sample(self, rng: np.random.Generator) -> Game:
+        """A game that this seat cannot tell from the real one. Its history starts here."""
+        if not isinstance(rng, np.random.Generator):
+            raise InputError(f"sample needs a numpy.random.Generator, not {shown(rng)}")
+        state = self._state.copy()
+        redeal(state, self._seat, rng.integers(2**64, size=1, dtype=np.uint64))
+        return Game._from_state(self._rules, state)
+
+    def _key(self) -> tuple[int, bytes]:
+        return self._seat, self._state.tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"<View of seat {self._seat}: {self.phase}, holding {' '.join(self.hand) or '-'}>"

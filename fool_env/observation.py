@@ -1,0 +1,168 @@
+"""Version 0 of the observation: a seat's knowledge as one vector of bytes."""
+
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import ACTIONS, CARDS, RANKS
+from fool_env.engine.intrinsics import count, spread
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.state import (
+    ANSWERS,
+    ATTACKER,
+    CAPTURES,
+    CENTRE,
+    DEFENDER,
+    DISCARDS,
+    DRAWN,
+    HANDS,
+    HIDDEN,
+    LEAD,
+    LEGAL,
+    LOWEST_TRUMP,
+    PENDING,
+    PHASE,
+    PLAYER,
+    PLAYERS,
+    QUIET_BOUTS,
+    RING,
+    STALEMATE_AFTER,
+    SWEEPING,
+    TAKEN,
+    State,
+    left_of,
+    stock_size,
+)
+from fool_env.errors import switch
+from fool_env.rules import Rules, checked_rules
+
+Bytes = NDArray[np.int8]
+
+OBSERVATION_VERSION = 0
+_LARGEST = 127
+_WARNING_BOUTS = 10
+
+# Each slice has a name, a width and a largest value.
+_FIXED = (
+    ("hand", CARDS, 1),
+    ("ring", CARDS, 1),
+    ("sweeping", CARDS, 1),
+    ("drawn", CARDS, 1),
+    ("lead", CARDS, 1),
+    ("to_answer", CARDS, 1),
+    ("taken", CARDS, 1),
+    ("answers", CARDS, 1),
+    ("centre", RANKS, 1),
+    ("phase", 3, 1),
+    ("stock_size", 1, CARDS),
+    ("captures", 1, CARDS),
+    ("quiet_bouts", 1, _LARGEST),
+    ("stalemate_warning", 1, _WARNING_BOUTS),
+)
+(
+    AT_HAND,
+    AT_RING,
+    AT_SWEEPING,
+    AT_DRAWN,
+    AT_LEAD,
+    AT_TO_ANSWER,
+    AT_TAKEN,
+    AT_ANSWERS,
+    AT_CENTRE,
+    AT_PHASE,
+    AT_STOCK_SIZE,
+    AT_CAPTURES,
+    AT_QUIET_BOUTS,
+    AT_STALEMATE_WARNING,
+    AT_SEATS,
+) = accumulate((width for _, width, _ in _FIXED), initial=0)
+
+
+def _layout(players: int, memory: bool) -> tuple[tuple[str, int, int], ...]:
+    by_seat = (
+        ("hand_sizes", players, CARDS),
+        ("to_act", players, 1),
+        ("attacker", players, 1),
+        ("defender", players, 1),
+    )
+    remembered = (
+        ("lowest_trump", RANKS, 1),
+        ("discards", CARDS, 1),
+        ("own_seen", CARDS, 1),
+        ("others_seen", (players - 1) * CARDS, 1),
+    )
+    return _FIXED + by_seat + (remembered if memory else ())
+
+
+def observation_slices(rules: Rules | None = None, memory: bool = True) -> dict[str, slice]:
+    """Where each named part lies in an observation."""
+    layout = _layout(checked_rules(rules).players, switch("memory", memory))
+    ends = accumulate(width for _, width, _ in layout)
+    return {
+        name: slice(end - width, end) for (name, width, _), end in zip(layout, ends, strict=True)
+    }
+
+
+def largest_values(players: int, memory: bool) -> Bytes:
+    _, widths, highs = zip(*_layout(players, memory), strict=True)
+    return np.repeat(np.array(highs, np.int8), widths)
+
+
+@cache
+def observation_size(players: int, memory: bool) -> int:
+    return len(largest_values(players, memory))
+
+
+@inline
+def write_observation(state: State, seat: int, out: Bytes) -> None:
+    """Fill all of `out`, whose length tells whether it has the slices of memory."""
+    spread(out, AT_HAND, state[HANDS + seat], CARDS)
+    spread(out, AT_RING, state[RING], CARDS)
+    spread(out, AT_SWEEPING, state[SWEEPING], CARDS)
+    spread(out, AT_DRAWN, state[DRAWN], CARDS)
+    spread(out, AT_LEAD, state[LEAD], CARDS)
+    spread(out, AT_TO_ANSWER, state[PENDING] & -state[PENDING], CARDS)
+    spread(out, AT_TAKEN, state[TAKEN], CARDS)
+    spread(out, AT_ANSWERS, state[ANSWERS], CARDS)
+    spread(out, AT_CENTRE, state[CENTRE] | 1 << RANKS + state[PHASE], 16)  # and the phase
+    out[AT_STOCK_SIZE] = stock_size(state)
+    out[AT_CAPTURES] = state[CAPTURES]
+    out[AT_QUIET_BOUTS] = min(state[QUIET_BOUTS], _LARGEST)
+    out[AT_STALEMATE_WARNING] = max(0, _WARNING_BOUTS - state[STALEMATE_AFTER] + state[QUIET_BOUTS])
+
+    players = state[PLAYERS]
+    at_memory = AT_SEATS + 4 * players
+    memory = len(out) > at_memory
+    if memory:
+        spread(out, at_memory, state[LOWEST_TRUMP], 16)  # The next slice overwrites the excess.
+        spread(out, at_memory + RANKS, state[DISCARDS], CARDS)
+    for place in range(players):
+        hand = state[HANDS + seat]
+        out[AT_SEATS + place] = count(hand)
+        out[AT_SEATS + players + place] = seat == state[PLAYER]
+        out[AT_SEATS + 2 * players + place] = seat == state[ATTACKER]
+        out[AT_SEATS + 3 * players + place] = seat == state[DEFENDER]
+        if memory:
+            spread(out, at_memory + RANKS + (place + 1) * CARDS, hand & ~state[HIDDEN], CARDS)
+        seat = left_of(state, seat)
+
+
+@inline
+def write_mask(state: State, seat: int, out: Bytes) -> None:
+    spread(out, 0, state[LEGAL] if seat == state[PLAYER] else 0, ACTIONS)
+
+
+@kernel
+def write_both(state: State, seat: int, observation: Bytes, mask: Bytes) -> None:
+    write_observation(state, seat, observation)
+    write_mask(state, seat, mask)
+
+
+def observe(state: State, seat: int, memory: bool) -> tuple[Bytes, Bytes]:
+    """A new observation and mask."""
+    observation = np.empty(observation_size(state.item(PLAYERS), memory), np.int8)
+    mask = np.empty(ACTIONS, np.int8)
+    write_both(state, seat, observation, mask)
+    return observation, mask

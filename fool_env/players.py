@@ -1,0 +1,167 @@
+"""What a player is, and how a name becomes one."""
+
+import importlib
+import inspect
+import os
+import re
+import runpy
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from fool_env.engine.policies import Policy, Weights
+from fool_env.errors import InputError, shown, suggestion
+from fool_env.game import View
+from fool_env.rules import Rules
+from fool_env.seeds import new_rng
+
+ENTRY_POINTS = "fool_env.players"
+_MODEL = "model"
+_MAX_SPEC_LENGTH = 4096
+_CLASS = re.compile(r"(?P<module>.+?):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?", re.DOTALL)
+
+
+class Player(Protocol):
+    """Any object with `act`. Three more methods are used if they are there:
+
+    - `reseed(seed)` is called before each move, so that one seed repeats a whole run;
+    - `check_rules(rules)` raises if the player cannot play under these rules;
+    - `act_batch(observations, masks)` chooses for many games at once. The observations have
+      memory unless the player's attribute `memory` is false.
+    """
+
+    def act(self, view: View) -> int | str: ...
+
+
+class CompiledPlayer:
+    """A player whose choice is a kernel, so that games against it stay in compiled code."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._rng = new_rng(seed)
+
+    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+        """The kernel, and the weights that it takes under these rules."""
+        raise NotImplementedError
+
+    def act(self, view: View) -> int:
+        """Choose an action id for the seat of this view."""
+        check_turn(view)
+        policy, weights = self._compiled(view.rules)
+        return policy(view._state, self._rng, weights)
+
+
+NO_WEIGHTS = np.zeros(0, np.float32)
+
+
+def check_turn(view: View) -> None:
+    if not isinstance(view, View):
+        raise InputError(f"a player acts on a view, such as game.view(seat), not on {shown(view)}")
+    if view.current_player != view.seat:
+        reason = "the game is over" if view.is_over else f"seat {view.current_player} is to act"
+        raise InputError(f"seat {view.seat} has no move: {reason}")
+
+
+@cache
+def _registered() -> dict[str, Any]:
+    from importlib.metadata import entry_points  # Slow to import, and often not needed.
+
+    return {point.name: point for point in entry_points(group=ENTRY_POINTS)}
+
+
+def _setting_value(text: str) -> Any:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def _parse_settings(text: str) -> dict[str, Any]:
+    settings = {}
+    for item in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"write a player's setting as name=value, not {shown(item)}")
+        if key in settings:
+            raise InputError(f"the setting {shown(key)} is given twice")
+        settings[key] = _setting_value(value)
+    return settings
+
+
+def _users_class(module: str, name: str) -> Any:
+    """Find `name` in a .py file, or in a module on the path or in the working folder."""
+    try:
+        if module.endswith(".py"):
+            names = runpy.run_path(module)
+        else:
+            if (here := str(Path.cwd())) not in sys.path:
+                sys.path.append(here)
+            names = vars(importlib.import_module(module))
+    except Exception as error:  # The user's module may raise anything.
+        raise InputError(f"cannot load {shown(module)}: {type(error).__name__}: {error}") from error
+    if name not in names:
+        classes = [key for key, value in names.items() if isinstance(value, type)]
+        raise InputError(f"{module} has no {shown(name)}; {suggestion(name, classes)}")
+    return names[name]
+
+
+def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
+    name, _, settings = spec.partition(":")
+    registered = _registered()
+    if name.strip() in registered:
+        return registered[name.strip()].load(), _parse_settings(settings)
+    if os.path.exists(spec):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        return registered[_MODEL].load(), {"path": spec}
+    if match := _CLASS.fullmatch(spec):
+        return _users_class(match["module"], match["name"]), _parse_settings(
+            match["settings"] or ""
+        )
+    if "/" in name or os.sep in name:
+        raise InputError(f"there is no saved model at {spec}")
+    hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
+    raise InputError(f"unknown player {shown(name)}; {hint}")
+
+
+def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) -> Any:
+    try:
+        signature = inspect.signature(factory)
+    except (TypeError, ValueError):
+        raise InputError(f"{shown(spec)} is not a class of players") from None
+    known = signature.parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in known.values()):
+        for key in settings.keys() - known.keys():
+            hint = suggestion(key, known) if known else "it has none"
+            raise InputError(f"the player {shown(spec)} has no setting {shown(key)}; {hint}")
+    if "seed" in known:
+        settings.setdefault("seed", seed)
+    try:
+        signature.bind(**settings)
+    except TypeError as error:
+        raise InputError(f"cannot make the player {shown(spec)}: {error}") from None
+    return factory(**settings)
+
+
+def make_player(spec: Any, seed: int | None = None) -> Player:
+    """Make a player from a name, `name:key=value,...`, a saved model's path or `module:Class`.
+
+    An object that has `act` is returned as it is.
+    """
+    player = spec
+    if isinstance(spec, str | os.PathLike):
+        text = os.fsdecode(spec)
+        if len(text) > _MAX_SPEC_LENGTH:
+            raise InputError(f"a player's name has at most {_MAX_SPEC_LENGTH} characters")
+        player = _build(text, *_find(text), seed)
+    if isinstance(player, type):
+        raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
+    if not callable(getattr(player, "act", None)):
+        raise InputError(f"{shown(spec)} is not a player: it has no method act(view)")
+    return player

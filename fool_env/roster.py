@@ -1,0 +1,92 @@
+"""Players made ready to move in many games, inside kernels where they can."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng, random_word
+from fool_env.engine.jit import kernel
+from fool_env.engine.policies import ask_policy, handle_of
+from fool_env.engine.state import LEGAL, PLAYER, State
+from fool_env.errors import IllegalAction, shown
+from fool_env.game import Game, View
+from fool_env.observation import Bytes, observation_size, write_both
+from fool_env.players import CompiledPlayer, Player
+from fool_env.refusals import refusal
+from fool_env.rules import Rules
+
+
+@kernel
+def _observe_movers(states: State, observations: Bytes, masks: Bytes) -> None:
+    for game in range(len(states)):
+        write_both(states[game], states[game, PLAYER], observations[game], masks[game])
+
+
+def _is_compiled(player: Any) -> bool:
+    """A subclass or an instance with an `act` of its own must have it called."""
+    return getattr(player.act, "__func__", None) is CompiledPlayer.act
+
+
+class Roster:
+    """`handles[i]` lets a kernel ask player `i`. It is zero for one that lives in Python."""
+
+    def __init__(self, players: Sequence[Player], rules: Rules) -> None:
+        self.players: list[Any] = list(players)
+        self.rules = rules
+        self.handles = np.zeros((len(players), 3), np.int64)
+        self._weights = []  # Kept alive, because the handles point at them.
+        for index, player in enumerate(self.players):
+            if hasattr(player, "check_rules"):
+                player.check_rules(rules)
+            if _is_compiled(player):
+                policy, weights = player._compiled(rules)
+                self._weights.append(weights)
+                self.handles[index] = handle_of(policy, weights)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Roster, (self.players, self.rules)  # Addresses do not survive a copy.
+
+    def choose(self, index: int, state: State, rng: Rng) -> int:
+        """The legal action that this player chooses in one game."""
+        if self.handles[index, 0]:
+            return ask_policy(self.handles[index], state, rng)
+        player = self.players[index]
+        if hasattr(player, "reseed"):
+            player.reseed(random_word(rng))
+        return self._checked(index, state, player.act(View(self.rules, state, state.item(PLAYER))))
+
+    def choose_many(self, index: int, states: State, rngs: Rng) -> NDArray[np.int64]:
+        """The same for rows of games. The generators, a row each, advance in place."""
+        player = self.players[index]
+        if not hasattr(player, "act_batch"):
+            return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
+        size = observation_size(self.rules.players, getattr(player, "memory", True))
+        observations = np.empty((len(states), size), np.int8)
+        masks = np.empty((len(states), ACTIONS), np.int8)
+        _observe_movers(states, observations, masks)
+        actions = np.asarray(player.act_batch(observations, masks.view(np.bool_)))
+        if actions.shape != (len(states),):
+            raise IllegalAction(
+                f"act_batch of {type(player).__name__} must return {len(states)} actions, "
+                f"not an array of shape {actions.shape}"
+            )
+        pairs = zip(states, actions.tolist(), strict=True)
+        return np.array([self._checked(index, state, action) for state, action in pairs])
+
+    def _checked(self, index: int, state: State, action: Any) -> int:
+        if type(action) is int and 0 <= action < ACTIONS and state.item(LEGAL) >> action & 1:
+            return action
+        game = Game._from_state(self.rules, state)
+        try:
+            chosen = game.action_id(action)
+            if chosen not in game.legal_actions():
+                raise refusal(game, chosen)
+        except IllegalAction as error:
+            raise IllegalAction(
+                f"the player {type(self.players[index]).__name__} returned {shown(action)}: "
+                f"{error}. Choose from view.legal_actions(), or give the model its action masks"
+            ) from None
+        return chosen

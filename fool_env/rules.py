@@ -1,0 +1,95 @@
+"""The options of the game."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from fool_env.engine.state import (
+    DECK,
+    FIRST_OUT,
+    MAX_PLAYERS,
+    NINTH_CARD,
+    PLAYERS,
+    REFILL,
+    STALEMATE_AFTER,
+    STATE_SIZE,
+    State,
+)
+from fool_env.errors import InputError, shown, suggestion, whole_number
+
+CHOICES = {
+    "goal": ("last_fool", "first_out"),
+    "ninth_card": ("centre", "added", "count"),
+    "stock": ("aside", "refill"),
+}
+_NEVER = 2**62
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A rule set. The fields are explained in docs/rules.md."""
+
+    players: int = 2
+    deck: int = 36
+    goal: str = "last_fool"
+    ninth_card: str = "centre"
+    stock: str = "aside"
+    stalemate_after: int = 100
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.deck, int | np.integer) or self.deck not in (36, 52):
+            raise InputError(f"deck must be 36 or 52, not {shown(self.deck)}")
+        numbers = {
+            "players": whole_number("players", self.players, 2, MAX_PLAYERS),
+            "deck": int(self.deck),
+            "stalemate_after": whole_number("stalemate_after", self.stalemate_after, 1),
+        }
+        for name, number in numbers.items():
+            object.__setattr__(self, name, number)
+        for name, choices in CHOICES.items():
+            value = getattr(self, name)
+            if not isinstance(value, str) or value not in choices:
+                raise InputError(f"{name} cannot be {shown(value)}; {suggestion(value, choices)}")
+
+
+FIELDS = tuple(field.name for field in fields(Rules))
+
+
+def rules_from(options: Mapping[str, Any], others: Iterable[str] = ()) -> Rules:
+    """Build rules from keywords. A misspelling may also be meant as one of `others`."""
+    for name in options:
+        if name not in FIELDS:
+            hint = suggestion(name, (*FIELDS, *others))
+            raise InputError(f"unknown option {shown(name)}; {hint}")
+    return Rules(**options)
+
+
+def checked_rules(rules: Rules | None) -> Rules:
+    if rules is None:
+        return Rules()
+    if not isinstance(rules, Rules):
+        raise InputError(f"rules must be a Rules, such as Rules(players=3), not {shown(rules)}")
+    return rules
+
+
+def differences(ours: Rules, theirs: Rules, names: Iterable[str] = FIELDS) -> str:
+    """Such as "players=2, not 3"; empty if these fields agree."""
+    return "; ".join(
+        f"{name}={getattr(ours, name)}, not {getattr(theirs, name)}"
+        for name in names
+        if getattr(ours, name) != getattr(theirs, name)
+    )
+
+
+def blank_state(rules: Rules) -> State:
+    """A state that holds these rules and no cards yet."""
+    state = np.zeros(STATE_SIZE, np.int64)
+    state[PLAYERS] = rules.players
+    state[DECK] = rules.deck
+    state[FIRST_OUT] = rules.goal == "first_out"
+    state[NINTH_CARD] = CHOICES["ninth_card"].index(rules.ninth_card)
+    state[REFILL] = rules.stock == "refill"
+    state[STALEMATE_AFTER] = min(rules.stalemate_after, _NEVER)
+    return state

@@ -1,0 +1,31 @@
+"""A series of games, in which the loser deals the next."""
+
+from fool_env.engine.dealing import next_dealer
+from fool_env.errors import InputError
+from fool_env.game import Game, dealt_state
+from fool_env.rules import Rules, checked_rules
+from fool_env.seeds import new_rng
+
+
+class Series:
+    """Call `next_game`, play that game to its end, and repeat."""
+
+    def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
+        self.rules = checked_rules(rules)
+        self.games: list[Game] = []
+        self._rng = new_rng(seed)
+
+    def next_game(self) -> Game:
+        """Deal a game. The first dealer is drawn by lot."""
+        if self.games and not self.games[-1].is_over:
+            raise InputError("the last game of the series is not over yet")
+        dealer = next_dealer(self.games[-1]._state) if self.games else None
+        state = dealt_state(self.rules, self._rng, dealer=dealer)
+        self.games.append(Game._from_state(self.rules, state))
+        return self.games[-1]
+
+    @property
+    def losses(self) -> tuple[int, ...]:
+        """By seat, the games lost so far."""
+        seats = range(self.rules.players)
+        return tuple(sum(game.returns[seat] < 0 for game in self.games) for seat in seats)

@@ -1,0 +1,185 @@
+"""What everyone at the table can see: the part that a game and a view have in common."""
+
+from typing import Any
+
+from fool_env.cards import ACTION_IDS, ACTION_NAMES, SUIT_NAMES, card_names, members, parse_card
+from fool_env.engine.bitboards import PASS
+from fool_env.engine.moves import seat_return
+from fool_env.engine.state import (
+    ANSWER_ORDER,
+    ATTACKER,
+    CENTRE,
+    DEALER,
+    DEALT,
+    DECIDED,
+    DEFENDER,
+    DEFENDING,
+    DISCARDS,
+    DRAWN,
+    HANDS,
+    LEAD,
+    LOWEST_TRUMP,
+    NOBODY,
+    PENDING,
+    PHASE,
+    PLAYER,
+    QUIET_BOUTS,
+    RING,
+    SWEEPING,
+    TRUMP,
+    State,
+)
+from fool_env.errors import IllegalAction, InputError, whole_number
+from fool_env.rules import Rules
+
+_PHASES = ("ring", "lead", "defence", "over", "over", "over")
+_ENDINGS = (None, None, None, "decided", "draw", "stalemate")
+
+
+def checked_action(action: Any) -> int:
+    try:
+        return whole_number("an action", action, 0, PASS)
+    except InputError as error:
+        raise IllegalAction(str(error)) from None
+
+
+class Table:
+    """Cards are names such as "TD". Collections of them are tuples in the order of their ids."""
+
+    _rules: Rules
+    _state: State
+
+    def _cards(self, bits: int) -> tuple[str, ...]:
+        return card_names(bits, self._state[TRUMP])
+
+    def _first_card(self, word: int) -> str | None:
+        return next(iter(self._cards(self._state[word])), None)
+
+    def _seat_in(self, word: int) -> int | None:
+        seat = self._state.item(word)
+        return None if seat == NOBODY else seat
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def trump(self) -> str:
+        """The letter of the trump suit."""
+        return SUIT_NAMES[self._state[TRUMP]]
+
+    @property
+    def phase(self) -> str:
+        """One of "ring", "lead", "defence" and "over"."""
+        return _PHASES[self._state[PHASE]]
+
+    @property
+    def dealer(self) -> int:
+        return self._state.item(DEALER)
+
+    @property
+    def current_player(self) -> int | None:
+        """The seat to act, or None once the game is over."""
+        return self._seat_in(PLAYER)
+
+    @property
+    def attacker(self) -> int | None:
+        return self._seat_in(ATTACKER)
+
+    @property
+    def defender(self) -> int | None:
+        return self._seat_in(DEFENDER)
+
+    @property
+    def ring(self) -> tuple[str, ...]:
+        """The open cards, without the centre card."""
+        return self._cards(self._state[RING])
+
+    @property
+    def centre(self) -> str | None:
+        return self._first_card(CENTRE)
+
+    @property
+    def drawn(self) -> str | None:
+        return self._first_card(DRAWN)
+
+    @property
+    def sweeping(self) -> tuple[str, ...]:
+        """The open cards whose capture would sweep the table."""
+        return self._cards(self._state[SWEEPING])
+
+    @property
+    def lowest_trump(self) -> str | None:
+        """The card that the first attacker showed."""
+        return self._first_card(LOWEST_TRUMP)
+
+    @property
+    def lead(self) -> tuple[str, ...]:
+        return self._cards(self._state[LEAD])
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """The defender's answers so far, in the order of `lead`: a card, or "pass" for taken."""
+        if self._state[PHASE] != DEFENDING:
+            return ()
+        answered = len(members(self._state[LEAD] ^ self._state[PENDING]))
+        return tuple(map(self.action_name, self._state.item(ANSWER_ORDER).to_bytes(answered)))
+
+    @property
+    def to_answer(self) -> str | None:
+        return self._first_card(PENDING)
+
+    @property
+    def discards(self) -> tuple[str, ...]:
+        return self._cards(self._state[DISCARDS])
+
+    @property
+    def stock_size(self) -> int:
+        """How many cards lie face down, whether or not they are still in play."""
+        return self._rules.deck - self._state.item(DEALT)
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(hand.bit_count() for hand in self._hands())
+
+    def _hands(self) -> list[int]:
+        return self._state[HANDS : HANDS + self._rules.players].tolist()
+
+    @property
+    def quiet_bouts(self) -> int:
+        """Bouts in a row without a discard: the count towards a stalemate."""
+        return self._state.item(QUIET_BOUTS)
+
+    @property
+    def is_over(self) -> bool:
+        return self._state.item(PHASE) >= DECIDED
+
+    @property
+    def ending(self) -> str | None:
+        """None, then "decided", "draw" or "stalemate"."""
+        return _ENDINGS[self._state[PHASE]]
+
+    @property
+    def returns(self) -> tuple[float, ...]:
+        """By seat. All zero until the game is decided."""
+        return tuple(seat_return(self._state, seat) for seat in range(self._rules.players))
+
+    def action_name(self, action: int) -> str:
+        """A card's name, or "pass"."""
+        return ACTION_NAMES[self._state[TRUMP]][checked_action(action)]
+
+    def action_id(self, action: int | str) -> int:
+        """The id of an action that is given by name or by id, whether or not it is legal."""
+        if not isinstance(action, str):
+            return checked_action(action)
+        if action.strip().lower() == "pass":
+            return PASS
+        try:
+            return ACTION_IDS[self._state[TRUMP]][parse_card(action)]
+        except InputError as error:
+            raise IllegalAction(str(error)) from None
+
+    def __str__(self) -> str:
+        from fool_env.drawing.text import describe
+
+        return describe(self)  # type: ignore[arg-type]
