@@ -10,6 +10,7 @@ from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.observation import observation_slices
 from fool_env.players import Player
+from fool_env.records import Record
 from fool_env.rules import Rules
 from fool_env.series import Series
 
@@ -21,6 +22,7 @@ __all__ = [
     "IllegalAction",
     "InputError",
     "Player",
+    "Record",
     "Rules",
     "Series",
     "View",

@@ -1,13 +1,16 @@
 """The names of cards, and their ids relative to a trump suit."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from fool_env.engine.bitboards import CARDS, PASS
 from fool_env.errors import InputError, shown
 
 RANK_NAMES = "23456789TJQKA"
 SUIT_NAMES = "SHDC"
+SUIT_SYMBOLS = "♠♥♦♣"
+SUIT_WORDS = ("spades", "hearts", "diamonds", "clubs")
 
 ACTION_NAMES = tuple(
     (*(rank + SUIT_NAMES[(trump + suit) % 4] for suit in range(4) for rank in RANK_NAMES), "pass")
@@ -16,6 +19,25 @@ ACTION_NAMES = tuple(
 """By trump suit, then by action id."""
 
 ACTION_IDS = tuple({name: action for action, name in enumerate(names)} for names in ACTION_NAMES)
+
+_RUSSIAN_SUITS = "ПЧБТ"
+_RANKS = {rank: rank for rank in RANK_NAMES} | {"10": "T"} | dict(zip("ВДКТ", "JQKA", strict=True))
+_SUITS = {
+    spelling: suit
+    for spellings in (SUIT_NAMES, SUIT_SYMBOLS, "♤♡♢♧", _RUSSIAN_SUITS)
+    for spelling, suit in zip(spellings, SUIT_NAMES, strict=True)
+}
+# A Latin T beside a Russian suit may well stand for the Russian ace, which looks the same.
+_AMBIGUOUS = {"T" + suit for suit in _RUSSIAN_SUITS}
+_SPELLINGS = {
+    rank + suit: _RANKS[rank] + _SUITS[suit]
+    for rank in _RANKS
+    for suit in _SUITS
+    if rank + suit not in _AMBIGUOUS
+}
+# Phones add a variation selector to a suit symbol, and web pages add spaces of no width.
+_INVISIBLE = dict.fromkeys(map(ord, "\ufe0e\ufe0f\ufeff\u200b\u200e\u200f\u2060"))
+_WORD = re.compile(r"[^\s,;]+(?: [♠♥♦♣♤♡♢♧](?!\w))?")
 
 
 def members(bits: int) -> list[int]:
@@ -31,26 +53,50 @@ def card_names(bits: int, trump: int) -> tuple[str, ...]:
     return tuple(ACTION_NAMES[trump][card] for card in members(bits))
 
 
+def tidy(text: str) -> str:
+    """Typed text without invisible marks, and with wide and other special forms made plain."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+
+
+def split_words(text: str) -> list[str]:
+    """Split at spaces, commas and semicolons, but keep "10 ♥" together."""
+    return _WORD.findall(tidy(text))
+
+
+def _spelling(text: Any) -> str:
+    return "".join(tidy(text).upper().split()) if isinstance(text, str) else ""
+
+
 def parse_suit(text: Any) -> str:
-    """A suit's letter."""
-    suit = text.strip().upper() if isinstance(text, str) else ""
-    if len(suit) != 1 or suit not in SUIT_NAMES:
-        raise InputError(f"{shown(text)} is not a suit: write S, H, D or C")
-    return suit
+    """A suit's letter, from a letter, a symbol or a word."""
+    spelling = _spelling(text)
+    for suit, word in zip(SUIT_NAMES, SUIT_WORDS, strict=True):
+        if _SUITS.get(spelling) == suit or spelling.lower() in (word, word[:-1]):
+            return suit
+    raise InputError(f"{shown(text)} is not a suit: write S, H, D or C")
 
 
 def parse_card(text: Any) -> str:
-    """A card's standard name, such as "TD"."""
-    name = text.strip().upper() if isinstance(text, str) else ""
-    if ACTION_IDS[0].get(name, PASS) >= CARDS:
-        raise InputError(f"{shown(text)} is not a card: write a rank and a suit, such as TD or AS")
-    return name
+    """A card's standard name, such as "TD", from that or from "10d", "10♦" or "Д♥"."""
+    if type(text) is str and text in _SPELLINGS:
+        return _SPELLINGS[text]
+    spelling = _spelling(text)
+    if spelling in _SPELLINGS:
+        return _SPELLINGS[spelling]
+    if spelling in _AMBIGUOUS:
+        raise InputError(
+            f"{shown(text)} is ambiguous: a Latin T is the ten, and a Cyrillic Т the ace; "
+            "write 10 or A"
+        )
+    if len(spelling) <= 3 and (twins := set(spelling) & set("АСН")):
+        raise InputError(f"{shown(text)} is not a card: its {min(twins)} is Cyrillic, not Latin")
+    raise InputError(f"{shown(text)} is not a card: write a rank and a suit, such as 10D or AS")
 
 
 def parse_cards(cards: Any) -> list[str]:
     """Standard names from a collection of names, or from one text that lists them."""
     if isinstance(cards, str):
-        cards = cards.replace(",", " ").split()
+        cards = split_words(cards)
     if not isinstance(cards, Iterable):
         raise InputError(f"{shown(cards)} is not a list of cards")
     return [parse_card(card) for card in cards]

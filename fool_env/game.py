@@ -81,6 +81,19 @@ class Game(Table):
         state = state_from_position(rules, hands, trump, attacker, stock, quiet_bouts)
         return cls._from_state(rules, state)
 
+    @classmethod
+    def parse_position(cls, text: str) -> Game:
+        """A game from one line, such as "6S 6H AD / 7S KD trump=D attacker=0"."""
+        from fool_env.records.positions import read_position
+
+        return read_position(text)
+
+    def position(self) -> str:
+        """The start of a bout as one line, which `parse_position` reads."""
+        from fool_env.records.positions import write_position
+
+        return write_position(self)
+
     @property
     def hands(self) -> tuple[tuple[str, ...], ...]:
         return tuple(map(self._cards, self._hands()))

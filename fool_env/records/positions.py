@@ -1,0 +1,71 @@
+"""The start of a bout as one line: "6S 6H AD / 7S KD / - trump=D attacker=0 deck=52"."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fool_env.cards import ACTION_NAMES, parse_cards
+from fool_env.engine.state import DEALT, PACK, TRUMP
+from fool_env.errors import InputError, shown
+from fool_env.game import Game
+from fool_env.records.syntax import read_number, read_settings, rule_values, write_rules
+from fool_env.rules import FIELDS, Rules, differences, rules_from
+
+MAX_LENGTH = 10_000
+_EXAMPLE = "6S 6H AD / 7S KD trump=D attacker=0"
+_NO_CARDS = ("-", "–", "—")
+_OPTIONS = ("trump", "attacker", "face_down", "quiet_bouts", *FIELDS)
+
+
+def pack_names(game: Game, start: int) -> list[str]:
+    """The pack in dealing order, from this place on."""
+    cards = game._state[PACK:].view(np.int8)[start : game.rules.deck]
+    return [ACTION_NAMES[game._state[TRUMP]][card] for card in cards]
+
+
+def write_position(game: Game, *, with_rules: bool = True) -> str:
+    if game.phase != "lead" or game.lead:
+        raise InputError(
+            "only the start of a bout has a one-line form; a Record holds a game at any point"
+        )
+    parts = [
+        " / ".join(" ".join(hand) or "-" for hand in game.hands),
+        f"trump={game.trump} attacker={game.attacker}",
+    ]
+    if game.stock_size:
+        parts.append("face_down=" + ",".join(pack_names(game, game._state.item(DEALT))))
+    if game.quiet_bouts:
+        parts.append(f"quiet_bouts={game.quiet_bouts}")
+    usual = Rules(game.rules.players)
+    unusual = [name for name in FIELDS if getattr(game.rules, name) != getattr(usual, name)]
+    if with_rules and unusual:
+        parts.append(write_rules(game.rules, unusual))
+    return " ".join(parts)
+
+
+def read_position(text: Any, stated: dict[str, Any] | None = None) -> Game:
+    """`stated` are the rules that a record gives on a line of their own."""
+    if not isinstance(text, str):
+        raise InputError(f"a position is a line such as {_EXAMPLE!r}, not {shown(text)}")
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the position is too long: the limit is {MAX_LENGTH:,} characters")
+    cards, settings = read_settings(text, _OPTIONS)
+    for name in ("trump", "attacker"):
+        if name not in settings:
+            raise InputError(f"the position does not give {name}=; write it as {_EXAMPLE!r}")
+    hands = [[] if hand.strip() in _NO_CARDS else parse_cards(hand) for hand in cards.split("/")]
+    if len(hands) < 2:
+        raise InputError(f"put a / between the hands, as in {_EXAMPLE!r}")
+    stated = stated or {}
+    rules = rules_from({"players": len(hands), **stated, **rule_values(settings)})
+    if conflict := differences(rules, replace(rules, **stated)):
+        raise InputError(f"the position disagrees with the rules: it has {conflict}")
+    return Game.from_position(
+        rules,
+        hands,
+        settings["trump"],
+        read_number("attacker", settings["attacker"]),
+        stock=parse_cards(settings.get("face_down", "")),
+        quiet_bouts=read_number("quiet_bouts", settings.get("quiet_bouts", "0")),
+    )
