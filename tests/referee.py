@@ -38,11 +38,6 @@ def is_lead(cards):
     return (len(cards), pairs) in [(1, 0), (3, 1), (5, 2)]
 
 
-@lru_cache(maxsize=4096)
-def _is_lead_of_ranks(ranks):
-    return is_lead(ranks)
-
-
 def can_become_lead(chosen, hand, limit):
     """Whether some cards of `hand`, or none, make `chosen` a lead of at most `limit` cards."""
     # Only ranks matter, which spares trying every suit of a large hand.
@@ -53,10 +48,10 @@ def can_become_lead(chosen, hand, limit):
 @lru_cache(maxsize=65536)
 def _completes(have, spare, limit):
     return any(
-        _is_lead_of_ranks("".join(sorted(have + "".join(extra))))
+        is_lead([*have, *extra])
         for size in (1, 3, 5)
         if len(have) <= size <= limit
-        for extra in combinations(spare, size - len(have))
+        for extra in set(combinations(spare, size - len(have)))
     )
 
 
@@ -157,9 +152,7 @@ class Referee:
         return self.ring | ({self.centre} if self.rules.ninth_card == "centre" else set())
 
     def sweeps(self, card):
-        """Whether capturing `card` now would end the ring."""
-        if len(self.stock) == 1:
-            return True
+        """Whether `card` is "the ninth card" now."""
         if self.rules.ninth_card == "centre":
             return card == self.centre
         if self.rules.ninth_card == "added":
@@ -167,7 +160,7 @@ class Referee:
         return self.captures == 8
 
     def _turn(self, name):
-        sweeping = len(self.stock) == 1 if name == PASS else self.sweeps(name)
+        sweeping = len(self.stock) == 1 or (name != PASS and self.sweeps(name))
         drawn = self.stock.pop(0)
         if name == PASS:
             self.ring.add(drawn)
