@@ -77,7 +77,9 @@ def _move_line(turn: Turn, is_last: bool) -> str:
 
 def write_record(game: Game, players: Sequence[str]) -> str:
     played = list(turns(game))
-    fools = [str(seat) for seat, value in enumerate(game.returns) if value < 0]
+    # The end is told from the history, which Ctrl-C in mid-step can leave behind the state.
+    last = played[-1].after if played else rewound(game)
+    fools = [str(seat) for seat, value in enumerate(last.returns) if value < 0]
     lines = [
         f"{TITLE} {VERSION}",
         f"rules: {write_rules(game.rules)}",
@@ -89,6 +91,6 @@ def write_record(game: Game, players: Sequence[str]) -> str:
         *start_lines(game),
         "moves:",
         *(_move_line(turn, turn is played[-1]) for turn in played),
-        f"end: {game.ending or UNFINISHED}" + f"  # lost by seat {', '.join(fools)}" * bool(fools),
+        f"end: {last.ending or UNFINISHED}" + f"  # lost by seat {', '.join(fools)}" * bool(fools),
     ]
     return "\n".join(lines) + "\n"

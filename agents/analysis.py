@@ -1,0 +1,154 @@
+"""Judge each step of a game: by the solver where it reaches, and by search elsewhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from fool_env import Game, InputError, Record
+from fool_env.errors import shown
+from fool_env.players import make_player
+from fool_env.records.turns import rewound, turn_goes_on
+
+SECONDS = 0.2
+_MAX_SECONDS = 3600
+_CHECKS = 3
+_CLEAR_LOSS = 0.1
+"""The least estimated loss that is a mistake, as a share of the span from losing to winning."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One step, judged. Values are expected returns of the seat that made it."""
+
+    step: int
+    """The index into `game.history`."""
+    seat: int
+    action: str
+    best: str
+    """The action played, unless another is better."""
+    value: float
+    """Of the position before the step."""
+    loss: float
+    """How much of `value` the action gave away."""
+    exact: bool
+    """True if the solver proved these numbers, and false if they are estimates."""
+    mistake: bool
+    better: tuple[str, ...]
+    """For a mistake, `best` and the rest of that lead or defence. Otherwise empty."""
+
+
+class _Finding(NamedTuple):
+    best: int
+    value: float
+    loss: float
+    exact: bool
+    mistake: bool
+
+
+def _winners_return(game: Game) -> float:
+    """When one player loses, the others share the point."""
+    return 1 / (game.rules.players - 1)
+
+
+class Judge:
+    """`seconds` bounds each run of the solver or the search."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._search: Any = None
+
+    def _solved(self, game: Game) -> dict[int, float]:
+        """The proven returns, by action. It is empty unless the best action is among them."""
+        from agents.solver import action_values, why_unsolvable  # Not needed by `import agents`.
+
+        if why_unsolvable(game):
+            return {}
+        values = action_values(game, seconds=self._seconds)
+        if None in values.values() and 1 not in values.values():
+            return {}
+        returns = {1: _winners_return(game), 0: 0.0, -1: -1.0}
+        return {action: returns[value] for action, value in values.items() if value is not None}
+
+    def _estimates(self, game: Game) -> dict[int, float]:
+        """Each call is a search with new random numbers, from what the mover could see."""
+        self._search = self._search or make_player(f"search:seconds={self._seconds}", 0)
+        return self._search.estimates(game.view(game.current_player or 0))
+
+    def judge(self, game: Game, action: int) -> _Finding:
+        solved = self._solved(game)
+        exact = action in solved
+        values = solved if exact else self._estimates(game)
+        best = max(values, key=lambda other: (values[other], other == action))
+        loss = values[best] - values[action]
+        clear = _CLEAR_LOSS * (1 + _winners_return(game))
+        if exact or loss < clear:
+            return _Finding(best, values[best], loss, exact, exact and loss > 0)
+        # The best of several noisy values is too high, so new searches measure the loss.
+        checks = [self._estimates(game) for _ in range(_CHECKS)]
+        losses = [check[best] - check[action] for check in checks]
+        if fmean(losses) <= 0:
+            best, losses = action, [0.0]
+        value = fmean(check[best] for check in checks)
+        return _Finding(best, value, fmean(losses), False, min(losses) >= clear)
+
+    def _choice(self, game: Game) -> _Finding:
+        solved = self._solved(game)
+        proven = max(solved.values(), default=None)
+        # In a lost position all moves are equal to the solver, so the search picks one.
+        values = self._estimates(game) if proven in (None, -1) else solved
+        best = max(values, key=values.__getitem__)
+        return _Finding(best, values[best] if proven is None else proven, 0, bool(solved), False)
+
+    def whole_turn(self, game: Game, first: int) -> tuple[str, ...]:
+        """This action, and then the best ones to the end of the lead or the defence."""
+        game, phase, actions = game.clone(), game.phase, [first]
+        game.step(first)
+        while game.phase == phase and turn_goes_on(game):
+            legal = game.legal_actions()
+            actions.append(self._choice(game).best if len(legal) > 1 else legal[0])
+            game.step(actions[-1])
+        return tuple(map(game.action_name, actions))
+
+    def advise(self, game: Game) -> tuple[tuple[str, ...], float, bool]:
+        """The best way to finish this turn, the position's value, and whether that is exact."""
+        found = self._choice(game)
+        return self.whole_turn(game, found.best), found.value, found.exact
+
+
+def checked_seconds(seconds: Any) -> float:
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, Real)
+        or not 0 < float(seconds) <= _MAX_SECONDS
+    ):
+        raise InputError(
+            f"seconds must be above 0 and at most {_MAX_SECONDS}, not {shown(seconds)}"
+        )
+    return float(seconds)
+
+
+def verdicts(played: Game, seconds: float) -> Iterator[Verdict]:
+    judge, game = Judge(checked_seconds(seconds)), rewound(played)
+    for step, action in enumerate(played.history):
+        found = judge.judge(game, action)
+        yield Verdict(
+            step=step,
+            seat=game.current_player or 0,
+            action=game.action_name(action),
+            best=game.action_name(found.best),
+            value=float(found.value),
+            loss=float(found.loss),
+            exact=found.exact,
+            mistake=bool(found.mistake),
+            better=judge.whole_turn(game, found.best) if found.mistake else (),
+        )
+        game.step(action)
+
+
+def analyse(game: Game | Record, *, seconds: float = SECONDS) -> list[Verdict]:
+    """A verdict on each step so far. `seconds` bounds each run of the solver or the search."""
+    if not isinstance(game, Game | Record):
+        raise InputError(f"analyse takes a Game or a Record, not {shown(game)}")
+    return list(verdicts(game.game if isinstance(game, Record) else game, seconds))

@@ -1,0 +1,74 @@
+"""`fool analyse`: mark the mistakes in a record, and give the better moves."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from tqdm import tqdm
+
+from agents.analysis import SECONDS, Verdict, checked_seconds, verdicts
+from agents.terminal.choosing import add_record, chosen_record
+from agents.terminal.console import Console, short_names
+from agents.terminal.story import deed
+from fool_env.drawing.text import counted, result
+from fool_env.records.turns import Turn, turns
+
+_KEY = """\
+Values are the mover's expected return before the turn; the only fool gets -1.
+"exact" is proved by the solver. "estimate" comes from search, and may be wrong."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_record(parser)
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=SECONDS,
+        metavar="S",
+        help=f"time for each run of the solver or the search (default: {SECONDS})",
+    )
+
+
+def _outcome(value: float) -> str:
+    return "a win" if value > 0 else "a loss" if value < 0 else "a draw"
+
+
+def _mistakes(turn: Turn, judged: Sequence[Verdict], console: Console) -> Iterator[str]:
+    for index, verdict in enumerate(judged):
+        if not verdict.mistake:
+            continue
+        better = Turn(turn.seat, turn.actions[:index] + verdict.better, turn.before, turn.after)
+        if verdict.exact:
+            after = _outcome(round(verdict.value - verdict.loss, 6))
+            cost = f"?? Mistake (exact): it turns {_outcome(verdict.value)} into {after}."
+        else:
+            cost = f"?  Likely mistake (estimate): it costs about {verdict.loss:.2f}."
+        yield cost
+        yield f"   Better: {deed(better, console.card)}."
+
+
+def _summary(name: str, judged: Sequence[Verdict]) -> str:
+    proved = sum(verdict.mistake and verdict.exact for verdict in judged)
+    likely = sum(verdict.mistake for verdict in judged) - proved
+    return f"{name}: {counted(proved, 'mistake')} proved, {likely} more estimated."
+
+
+def run(arguments: argparse.Namespace) -> None:
+    seconds = checked_seconds(arguments.seconds)
+    record, heading = chosen_record(arguments)
+    game, console, names = record.game, Console(), short_names(record.players)
+    print(heading, _KEY, "", "Turn  Value", sep="\n")
+    judged: list[Verdict] = []
+    stream = verdicts(game, seconds)
+    with tqdm(total=len(game.history), unit="step", leave=False, disable=None) as progress:
+        for number, turn in enumerate(turns(game), 1):
+            steps = list(islice(stream, len(turn.actions)))
+            judged += steps
+            value = f"{steps[0].value:+.2f} {'exact' if steps[0].exact else 'estimate':<8}"
+            progress.write(f"{number:>4}  {value}  {names[turn.seat]} {deed(turn, console.card)}.")
+            for line in _mistakes(turn, steps, console):
+                progress.write(f"      {line}")
+            progress.update(len(steps))
+    print(f"\n{result(game, names) if game.is_over else 'The game is unfinished.'}")
+    for seat, name in enumerate(names):
+        print(_summary(name, [verdict for verdict in judged if verdict.seat == seat]))

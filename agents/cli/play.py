@@ -1,0 +1,92 @@
+"""`fool play`: a series of games in the terminal."""
+
+import argparse
+import os
+from dataclasses import replace
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from agents.cli.arguments import add_rules, given_rules
+from agents.terminal.saving import SaveFile
+from agents.terminal.sitting import YOU, Sitting
+from fool_env import InputError, Record, Rules
+from fool_env.errors import shown
+from fool_env.players import ENTRY_POINTS
+from fool_env.rules import differences
+
+_OPPONENT = "heuristic"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--opponents",
+        nargs="+",
+        metavar="NAME",
+        help="one player for all the other seats, or one for each: random, greedy, heuristic, "
+        f"montecarlo, ppo, search, a saved model or module:Class (default: {_OPPONENT})",
+    )
+    parser.add_argument("--seed", type=int, metavar="S", help="repeat the same deals")
+    parser.add_argument(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="save after every turn; if the file exists, take up its series again",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="start anew in an existing file")
+    add_rules(parser)
+
+
+def _saved_series(path: Path) -> list[Record]:
+    try:
+        records = Record.load_all(path)
+    except InputError as error:
+        raise InputError(f"{error}. Choose another file, or replace it with --overwrite") from None
+    last = records[-1]
+    if last.players.count(YOU) != 1 or any(
+        (record.players, record.game.rules) != (last.players, last.game.rules) for record in records
+    ):
+        raise InputError(
+            f"{path} is not a series of `fool play`, in which one seat is named {YOU} and all "
+            "games have the same players and rules. Choose another file, or use --overwrite"
+        )
+    return records
+
+
+def _check_harmless(name: str, path: Path) -> None:
+    """A name such as module:Class runs code, which a file from someone else must not do."""
+    registered = entry_points(group=ENTRY_POINTS).names
+    if name.partition(":")[0].strip() not in registered and not os.path.exists(name):  # noqa: PTH110
+        raise InputError(
+            f"{path} names the opponent {shown(name)}, which is no installed player or saved "
+            "model; say who plays with --opponents"
+        )
+
+
+def _seated(opponents: list[str], seats: int, seat: int) -> list[str]:
+    if len(opponents) not in (1, seats - 1) or YOU in opponents:
+        counts = "one opponent" + f", or all {seats - 1}" * (seats > 2)
+        raise InputError(f"with {seats} players, --opponents names {counts}, other than {YOU}")
+    others = opponents * (seats - 1) if len(opponents) == 1 else opponents
+    return [*others[:seat], YOU, *others[seat:]]
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path, opponents, typed = arguments.save, arguments.opponents, given_rules(arguments)
+    if arguments.overwrite and path is None:
+        raise InputError("--overwrite needs --save FILE")
+    file = None if path is None else SaveFile(path, overwrite=True)
+    if path is None or arguments.overwrite or not path.is_file() or not path.stat().st_size:
+        opponents = opponents or [_OPPONENT]
+        records, rules = [], Rules(**{"players": len(opponents) + 1, **typed})
+        players = _seated(opponents, rules.players, 0)
+    else:
+        records = _saved_series(path)
+        rules, players = records[-1].game.rules, list(records[-1].players)
+        if conflict := differences(rules, replace(rules, **typed)):
+            raise InputError(f"the series in {path} is played with {conflict}")
+        if opponents:
+            players = _seated(opponents, rules.players, players.index(YOU))
+        else:
+            for name in set(players) - {YOU}:
+                _check_harmless(name, path)
+    Sitting(rules, players, [record.game for record in records], arguments.seed, file).run()
