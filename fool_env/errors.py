@@ -6,6 +6,8 @@ import reprlib
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 
 class InputError(ValueError):
     """Something that the user gave us is wrong. The message names the cause."""
@@ -19,13 +21,17 @@ def shown(value: object) -> str:
     """A value as it appears in a message: never very long."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
-    return reprlib.repr(value)
+    try:
+        return reprlib.repr(value)
+    except ValueError:  # It holds a number with more digits than Python will print.
+        return f"a huge {type(value).__name__}"
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or all of them."""
     names = list(known)
-    nearest = difflib.get_close_matches(str(word)[:100].lower(), names, n=1)
+    text = word if isinstance(word, str) else shown(word)
+    nearest = difflib.get_close_matches(text[:100].lower(), names, n=1)
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
 
 
@@ -43,6 +49,6 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
 
 def switch(name: str, value: Any) -> bool:
     """Accept only true and false, because the text "false" would count as true."""
-    if isinstance(value, str) or value not in (True, False):
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)

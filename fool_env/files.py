@@ -4,7 +4,10 @@ import json
 import os
 import re
 import secrets
+import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,51 +19,66 @@ MAX_JSON_DEPTH = 32
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
-def _cannot(verb: str, path: StrPath, error: OSError) -> InputError:
-    return InputError(f"cannot {verb} {path}: {error.strerror or error}")
+@contextmanager
+def _explained(verb: str, path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:  # A name with a null byte gives a ValueError.
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot {verb} {path}: {reason}") from None
+
+
+def _file_to_replace(path: StrPath) -> Path | None:
+    """Where the path leads through links, or None for a device or pipe, which must stay."""
+    if Path(path).is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if Path(path).exists():
+        # Renaming needs no right to the old file, so it would not respect a write protection.
+        if not (os.access(path, os.W_OK) and Path(path).stat().st_mode & 0o222):
+            raise InputError(f"cannot write {path}: it is read-only")
+        if not Path(path).is_file():
+            return None
+    return Path(os.path.realpath(path))
 
 
 def check_writable(path: StrPath, *, overwrite: bool) -> None:
     """Refuse a path before the work starts that would be written to it."""
-    path = Path(path)
-    try:
-        if path.is_dir():
-            raise InputError(f"cannot write {path}: it is a folder")
-        if path.exists() and not overwrite:
+    with _explained("write", path):
+        target = _file_to_replace(path)
+        if target is None:
+            return
+        if target.exists() and not overwrite:
             raise InputError(f"{path} exists already; choose another name, or ask to overwrite it")
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise _cannot("write", path, error) from None
+        tempfile.TemporaryFile(dir=target.parent).close()
 
 
 def write_atomically(path: StrPath, data: bytes | str) -> None:
     """Replace a file in one step. If anything fails, the old file stays whole."""
-    content = data.encode() if isinstance(data, str) else data
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{secrets.token_hex(6)}.partial")
-    try:
-        if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
-            target.write_bytes(content)
+    with _explained("write", path):
+        content = data.encode() if isinstance(data, str) else data
+        target = _file_to_replace(path)
+        if target is None:
+            Path(path).write_bytes(content)
             return
+        draft = target.with_name(f".{secrets.token_hex(6)}.partial")
         try:
             with draft.open("xb") as file:
+                with suppress(OSError):  # There may be no old file, or no modes on this disk.
+                    shutil.copymode(target, draft)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise _cannot("write", path, error) from None
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:
-    try:
-        with Path(path).open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_large else file.read(limit + 1)
-    except OSError as error:
-        raise _cannot("read", path, error) from None
+    with _explained("read", path), Path(path).open("rb") as file:
+        too_large = os.fstat(file.fileno()).st_size > limit
+        data = b"" if too_large else file.read(limit + 1)
     if too_large or len(data) > limit:
         raise InputError(f"{path} is too large: the limit is {limit:,} bytes")
     return data

@@ -28,10 +28,10 @@ _CLASS = re.compile(r"(?P<module>.+?):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*)
 class Player(Protocol):
     """Any object with `act`. Three more methods are used if they are there:
 
-    - `reseed(seed)` is called before each move, so that one seed repeats a whole run;
+    - `reseed(seed)` is called before each choice, so that one seed repeats a whole run;
     - `check_rules(rules)` raises if the player cannot play under these rules;
     - `act_batch(observations, masks)` chooses for many games at once. The observations have
-      memory unless the player's attribute `memory` is false.
+      memory unless the player's attribute `memory` is `False`.
     """
 
     def act(self, view: View) -> int | str: ...
@@ -105,7 +105,7 @@ def _users_class(module: str, name: str) -> Any:
             if (here := str(Path.cwd())) not in sys.path:
                 sys.path.append(here)
             names = vars(importlib.import_module(module))
-    except Exception as error:  # The user's module may raise anything.
+    except (Exception, SystemExit) as error:  # The user's module may raise anything, or exit.
         raise InputError(f"cannot load {shown(module)}: {type(error).__name__}: {error}") from error
     if name not in names:
         classes = [key for key, value in names.items() if isinstance(value, type)]
@@ -113,19 +113,36 @@ def _users_class(module: str, name: str) -> Any:
     return names[name]
 
 
+def _installed(name: str) -> Callable[..., Any]:
+    point = _registered()[name]
+    try:
+        return point.load()
+    except InputError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise InputError(
+            f"cannot load the player {shown(name)} from {point.value}: {error}. Is its package "
+            "whole, and not hidden by another of the same name?"
+        ) from error
+
+
+def _find_model(path: str) -> tuple[Callable[..., Any], dict[str, Any]]:
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise InputError(f"there is no saved model at {path}")
+    return _installed(_MODEL), {"path": path}
+
+
 def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     name, _, settings = spec.partition(":")
     registered = _registered()
     if name.strip() in registered:
-        return registered[name.strip()].load(), _parse_settings(settings)
-    if os.path.exists(spec):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-        return registered[_MODEL].load(), {"path": spec}
-    if match := _CLASS.fullmatch(spec):
-        return _users_class(match["module"], match["name"]), _parse_settings(
-            match["settings"] or ""
-        )
-    if "/" in name or os.sep in name:
-        raise InputError(f"there is no saved model at {spec}")
+        return _installed(name.strip()), _parse_settings(settings)
+    exists = os.path.exists(spec)  # noqa: PTH110
+    if not exists and (match := _CLASS.fullmatch(spec)):
+        factory = _users_class(match["module"], match["name"])
+        return factory, _parse_settings(match["settings"] or "")
+    if exists or "/" in name or os.sep in name:
+        return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
     raise InputError(f"unknown player {shown(name)}; {hint}")
 
@@ -159,7 +176,8 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
         text = os.fsdecode(spec)
         if len(text) > _MAX_SPEC_LENGTH:
             raise InputError(f"a player's name has at most {_MAX_SPEC_LENGTH} characters")
-        player = _build(text, *_find(text), seed)
+        find = _find if isinstance(spec, str) else _find_model  # Path("ppo") is a folder.
+        player = _build(text, *find(text), seed)
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
     if not callable(getattr(player, "act", None)):

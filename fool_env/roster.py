@@ -63,11 +63,15 @@ class Roster:
         player = self.players[index]
         if not hasattr(player, "act_batch"):
             return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
-        size = observation_size(self.rules.players, getattr(player, "memory", True))
+        if hasattr(player, "reseed"):
+            player.reseed(random_word(rngs[0]))
+        # Many learners keep a replay buffer under the name `memory`.
+        size = observation_size(self.rules.players, getattr(player, "memory", True) is not False)
         observations = np.empty((len(states), size), np.int8)
         masks = np.empty((len(states), ACTIONS), np.int8)
         _observe_movers(states, observations, masks)
-        actions = np.asarray(player.act_batch(observations, masks.view(np.bool_)))
+        # As objects, so that a ragged or mixed list gets our message.
+        actions = np.asarray(player.act_batch(observations, masks.view(np.bool_)), object)
         if actions.shape != (len(states),):
             raise IllegalAction(
                 f"act_batch of {type(player).__name__} must return {len(states)} actions, "

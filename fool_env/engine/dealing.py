@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fool_env.engine.bitboards import ALL_CARDS, TRUMPS, pack_of
+from fool_env.engine.bitboards import ALL_CARDS, TRUMPS, held_ranks, odd_ranks, pack_of
 from fool_env.engine.chance import Rng, random_below, random_member
 from fool_env.engine.intrinsics import count, lowest, scratch
 from fool_env.engine.jit import inline, kernel
@@ -19,6 +19,7 @@ from fool_env.engine.state import (
     HANDS,
     HIDDEN,
     LATE_DRAWS,
+    LEAD,
     LEADING,
     LEGAL,
     LOWEST_TRUMP,
@@ -89,6 +90,13 @@ def _take(rng: Rng, pool: int, n: int) -> int:
     return taken
 
 
+@inline
+def _can_go_on_leading(state: State) -> bool:
+    """An attacker in mid-lead has a card to add, and partners for all odd ranks but one."""
+    lonely = odd_ranks(state[LEAD]) & ~held_ranks(state[HANDS + state[ATTACKER]])
+    return count(lonely) <= 1 and lead_actions(state) & ALL_CARDS != 0
+
+
 @kernel
 def redeal(state: State, seat: int, rng: Rng) -> None:
     """Deal again the cards that this seat has not seen. Their old places have no influence."""
@@ -117,8 +125,7 @@ def redeal(state: State, seat: int, rng: Rng) -> None:
             cards = _take(rng, pool, late[other])
             state[HANDS + other] |= cards
             pool ^= cards
-        # An attacker who is still leading has a card to add.
-        if state[PHASE] != LEADING or lead_actions(state) & ALL_CARDS:
+        if state[PHASE] != LEADING or _can_go_on_leading(state):
             break
     state[HIDDEN] = own | unseen ^ pool
     _shuffle_in(state, state[DEALT], pool, rng)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,20 +58,29 @@ class _Cache(FunctionCache):
         # Numba would first load its whole compiler, which doubles the start-up time. Kernels
         # allocate nothing, so they need none of it.
         with suppress(OSError):
-            if compiled := self._load_overload(sig, target_context):
-                return compiled
-        _announce_compilation()
+            try:
+                if compiled := self._load_overload(sig, target_context):
+                    return compiled
+            except (EOFError, UnpicklingError):  # Cut off, as by a power failure.
+                self.flush()
+        _announce_compilation("for this machine, once")
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # A full disk costs only a compilation next time.
+        # A full disk costs only a compilation next time.
+        with suppress(OSError, EOFError, UnpicklingError):
             super().save_overload(sig, data)
 
 
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce_compilation("(set NUMBA_CACHE_DIR to a writable folder to keep them)")
+
+
 @cache
-def _announce_compilation() -> None:
+def _announce_compilation(detail: str) -> None:
     if sys.stderr is not None and sys.stderr.isatty():
-        print("round-fool: compiling kernels for this machine, once...", file=sys.stderr)
+        print(f"round-fool: compiling kernels {detail}...", file=sys.stderr)
 
 
 def _compile(function: F, **options: Any) -> F:
@@ -78,8 +88,10 @@ def _compile(function: F, **options: Any) -> F:
     dispatcher = numba.njit(
         nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
     )(function)
-    with suppress(RuntimeError):  # No writable folder anywhere: compile in every process.
+    try:
         dispatcher._cache = _Cache(function)
+    except RuntimeError:  # No writable folder anywhere: compile in every process.
+        dispatcher._cache = _NoCache()
     return dispatcher
 
 

@@ -49,7 +49,7 @@ class raw_env(AECEnv):
             )
             for agent in self._seats
         }
-        self.agents = []
+        self.agents: list[str] = []
         self._rng = new_rng(None)
         self._game: Game | None = None
         self._playing = False
@@ -61,10 +61,19 @@ class raw_env(AECEnv):
             raise not_started()
         return self._game
 
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            hint = suggestion(agent, self._seats)
+            raise InputError(f"unknown agent {shown(agent)}; {hint}") from None
+
     def observation_space(self, agent: str) -> Any:
+        self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        self._seat_of(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
@@ -79,14 +88,12 @@ class raw_env(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, Any]:
-        if agent not in self._seats:
-            raise InputError(f"unknown agent {shown(agent)}; {suggestion(agent, self._seats)}")
-        observation, mask = observe(self.game._state, self._seats[agent], self._memory)
+        observation, mask = observe(self.game._state, self._seat_of(agent), self._memory)
         if not self._playing:
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}

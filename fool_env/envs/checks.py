@@ -18,7 +18,7 @@ from fool_env.observation import largest_values
 from fool_env.players import make_player
 from fool_env.refusals import refusal
 from fool_env.roster import Roster
-from fool_env.rules import Rules
+from fool_env.rules import FIELDS, Rules
 
 MAX_GAMES = 2**22
 _DEAL_OPTIONS = ("cards", "dealer")
@@ -39,7 +39,9 @@ def deal_options(options: Any) -> dict[str, Any]:
     if not isinstance(options, Mapping):
         raise InputError(f"the options of reset must be a dict, not {shown(options)}")
     for key in options.keys() - _DEAL_OPTIONS:
-        if near := difflib.get_close_matches(str(key), _DEAL_OPTIONS, n=1, cutoff=0.7):
+        if key in (*FIELDS, "seat", "opponents"):
+            raise InputError(f"{key} is set when the environment is made, not by reset")
+        if isinstance(key, str) and (near := difflib.get_close_matches(key, _DEAL_OPTIONS, 1, 0.7)):
             raise InputError(f"unknown option of reset {shown(key)}; did you mean {near[0]!r}?")
     return {key: options[key] for key in _DEAL_OPTIONS if options.get(key) is not None}
 
@@ -59,7 +61,7 @@ def action_array(actions: Any, size: int) -> NDArray[np.int64]:
     """One integer for each game, as the kernels take them. Their values are not checked."""
     try:
         array = np.asarray(actions)
-    except ValueError:
+    except (ValueError, TypeError):
         raise IllegalAction(f"actions must be a flat list of {size} whole numbers") from None
     if array.shape != (size,):
         raise IllegalAction(f"actions must have shape ({size},), one a game, not {array.shape}")
@@ -67,6 +69,8 @@ def action_array(actions: Any, size: int) -> NDArray[np.int64]:
         raise IllegalAction(f"actions must be whole numbers from 0 to {PASS}, not {array.dtype}")
     if array.dtype == np.int64 and array.flags.carray:
         return array
+    if array.dtype == np.uint64 and array[game := array.argmax()] >= 2**63:  # It would wrap round.
+        raise IllegalAction(f"game {game}: an action must be from 0 to {PASS}, not {array[game]}")
     return np.array(array, np.int64)
 
 

@@ -58,7 +58,12 @@ class RoundFoolEnv(gymnasium.Env):
         self._rngs = streams([seed_word(None)], 2)[0]  # For the deals, and for the opponents.
         self._game: Game | None = None
         self._playing = False
-        self.seat = self._opponent = 0
+        self._seat = self._opponent = 0
+
+    @property
+    def seat(self) -> int:
+        """The learner's seat in this game."""
+        return self._seat
 
     @property
     def game(self) -> Game:
@@ -82,7 +87,7 @@ class RoundFoolEnv(gymnasium.Env):
             if "cards" in given:
                 raise InputError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
-        self._rngs, self._game, self.seat, self._opponent = rngs, game, seat, opponent
+        self._rngs, self._game, self._seat, self._opponent = rngs, game, seat, opponent
         self._playing = True
         return self._report(illegal=False)
 
@@ -108,14 +113,14 @@ class RoundFoolEnv(gymnasium.Env):
             observation, info = self._report(illegal=True)
             return observation, -1.0, True, False, info
         self._playing = False  # It stays so if an opponent raises.
-        self._move_others(game, self.seat, self._opponent, self._rngs[1:])
+        self._move_others(game, self._seat, self._opponent, self._rngs[1:])
         self._playing = not game.is_over
         observation, info = self._report(illegal=False)
-        reward = 0.0 if self._playing else game.returns[self.seat]
+        reward = 0.0 if self._playing else game.returns[self._seat]
         return observation, reward, not self._playing, False, info
 
     def _observe(self) -> tuple[Bytes, NDArray[np.bool_]]:
-        observation, mask = observe(self.game._state, self.seat, self._memory)
+        observation, mask = observe(self.game._state, self._seat, self._memory)
         if not self._playing:
             mask[:] = 0
         return observation, mask.view(np.bool_)
@@ -124,14 +129,14 @@ class RoundFoolEnv(gymnasium.Env):
         if self.render_mode == "human":
             self.render()
         observation, mask = self._observe()
-        return observation, {"action_mask": mask, "seat": self.seat, "illegal_action": illegal}
+        return observation, {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as SB3-Contrib asks for them. None once the game is over."""
         return self._observe()[1]
 
     def render(self) -> Any:
-        return self._renderer.render(self.game.view(self.seat))
+        return self._renderer.render(self.game.view(self._seat))
 
     def close(self) -> None:
         self._renderer.close()

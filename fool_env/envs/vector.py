@@ -1,5 +1,7 @@
 """The native Gymnasium vector environment, in which compiled opponents move inside the kernel."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +62,7 @@ class _Outcome(NamedTuple):
 
 def _autoreset_mode(mode: Any) -> AutoresetMode:
     for known in _MODES:
-        if mode in (known, known.value):
+        if isinstance(mode, AutoresetMode | str) and mode in (known, known.value):
             return known
     raise InputError(f"autoreset_mode must be 'NextStep' or 'SameStep', not {shown(mode)}")
 
@@ -109,7 +111,6 @@ class RoundFoolVectorEnv(VectorEnv):
         self.observation_slices = observation_slices(self.rules, memory)
         self.single_observation_space: Box = observation_box(self.rules, memory)
         self.single_action_space = Discrete(ACTIONS)
-        self.observation_space = batch_space(self.single_observation_space, size)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
         self._states = np.tile(blank_state(self.rules), (size, 1))
         self._seatings = np.zeros((size, SEATING_SIZE), np.int64)
@@ -117,12 +118,17 @@ class RoundFoolVectorEnv(VectorEnv):
         self._ended = np.zeros(size, np.bool_)
         self._masks: Flags | None = None
 
+    @cached_property
+    def observation_space(self) -> Any:  # type: ignore[override]
+        """Built when asked for, because its bounds take four times the memory of observations."""
+        return batch_space(self.single_observation_space, self.num_envs)
+
     def _seeded(self, seed: Any) -> NDArray[np.uint64]:
         """As in Gymnasium, one seed gives game `i` the seed `seed + i`, and None keeps going."""
         rngs = self._rngs.copy()
         if seed is None:
             return rngs
-        if np.ndim(seed) == 0:
+        if isinstance(seed, str) or not (isinstance(seed, Sequence) or np.ndim(seed)):
             first = whole_number("seed", seed, 0)
             seed = range(first, first + self.num_envs)
         if len(seed) != self.num_envs:
@@ -149,6 +155,7 @@ class RoundFoolVectorEnv(VectorEnv):
         if "cards" in given:
             given["cards"] = checked_deck(self.rules, given["cards"])
         dealt_state(self.rules, rngs[0].copy(), **given)  # Refuse before anything changes.
+        before = self._states.copy(), self._seatings.copy(), self._rngs, self._masks, self._ended
         self._rngs, out = rngs, self._allocate(same_step=False)
         todo = np.ones(self.num_envs, np.bool_)
         while todo.any():
@@ -163,7 +170,7 @@ class RoundFoolVectorEnv(VectorEnv):
             out.ended[:] = False
             todo = self._advance(np.where(todo, RESUME, IDLE), False, out).ended.copy()
             if todo.any() and "cards" in given:
-                self._masks = None
+                self._states, self._seatings, self._rngs, self._masks, self._ended = before
                 raise InputError(ENDS_TOO_SOON)
         return out
 
