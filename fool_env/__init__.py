@@ -3,6 +3,8 @@
 import gymnasium
 import pettingzoo
 
+from fool_env.drawing.animation import save_animation
+from fool_env.drawing.pictures import to_rgb, to_svg
 from fool_env.engine.bitboards import PASS
 from fool_env.envs.aec import env, raw_env
 from fool_env.envs.batch import Batch, BatchStep
@@ -29,6 +31,9 @@ __all__ = [
     "env",
     "observation_slices",
     "raw_env",
+    "save_animation",
+    "to_rgb",
+    "to_svg",
 ]
 
 gymnasium.register(

@@ -183,3 +183,8 @@ class Table:
         from fool_env.drawing.text import describe
 
         return describe(self)  # type: ignore[arg-type]
+
+    def _repr_svg_(self) -> str:
+        from fool_env.drawing.pictures import to_svg
+
+        return to_svg(self)  # type: ignore[arg-type]
