@@ -1,7 +1,6 @@
 """The names of cards, and their ids relative to a trump suit."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,6 +36,10 @@ _SPELLINGS = {
 }
 # Phones add a variation selector to a suit symbol, and web pages add spaces of no width.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufe0e\ufe0f\ufeff\u200b\u200e\u200f\u2060"))
+# Not Unicode normalisation, whose time grows with the square of a run of accents.
+_PLAIN_FORMS = (
+    _INVISIBLE | {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)} | {0xA0: " "}
+)
 _WORD = re.compile(r"[^\s,;]+(?: [♠♥♦♣♤♡♢♧](?!\w))?")
 
 
@@ -54,8 +57,8 @@ def card_names(bits: int, trump: int) -> tuple[str, ...]:
 
 
 def tidy(text: str) -> str:
-    """Typed text without invisible marks, and with wide and other special forms made plain."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    """Typed text without invisible marks, and with wide letters and no-break spaces made plain."""
+    return text if text.isascii() else text.translate(_PLAIN_FORMS)
 
 
 def split_words(text: str) -> list[str]:

@@ -41,13 +41,13 @@ def _saved_series(path: Path) -> list[Record]:
         records = Record.load_all(path)
     except InputError as error:
         raise InputError(f"{error}. Choose another file, or replace it with --overwrite") from None
-    last = records[-1]
-    if last.players.count(YOU) != 1 or any(
-        (record.players, record.game.rules) != (last.players, last.game.rules) for record in records
-    ):
+    tables = {
+        (record.game.rules, tuple(name == YOU for name in record.players)) for record in records
+    }
+    if len(tables) > 1 or records[-1].players.count(YOU) != 1:
         raise InputError(
             f"{path} is not a series of `fool play`, in which one seat is named {YOU} and all "
-            "games have the same players and rules. Choose another file, or use --overwrite"
+            "games have the same rules. Choose another file, or use --overwrite"
         )
     return records
 
@@ -89,4 +89,4 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             for name in set(players) - {YOU}:
                 _check_harmless(name, path)
-    Sitting(rules, players, [record.game for record in records], arguments.seed, file).run()
+    Sitting(rules, players, records, arguments.seed, file).run()

@@ -3,9 +3,9 @@
 from fool_env import Rules
 
 COMMANDS = """\
-  7h, 10s, qd   a card: its rank, then s, h, d or c (spades, hearts, diamonds, clubs)
+  7h, 10s, qd   a card: its rank, then s(pades), h(earts), d(iamonds) or c(lubs)
   7h 7s qd      a whole lead, or answers to the led cards in the order shown
-  take          pick up the card that you are to answer; `take all` for the rest too
+  take          pick up the led card; `take all` picks up the rest too
   hint          ask for a good move
   undo          take back your last choice
   table         show the table again

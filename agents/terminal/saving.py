@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from fool_env import Game, InputError, Record
+from fool_env import InputError, Record
 from fool_env.files import check_writable, read_bytes
 from fool_env.records.record import write_text
 from fool_env.records.syntax import MAX_BYTES
@@ -26,14 +26,14 @@ class SaveFile:
         except InputError:
             return None
 
-    def text(self, games: Sequence[Game], players: Sequence[str]) -> str:
-        for index, game in enumerate(games):
-            if index not in self._texts or self._texts[index][0] != game.history:
-                self._texts[index] = game.history, str(Record(game, players))
-        return "\n".join(self._texts[index][1] for index in range(len(games)))
+    def text(self, records: Sequence[Record]) -> str:
+        for index, record in enumerate(records):  # Only the last one or two are new.
+            if index not in self._texts or self._texts[index][0] != record.game.history:
+                self._texts[index] = record.game.history, str(record)
+        return "\n".join(self._texts[index][1] for index in range(len(records)))
 
-    def write(self, games: Sequence[Game], players: Sequence[str]) -> None:
-        text = self.text(games, players)
+    def write(self, records: Sequence[Record]) -> None:
+        text = self.text(records)
         try:
             found = self._content()
             if found not in (None, self._expected, self._attempted):

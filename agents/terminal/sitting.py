@@ -14,7 +14,7 @@ from agents.terminal.console import Console, short_names
 from agents.terminal.entries import actions_for, as_typed
 from agents.terminal.saving import SaveFile
 from agents.terminal.story import tell
-from fool_env import Game, InputError, Rules, Series
+from fool_env import Game, InputError, Record, Rules, Series
 from fool_env.cards import split_words
 from fool_env.drawing.text import counted, result, table_lines
 from fool_env.errors import shown, suggestion
@@ -40,7 +40,7 @@ class Sitting:
         self,
         rules: Rules,
         players: Sequence[str],
-        games: Sequence[Game],
+        saved: Sequence[Record],
         seed: int | None,
         file: SaveFile | None,
     ) -> None:
@@ -52,10 +52,13 @@ class Sitting:
             if seat != self._seat
         }
         self._series = Series(rules, self._seed)
-        self._series.games += games
+        self._series.games += [record.game for record in saved]
+        self._records = list(saved)
+        if saved and not self._game.is_over:  # Finished games keep the names of who played them.
+            self._records[-1] = Record(self._game, players)
         self._console, self._judge = Console(), Judge(_HINT_SECONDS)
         self._told = 0  # How many turns of this game have been told.
-        self._knows_bouts = bool(games)
+        self._knows_bouts = bool(saved)
 
     @property
     def _game(self) -> Game:
@@ -94,7 +97,9 @@ class Sitting:
             "Type a card as 7h, 10s or qd. You can also type hint, undo, rules, help or quit. "
             "A move without a choice plays itself."
         )
-        if not games:
+        if games:
+            print()
+        else:
             self._deal()
 
     def _deal(self) -> None:
@@ -102,6 +107,7 @@ class Sitting:
         series = Series(self._series.rules, self._seed_for(len(games), 0) if games else self._seed)
         series.games = games
         game, self._told = series.next_game(), 0
+        self._records.append(Record(game, self._players))
         self._save()
         print(f"\nGame {len(games)}. {self._names[game.dealer]} dealt.")
         print(self._console.dress(f"Ring: {' '.join(game.ring)}   Centre: {game.centre}"))
@@ -145,7 +151,7 @@ class Sitting:
         if game.phase == "ring":
             return f"Your {game.drawn} beats {cards}. Which do you capture?"
         if game.phase == "defence":
-            return f"Beat {game.to_answer} with one of {cards}, or type take."
+            return f"Beat {game.to_answer} with {cards.replace(' ', ' or ')}, or type take."
         if game.lead:
             return f"Add the rest of your lead, from {cards}."
         held = game.hand_sizes[game.defender or 0]
@@ -168,7 +174,8 @@ class Sitting:
     def _refuse(self, error: InputError) -> None:
         reason = str(error).partition(" (legal:")[0]  # The question lists the choices again.
         reason = reason.replace(f"seat {self._seat} does not", "you do not")
-        print(self._console.dress(f"No: {reason.replace('cannot play pass: ', '')}."))
+        reason = reason.removeprefix("cannot play pass: ") + "." * (not reason.endswith("?"))
+        print(self._console.dress(f"No: {reason}"))
 
     def _move(self, words: list[str]) -> None:
         known = (*_COMMANDS, "take", "pass")
@@ -199,8 +206,8 @@ class Sitting:
     def _score(self) -> str:
         played = sum(game.is_over for game in self._series.games)
         losses = zip(self._names, self._series.losses, strict=True)
-        score = ", ".join(f"{name}: {lost}" for name, lost in losses)
-        return f"Times the fool in {counted(played, 'game')}. {score}."
+        score = ", ".join(f"{name} ({lost})" for name, lost in losses)
+        return f"Losses after {counted(played, 'game')}: {score}."
 
     def _obey(self, entry: str) -> bool:
         """Carry out the entry if it is a command."""
@@ -245,6 +252,7 @@ class Sitting:
             earlier.undo()
             if self._has_choice(earlier) and not (earlier.phase == "lead" and earlier.lead):
                 self._series.games[-1] = earlier
+                self._records[-1] = Record(earlier, self._players)
                 self._told = sum(not turn_goes_on(turn.after) for turn in turns(earlier))
                 print("Taken back.")
                 return
@@ -261,14 +269,14 @@ class Sitting:
         print("Not saved." if self._file.failure else f"Saved in {self._file.path}.")
 
     def _save(self) -> None:
-        if self._file and self._series.games:
-            self._file.write(self._series.games, self._players)
+        if self._file and self._records:
+            self._file.write(self._records)
 
     def _leave(self) -> None:
         self._save()
-        if self._file is None or not self._series.games:
+        if self._file is None or not self._records:
             return
         if self._file.failure:
-            print(f"\n{self._file.text(self._series.games, self._players)}")
+            print(f"\n{self._file.text(self._records)}")
             raise InputError(f"{self._file.failure}; the record is printed above instead")
         print(f"\nSaved. To go on: fool play --save {shlex.quote(str(self._file.path))}")

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from fool_env.cards import parse_cards, split_words, tidy
-from fool_env.engine.bitboards import PASS
+from fool_env.cards import parse_cards, tidy
 from fool_env.errors import InputError, shown, suggestion, whole_number
 from fool_env.game import Game
+from fool_env.records.moves import play_line
 from fool_env.records.positions import read_position
 from fool_env.records.syntax import (
     MAX_BYTES,
+    SEAT,
     TITLE,
     UNFINISHED,
     VERSION,
@@ -25,7 +26,6 @@ from fool_env.rules import FIELDS, rules_from
 from fool_env.setups import checked_deck
 
 _TITLE = re.compile(r"round[\s_-]*+fool\s++record\b[\s:]*+(.*)", re.IGNORECASE)
-_SEAT = re.compile(r"(?:seat\s*+)?([0-9]++)")
 _KEYS = ("rules", "dealer", "deal", "position", "moves", "end")
 _LONG_FIELDS = ("rules", "deal", "position", "moves")
 
@@ -99,7 +99,7 @@ def _fields(lines: list[_Line]) -> _Fields:
     current = ""
     for line in lines:
         key, (_, colon, value) = _key(line), line.text.partition(":")
-        seat = _SEAT.fullmatch(key) if colon else None
+        seat = SEAT.fullmatch(key) if colon else None
         if key in _KEYS or (seat and key.startswith("seat") and current != "moves"):
             current = f"seat {seat[1].lstrip('0') or 0}" if seat else key
             if current in fields:
@@ -165,23 +165,6 @@ def _players(fields: _Fields, game: Game) -> list[str]:
     return names
 
 
-def _play(game: Game, text: str) -> None:
-    """Play a line of moves. If it begins with a seat, all its moves must be that seat's."""
-    label, colon, moves = text.rpartition(":")
-    match = _SEAT.fullmatch(label.strip().lower())
-    if colon and not match:
-        raise InputError(f"{shown(label)} is not a seat; give each seat's moves their own line")
-    seat = read_number("the seat", match[1]) if match else None
-    words = split_words(moves)
-    if words and seat is not None and game.phase == "lead" and game.lead and seat == game.defender:
-        game.step(PASS)
-    for word in words:
-        if seat is not None and game.current_player not in (seat, None):
-            turn = f"seat {game.current_player} is to act"
-            raise InputError(f"seat {shown(seat)} cannot play {shown(word)}: {turn}")
-        game.step(PASS if word.lower() == "take" and game.phase == "defence" else word)
-
-
 def _check_end(game: Game, text: str) -> None:
     ending = game.ending or UNFINISHED
     if text and text.lower() != ending:
@@ -204,7 +187,7 @@ def read_records(text: Any) -> list[tuple[Game, list[str]]]:
         players = _players(fields, game)
         for line in fields.get("moves", ()):
             with _at(line):
-                _play(game, line.text)
+                play_line(game, line.text)
         with _at(end := fields["end"][0]):
             _check_end(game, end.text)
         games.append((game, players))

@@ -25,7 +25,7 @@ def _checked_names(players: Any, seats: int) -> tuple[str, ...]:
 
 
 def _checked_path(path: Any) -> StrPath:
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+    if not isinstance(path, str | os.PathLike):
         raise InputError(f"{shown(path)} is not a file's path")
     return path
 

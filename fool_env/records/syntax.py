@@ -12,6 +12,7 @@ TITLE = "round-fool record"
 VERSION = 1
 MAX_BYTES = 2_000_000
 UNFINISHED = "unfinished"
+SEAT = re.compile(r"(?:seat\s*+)?([0-9]++)")
 
 _SETTING = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
 _SEPARATORS = " \t\r\n,;"

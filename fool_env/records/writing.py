@@ -68,11 +68,12 @@ def _move_line(turn: Turn, is_last: bool) -> str:
         note = f"drew {turn.before.drawn}" + ", sweeps" * (turn.after.phase != "ring")
     elif turn.before.phase == "defence":
         words = ["take" if word == "pass" else word for word in words]
-        note = f"against {' '.join(turn.before.lead)}"
+        if len(turn.before.lead) > 1:
+            words = [f"{led}/{word}" for led, word in zip(turn.before.lead, words, strict=False)]
     elif words[-1] == "pass" and not is_last:  # The defender's line shows that the lead is closed.
         words.pop()
     line = f"  {turn.seat}: {' '.join(words)}"
-    return f"{line:<14}  # {note}" if note else line
+    return f"{line:<9}  # {note}" if note else line
 
 
 def write_record(game: Game, players: Sequence[str]) -> str:
