@@ -29,10 +29,12 @@ def shown(value: object) -> str:
 
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or all of them."""
-    names = list(known)
+    names = {name.lower(): name for name in known}
     text = word if isinstance(word, str) else shown(word)
     nearest = difflib.get_close_matches(text[:100].lower(), names, n=1)
-    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    if nearest:
+        return f"did you mean {names[nearest[0]]!r}?"
+    return f"choose from {', '.join(names.values())}"
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

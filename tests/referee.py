@@ -92,7 +92,7 @@ class Referee:
         self.defender = None
         self.lead = set()  # chosen so far, or still to be answered
         self.taken = set()
-        self.beaten = set()  # in this bout, with the cards that beat them
+        self.answered = {}  # each beaten card of this bout, and the card that beat it
         self.discards = set()
         self.shown_trump = None
         self.quiet_bouts = 0
@@ -102,7 +102,7 @@ class Referee:
     def copy(self):
         twin = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, set | list):
+            if isinstance(value, set | list | dict):
                 setattr(twin, name, value.copy())
         twin.hands = [hand.copy() for hand in self.hands]
         return twin
@@ -112,7 +112,7 @@ class Referee:
         piles = (*self.hands, self.ring, self.added, self.lead, self.taken)
         return (
             (self.phase, self.trump, self.player, self.attacker, self.defender, self.ending),
-            (self.centre, self.captures, self.quiet_bouts, bool(self.beaten)),
+            (self.centre, self.captures, self.quiet_bouts, bool(self.answered)),
             tuple(frozenset(pile) for pile in piles),
             tuple(self.stock),
         )
@@ -216,16 +216,16 @@ class Referee:
             self.taken.add(target)
         else:
             self._play(name)
-            self.beaten |= {target, name}
+            self.answered[target] = name
         if not self.lead:
             self._finish_bout()
 
     def _finish_bout(self):
         all_beaten = not self.taken
-        self.quiet_bouts = 0 if self.beaten else self.quiet_bouts + 1
+        self.quiet_bouts = 0 if self.answered else self.quiet_bouts + 1
         self.hands[self.defender] |= self.taken
-        self.discards |= self.beaten
-        self.taken, self.beaten = set(), set()
+        self.discards |= {*self.answered, *self.answered.values()}
+        self.taken, self.answered = set(), {}
         self._refill([self.attacker, self.defender])
         if self._ends():
             return
