@@ -5,8 +5,9 @@ import math
 import os
 from collections.abc import Iterator
 from itertools import pairwise
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from fool_env.drawing.faces import Card, Scene
 from fool_env.drawing.layout import lay_out, on_discards, on_stock
@@ -26,7 +27,11 @@ _COLOURS = 96
 
 
 def checked_pause(pause: Any) -> float:
-    if isinstance(pause, bool) or not isinstance(pause, Real) or not 0 <= float(pause) <= 60:
+    if (
+        isinstance(pause, bool)
+        or not isinstance(pause, int | float | np.floating | np.integer)
+        or not 0 <= pause <= 60
+    ):
         raise InputError(f"pause must be from 0 to 60 seconds, not {shown(pause)}")
     return float(pause)
 

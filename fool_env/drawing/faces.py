@@ -51,8 +51,8 @@ class Card(NamedTuple):
             shapes.append(Figure(middle_x, middle_y, "star", 0.76 * size, GOLD))
         if self.note:
             span = max(corner(width)[0], 29)
-            shapes.append(Box(x - 2, y - 14, span + 4, 16, 5, INK))
-            shapes.append(Text(x + span / 2, y - 2, self.note, 11.5, PAPER, bold=True))
+            shapes.append(Box(x - 2, y - 12, span + 4, 15, 5, INK))
+            shapes.append(Text(x + span / 2, y - 0.5, self.note, 11.5, PAPER, bold=True))
         return shapes
 
     def _face(self, name: str) -> list[Shape]:

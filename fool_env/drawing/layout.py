@@ -1,5 +1,6 @@
 """Where everything lies on the table. SVG and pixels are both drawn from this."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from fool_env.cards import RANK_NAMES
@@ -23,6 +24,7 @@ from fool_env.drawing.shapes import (
     tag,
 )
 from fool_env.drawing.snapshot import Snapshot
+from fool_env.drawing.text import counted
 
 _MARGIN, _GAP = 14, 8
 _PANEL_HEIGHT, _SIDE_WIDTH, _HEADING = 142, 168, 32
@@ -61,7 +63,7 @@ def _rooms(shot: Snapshot) -> dict[int, Room]:
         rooms[left] = Room(_MARGIN, top, _SIDE_WIDTH, _CLOTH_HEIGHT)
         rooms[right] = Room(WIDTH - _MARGIN - _SIDE_WIDTH, top, _SIDE_WIDTH, _CLOTH_HEIGHT)
     # Only a very large hand takes room from its neighbours, so that seats seldom move.
-    shares = [max(len(shot.hands[seat]), 24) for seat in far]
+    shares = [max(len(shot.hands[seat]), 21) for seat in far]
     x: float = _MARGIN
     for seat, share in zip(far, shares, strict=True):
         width = (span - _GAP * (len(far) - 1)) * share / sum(shares)
@@ -81,15 +83,20 @@ def _role(shot: Snapshot, seat: int) -> str:
     return "" if shot.hands[seat] else "out"
 
 
+def _shortened(name: str, room: float) -> str:
+    """An SVG's font is the reader's, so the widths of letters are a guess."""
+    ends = accumulate(7.3 if letter.islower() or letter <= "?" else 13 for letter in name[:200])
+    fitting = sum(end <= room for end in ends)
+    return name if fitting == len(name) else name[: max(0, fitting - 1)] + ".."
+
+
 def _seat(shot: Snapshot, seat: int, room: Room) -> Scene:
     x, y, width, height = room
     hand, acts = shot.hands[seat], seat == shot.table.current_player
     upright = height > width
     # The role and the count end the heading, or else have a line of their own at the foot.
     right, line = x + width, y + (height - 12 if upright else 23)
-    name, letters = shot.names[seat], int((width - (80 if upright else 184)) / 7.3)
-    if len(name) > letters:
-        name = name[: letters - 2] + ".."
+    name = _shortened(shot.names[seat], width - (80 if upright else 184))
     scene: Scene = [
         Box(*room, 12, PANEL, GOLD if acts else None, 2.5),
         Text(x + 12, y + 23, f"Seat {seat}", 16, GOLD if acts else CHALK, "start", bold=True),
@@ -201,11 +208,10 @@ def _result(shot: Snapshot) -> Scene:
     if table.ending == "draw":
         title, reason = "A draw", "Nobody holds cards"
     elif table.ending == "stalemate":
-        bouts = f"{table.quiet_bouts} bout{'s' * (table.quiet_bouts != 1)}"
-        title, reason = "Stalemate", f"{bouts} without a discard"
+        title, reason = "Stalemate", f"{counted(table.quiet_bouts, 'bout')} without a discard"
     elif len(fools) == 1:
-        left = sum(table.hand_sizes)
-        title, reason = f"Seat {fools[0]} is the fool", f"Left with {left} card{'s' * (left != 1)}"
+        left = counted(sum(table.hand_sizes), "card")
+        title, reason = f"Seat {fools[0]} is the fool", f"Left with {left}"
     else:
         title, reason = f"{len(fools)} fools", f"Seats {', '.join(fools)} still hold cards"
     return [
@@ -226,7 +232,7 @@ def _status(shot: Snapshot) -> str:
     if len(shot.answers) < len(table.lead):
         return f"{mover} beats the marked card, or takes it"
     taken = shot.answers.count("pass")
-    return f"{mover} takes {taken} card{'s' * (taken > 1)}" if taken else f"{mover} beats the lead"
+    return f"{mover} takes {counted(taken, 'card')}" if taken else f"{mover} beats the lead"
 
 
 def lay_out(shot: Snapshot) -> Scene:

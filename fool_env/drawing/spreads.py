@@ -43,7 +43,9 @@ def _oval(count: int, radius_x: float, radius_y: float) -> list[Point]:
     x, y = radius_x * np.sin(angles), -radius_y * np.cos(angles)
     way = np.cumsum([0, *np.maximum(abs(np.diff(x)), abs(np.diff(y)) / ASPECT)])
     stops = np.linspace(0, way[-1], count, endpoint=False)
-    return list(zip(np.interp(stops, way, x), np.interp(stops, way, y), strict=True))
+    return list(
+        zip(np.interp(stops, way, x).round(), np.interp(stops, way, y).round(), strict=True)
+    )
 
 
 @cache
