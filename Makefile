@@ -16,6 +16,14 @@ test: $(VENV)/.has-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 -m "not browser"
 
+# Root, as in CI, gets Debian's Chromium. Others use the one on PATH, or else Playwright's own.
+test-browser: $(VENV)/.has-dev
+	@if command -v chromium >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
+	else $(BIN)/playwright install chromium; fi
+	$(BIN)/pytest -m browser
+
 bench: $(VENV)/.has-train $(VENV)/.has-peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 

@@ -1,6 +1,7 @@
 """The players of Round Fool, and the tools that train, solve and compare."""
 
 from agents.analysis import Verdict, analyse
+from agents.widget import play_widget, replay_widget
 from fool_env.players import make_player as make
 
-__all__ = ["Verdict", "analyse", "make"]
+__all__ = ["Verdict", "analyse", "make", "play_widget", "replay_widget"]

@@ -1,0 +1,77 @@
+"""A game step by step, with what the analysis and an agent make of each step."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agents.analysis import Verdict, analyse
+from fool_env import Game, InputError, Record
+from fool_env.errors import shown, whole_number
+from fool_env.players import make_player
+from fool_env.records.turns import rewound
+from fool_env.roster import Roster
+from fool_env.seeds import new_rng
+
+
+@dataclass(frozen=True)
+class Step:
+    """A position, and the action played there, which the last one does not have."""
+
+    game: Game
+    action: str | None
+    verdict: Verdict | None
+
+
+class Study:
+    def __init__(self, game: Any, agent: Any, seat: int, seconds: float | None) -> None:
+        self.names = game.players if isinstance(game, Record) else None
+        game = game.game if isinstance(game, Record) else game
+        if not isinstance(game, Game):
+            raise InputError(f"replay_widget takes a Game or a Record, not {shown(game)}")
+        self.seat = whole_number("seat", seat, 0, game.rules.players - 1)
+        self._agent: Any = None if agent is None else make_player(agent, 0)
+        self._roster = Roster([] if self._agent is None else [self._agent], game.rules)
+        self.agent_name = agent if isinstance(agent, str) else "the agent"
+        verdicts = {} if seconds is None else {v.step: v for v in analyse(game, seconds=seconds)}
+        self.steps: list[Step] = []
+        now = rewound(game)
+        for index, action in enumerate(game.history):
+            position = Game._from_state(now.rules, now._state)  # Without the growing history.
+            self.steps.append(Step(position, now.action_name(action), verdicts.get(index)))
+            now.step(action)
+        self.steps.append(Step(now, None, None))
+
+    def odds(self, game: Game) -> dict[str, float]:
+        """By legal action, the likeliest first. An agent without odds gives its choice."""
+        if self._agent is None or game.current_player is None:
+            return {}
+        if not hasattr(self._agent, "probabilities"):
+            return {game.action_name(self._roster.choose(0, game._state, new_rng(0))): 1.0}
+        odds = self._agent.probabilities(game.view(game.current_player))
+        likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
+        return {game.action_name(action): float(odds[action]) for action in likeliest}
+
+    def _sign(self, game: Game) -> int | None:
+        """What turns the mover's value into the seat's. Of more than two, one tells no other's."""
+        if game.current_player == self.seat:
+            return 1
+        return -1 if game.rules.players == 2 and not game.is_over else None
+
+    def analysed_values(self) -> list[tuple[int, float, bool]]:
+        """The step, the value for the seat, and whether it is exact."""
+        values = [
+            (index, sign * step.verdict.value, step.verdict.exact)
+            for index, step in enumerate(self.steps)
+            if step.verdict and (sign := self._sign(step.game))
+        ]
+        end = self.steps[-1].game
+        return values + [(len(self.steps) - 1, end.returns[self.seat], True)] * end.is_over
+
+    def agents_values(self) -> list[tuple[int, float]]:
+        """Only at the seat's own steps: an agent's hopes for two seats need not add up to zero."""
+        if not hasattr(self._agent, "value"):
+            return []
+        return [
+            (index, float(self._agent.value(step.game.view(self.seat))))
+            for index, step in enumerate(self.steps)
+            if step.game.current_player == self.seat
+        ]

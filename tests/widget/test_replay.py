@@ -1,0 +1,68 @@
+"""The replaying widget's Python half."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+import agents
+from fool_env import Game, InputError, Rules
+from tests.drawing.tables import after, cards_in, random_steps
+
+
+def thrown_away():
+    """Seat 0 wins by leading the ace first. After the six, it is left holding the ace."""
+    return after(Game.from_position(Rules(), ["6S AH", "7S"], "D", 0), "6S 7S")
+
+
+def notes(widget):
+    groups = ElementTree.fromstring(widget._shown["svg"]).findall("*[@data-card]")
+    last_words = {group.get("data-card"): list(group.itertext())[-1] for group in groups}
+    return {card: word for card, word in last_words.items() if word.endswith("%")}
+
+
+@pytest.mark.parametrize(("seat", "sign"), [(0, 1), (1, -1)])
+def test_the_chart_follows_one_seat_and_marks_the_mistake(seat, sign):
+    widget = agents.replay_widget(thrown_away(), agent=None, seat=seat, seconds=30)
+    assert widget._chart["analysis"] == [(0, sign, True), (1, -sign, True), (2, -sign, True)]
+    assert widget._chart["mistakes"] == [0]
+    assert widget._shown["judgement"] == "A mistake (exact): it loses 2.00. Better: A♥."
+    assert not notes(widget)
+
+
+@pytest.mark.parametrize("players", [2, 4])
+def test_the_cards_and_the_chart_carry_the_agents_numbers(players):
+    rules, agent = Rules(players=players), agents.make("ppo")
+    *_, whole = random_steps(rules, 3, limit=30)
+    widget, values = agents.replay_widget(whole, seconds=None), []
+    for step, game in enumerate(random_steps(rules, 3, limit=30)):
+        widget.step = step
+        assert set(sum(game.hands, ())) <= set(cards_in(widget._shown["svg"]))
+        if game.is_over:
+            break
+        view = game.view(game.current_player)
+        odds = enumerate(agent.probabilities(view)[:52])
+        assert notes(widget) == {game.action_name(a): f"{p:.0%}" for a, p in odds if p > 0.005}
+        values += [(step, agent.value(view))] * (view.seat == 0)
+    assert widget._chart["beliefs"] == values
+
+
+def test_an_agent_without_probabilities_shows_its_choice():
+    assert notes(agents.replay_widget(thrown_away(), agent="greedy", seconds=None)) == {
+        "6S": "100%"
+    }
+
+
+def test_bad_input():
+    for options, message in [
+        ({"game": "game.txt"}, "a Game or a Record"),
+        ({"seat": 2}, "seat must be"),
+        ({"agent": "pop"}, "unknown player"),
+        ({"seconds": 0}, "seconds must be"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            agents.replay_widget(**{"game": thrown_away(), "agent": None} | options)
+    widget = agents.replay_widget(thrown_away(), agent=None, seconds=None)
+    for step in (-1, 3, 0.5):
+        with pytest.raises(InputError, match="step must be a whole number from 0 to 2"):
+            widget.step = step
+    assert widget.step == 0
