@@ -1,0 +1,99 @@
+"""Turn what the user lists into named players, and describe them for the results."""
+
+import hashlib
+import inspect
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fool_env.errors import InputError, shown
+from fool_env.players import CompiledPlayer, Player, _parse_settings
+from fool_env.rules import Rules
+
+MAX_ENTRANTS = 32
+MAX_NAME_LENGTH = 4096
+_SETTINGS = re.compile(r":(\s*\w+\s*=.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    spec: str | None  # None for an object
+    player: str  # module:Class
+    settings: dict[str, Any]
+    weights: str | None  # a network's SHA-256, since the model at a path may change
+
+
+def _text(spec: Any) -> str | None:
+    return os.fsdecode(spec) if isinstance(spec, str | os.PathLike) else None
+
+
+def checked_name(name: Any) -> str:
+    if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise InputError(f"an entrant's name must be one line of text, not {shown(name)}")
+    return name
+
+
+def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
+    """By name, with the opponent last. A name that comes again gets a number."""
+    if isinstance(entrants, str) or not isinstance(entrants, Iterable):
+        raise InputError(f"entrants must be a list or a dict of players, not {shown(entrants)}")
+    given = entrants.items() if isinstance(entrants, Mapping) else ((None, e) for e in entrants)
+    specs: dict[str, Any] = {}
+
+    def add(name: Any, spec: Any) -> None:
+        if len(specs) == MAX_ENTRANTS:
+            raise InputError(f"a run has at most {MAX_ENTRANTS} entrants")
+        if name is None:
+            name = _text(spec) or getattr(spec, "name", None)
+            name = name if isinstance(name, str) else type(spec).__name__
+        names = (checked_name(name), *(f"{name} #{n}" for n in range(2, MAX_ENTRANTS + 2)))
+        specs[next(free for free in names if free not in specs)] = spec
+
+    for name, spec in given:
+        add(name, spec)
+    if against is not None:
+        add(None, against)
+    if len(specs) < 2:
+        raise InputError("a run needs two entrants, or one and an opponent to play against")
+    return specs
+
+
+def _settings(text: str | None, player: Player) -> dict[str, Any]:
+    """Defaults are included, as a later release may have others."""
+    try:
+        parameters = dict(inspect.signature(type(player)).parameters)
+    except ValueError:
+        parameters = {}
+    parameters.pop("seed", None)
+    if text is None:
+        missing = inspect.Parameter.empty
+        found = {
+            key: getattr(player, key, getattr(player, f"_{key}", missing)) for key in parameters
+        }
+    else:
+        found = {key: parameter.default for key, parameter in parameters.items()}
+        if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+            found |= {"path": text} if "path" in parameters else {}
+        elif typed := _SETTINGS.search(text):
+            found |= _parse_settings(typed[1])
+    return {
+        key: str(value) if isinstance(value, float) and not math.isfinite(value) else value
+        for key, value in found.items()
+        if isinstance(value, str | int | float | None)
+    }
+
+
+def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
+    kind, digest = type(player), None
+    if isinstance(player, CompiledPlayer) and (weights := player._compiled(rules)[1]).size:
+        digest = hashlib.sha256(weights.data).hexdigest()
+    module = (
+        "" if kind.__module__.startswith("<") else f"{kind.__module__}:"
+    )  # A .py file's has none.
+    return Entrant(
+        name, _text(spec), module + kind.__name__, _settings(_text(spec), player), digest
+    )

@@ -1,0 +1,106 @@
+"""Finished deals: the little that is kept of them, and all that follows from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.kernels import Ints, Small, score_games
+from agents.arena.plan import Plan
+from fool_env.engine.dealing import deal
+from fool_env.engine.state import DECIDED
+from fool_env.errors import InputError
+from fool_env.game import Game
+from fool_env.rules import blank_state
+
+Floats = NDArray[np.float64]
+
+# The columns of a judged decision, and the values of its verdict.
+GAME, SEAT, CARDS_IN_PLAY, VERDICT = range(4)
+UNSOLVED, NO_MATTER, SOUND, BLUNDER = range(4)
+
+
+class Played(NamedTuple):
+    """What a worker returns and a run file holds. The moves make any game whole again."""
+
+    deals: range
+    moves: NDArray[np.uint8]  # game after game
+    seconds: NDArray[np.float32]  # by game and seat
+    judged: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Games:
+    """Consecutive deals. But for the last two, arrays are by game, or by game and seat."""
+
+    lineups: Small
+    dealers: Small
+    endings: Small
+    after_ring: Small  # cards in hand
+    at_end: Small
+    steps: NDArray[np.int32]
+    seconds: NDArray[np.float32]
+    moves: NDArray[np.uint8]
+    judged: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.dealers)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each game's moves start, and where the last one's end."""
+        return np.concatenate([[0], self.steps.sum(axis=1).cumsum()])
+
+    @cached_property
+    def _losers(self) -> NDArray[np.bool_]:
+        return (self.at_end > 0) & (self.endings == DECIDED)[:, None]
+
+    @cached_property
+    def fools(self) -> Floats:
+        """Each game has one fool to share: among its losers, or among all if it has none."""
+        sharing = self._losers | (self.endings != DECIDED)[:, None]
+        return sharing / sharing.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def returns(self) -> Floats:
+        out = ~self._losers
+        return out / out.sum(axis=1, keepdims=True) - self.fools
+
+    def head(self, games: int) -> "Games":
+        by_game = {field.name: getattr(self, field.name)[:games] for field in fields(self)[:-2]}
+        judged = self.judged[self.judged[:, GAME] < games]
+        return Games(**by_game, moves=self.moves[: self.offsets[games]], judged=judged)
+
+
+def joined(parts: Sequence[Games]) -> Games:
+    names = [field.name for field in fields(Games)]
+    return Games(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+
+def scored(plan: Plan, played: Played) -> Games:
+    """Outcomes come from replaying the moves, which also checks those read from a file."""
+    games, seats = played.seconds.shape
+    out = (
+        np.empty(games, np.int8),
+        np.empty(games, np.int8),
+        np.empty((games, seats), np.int8),
+        np.empty((games, seats), np.int8),
+        np.zeros((games, seats), np.int32),
+    )
+    packs = plan.packs(played.deals)
+    if not score_games(blank_state(plan.rules), packs, plan.series, played.moves, out):
+        raise InputError("the moves do not fit the deals")
+    lineups = np.repeat(plan.lineups(played.deals), plan.series, axis=0)
+    return Games(lineups, *out, played.seconds, played.moves, played.judged)
+
+
+def dealt_game(plan: Plan, number: int, dealer: int) -> Game:
+    """A game of the run before its first move."""
+    index, state = number // plan.games_per_deal, blank_state(plan.rules)
+    pack = plan.packs(range(index, index + 1))
+    for _ in range(number % plan.series + 1):
+        deal(state, pack, dealer)
+    return Game._from_state(plan.rules, state)

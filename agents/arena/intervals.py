@@ -1,0 +1,71 @@
+"""Estimates with 95% intervals. The arguments are sums by deal, because deals are independent."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+PRIOR_DEALS = 2
+"""Imagined deals of the greatest variance, so that a few equal deals do not feign certainty."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. All three are NaN if there is nothing to measure."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".3g"
+        return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+def quantile(deals: int) -> float:
+    """Student's t for a two-sided 95% interval."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(deals - 1, 0.975)) if deals > 1 else math.inf
+
+
+def _ratio_and_variance(sums: NDArray, counts: NDArray) -> tuple[float, float, int]:
+    total, deals = float(counts.sum()), int(np.count_nonzero(counts))
+    value = float(sums.sum()) / total
+    squares = float(np.square(sums - value * counts).sum())
+    return value, squares / total**2 * deals / max(1, deals - 1), deals
+
+
+def ratio(sums: NDArray, counts: NDArray) -> Estimate:
+    """Of two totals that are not negative, by the delta method."""
+    if not counts.any():
+        return UNKNOWN
+    value, variance, deals = _ratio_and_variance(sums, counts)
+    half = quantile(deals) * math.sqrt(variance) if deals > 1 else math.inf
+    return Estimate(value, max(0.0, value - half), value + half)
+
+
+def share(sums: NDArray, counts: NDArray) -> Estimate:
+    """A ratio from 0 to 1: Wilson's interval, for as many trials as the deals are worth."""
+    if not counts.any():
+        return UNKNOWN
+    value, variance, deals = _ratio_and_variance(sums, counts)
+    value = min(1.0, max(0.0, value))
+    if deals == 1:
+        return Estimate(value, 0.0, 1.0)
+    # At worst, the games of a deal all go one way, and it is worth a single trial.
+    worst = float(np.square(counts / counts.sum()).sum())
+    spread = value * (1 - value)
+    seen = variance / spread if spread > 1e-12 else worst
+    per_trial = (deals * seen + PRIOR_DEALS * worst) / (deals + PRIOR_DEALS)
+    pull = quantile(deals) ** 2 * per_trial
+    centre = (value + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
+    return Estimate(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))

@@ -1,0 +1,84 @@
+"""What a run plays. Every pack, seating and random choice follows from this and a deal's number."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.entrants import Entrant
+from agents.arena.settings import Blunders, Sprt
+from fool_env.engine.chance import Rng
+from fool_env.rules import Rules
+from fool_env.seeds import new_rng, streams
+
+MAX_GAMES = 10_000_000
+MAX_SERIES = 1000
+_PACKS, _SEATINGS, _CHOICES = range(3)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A deal is played at several tables, each with its lineup, for `series` games in a row.
+
+    Games are numbered by deal, then table, then place in the series.
+    """
+
+    rules: Rules
+    seed: int
+    entrants: tuple[Entrant, ...]
+    against: bool  # Each entrant plays alone against copies of the last one.
+    series: int
+    sprt: Sprt | None
+    blunders: Blunders | None
+
+    @property
+    def names(self) -> list[str]:
+        return [entrant.name for entrant in self.entrants]
+
+    @cached_property
+    def _fixed_lineups(self) -> NDArray[np.int8] | None:
+        entrants, seats = len(self.entrants), self.rules.players
+        if self.against:
+            alone = np.eye(seats, dtype=np.bool_)
+            each = [np.where(alone, entrant, entrants - 1) for entrant in range(entrants - 1)]
+            return np.concatenate(each).astype(np.int8)
+        return np.array(list(permutations(range(entrants), 2)), np.int8) if seats == 2 else None
+
+    @property
+    def tables(self) -> int:
+        return len(self.entrants if self._fixed_lineups is None else self._fixed_lineups)
+
+    @property
+    def games_per_deal(self) -> int:
+        return self.tables * self.series
+
+    def _words(self, deals: range, purpose: int, each: int) -> Rng:
+        numbers = np.arange(deals.start, deals.stop, dtype=np.uint64)
+        return streams(streams(new_rng(self.seed) + numbers, 3)[:, purpose], each)
+
+    def packs(self, deals: range) -> Rng:
+        """By table, the generator that shuffles. The tables of a deal have equal ones."""
+        return np.repeat(self._words(deals, _PACKS, 1), self.tables)
+
+    def choices(self, deals: range) -> Rng:
+        """By table and seat, the generator of that player."""
+        seats = self.rules.players
+        # Against copies, an entrant's games do not depend on who else has entered.
+        distinct = seats if self.against else self.tables
+        words = self._words(deals, _CHOICES, distinct * seats)
+        return np.tile(words, self.tables // distinct).reshape(-1, seats)
+
+    def lineups(self, deals: range) -> NDArray[np.int8]:
+        """By table and seat, the entrant. In a deal, each entrant has each seat equally often."""
+        if self._fixed_lineups is not None:
+            return np.tile(self._fixed_lineups, (len(deals), 1))
+        # All seatings would be too many. Each deal draws a circle of the entrants and a place on
+        # it for each seat, so that neighbours change, and turns the circle by one for each table.
+        entrants, seats = len(self.entrants), self.rules.players
+        lots = self._words(deals, _SEATINGS, entrants + seats)
+        circle, places = lots[:, :entrants].argsort(), lots[:, entrants:].argsort()
+        turned = (places[:, None, :] + np.arange(entrants)[:, None]) % entrants
+        seated = np.take_along_axis(circle, turned.reshape(len(deals), -1), axis=1)
+        return seated.reshape(-1, seats).astype(np.int8)

@@ -1,0 +1,155 @@
+"""Play deals in this process."""
+
+import traceback
+from collections.abc import Sequence
+from time import perf_counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.blunders import judge
+from agents.arena.games import Played, dealt_game
+from agents.arena.kernels import (
+    ACTION_BITS,
+    LENGTH,
+    ORDER,
+    STATUS_SIZE,
+    WAITING,
+    Ints,
+    advance_tables,
+    deal_next,
+)
+from agents.arena.plan import Plan
+from fool_env import Record
+from fool_env.engine.state import DEALER, NOBODY, PLAYER
+from fool_env.errors import InputError
+from fool_env.players import Player
+from fool_env.roster import Roster
+from fool_env.rules import blank_state
+
+MAX_MOVES = 1_000_000
+_USUAL_MOVES = 128
+_BATCH_TABLES, _MIXED_BATCH_TABLES = 512, 16
+
+
+class PlayerFailure(InputError):
+    """A player raised or moved illegally. `record` is the game up to that move."""
+
+    entrant: str
+    deal: int
+    record: Record
+
+
+class Host:
+    """Seats the players. Its results do not depend on how deals are shared out, in whole blocks."""
+
+    def __init__(self, plan: Plan, players: Sequence[Player]) -> None:
+        self.plan, self.roster = plan, Roster(players, plan.rules)
+        in_python = np.flatnonzero(self.roster.handles[:, 0] == 0).tolist()
+        self.batched = [index for index in in_python if hasattr(players[index], "act_batch")]
+        self.single = [index for index in in_python if index not in self.batched]
+        # A batch's make-up can change a network's rounding and random draws, so it is fixed.
+        # Beside a player that may think for long it is small, to keep the steps of a run short.
+        tables = _MIXED_BATCH_TABLES if self.single or plan.blunders else _BATCH_TABLES
+        self.block = max(1, tables // plan.tables) if self.batched else 1
+
+    def play(self, deals: range) -> Played:
+        size = self.block if self.batched else len(deals)
+        blocks = [_Block(self, deals[at : at + size]) for at in range(0, len(deals), size)]
+        moves = np.concatenate([block.play() for block in blocks])
+        seconds = np.concatenate([block.seconds for block in blocks])
+        played = Played(deals, moves, seconds, np.zeros((0, 4), np.int32))
+        return played._replace(judged=judge(self.plan, played)) if self.plan.blunders else played
+
+
+class _Block:
+    """The tables of some deals, played side by side."""
+
+    def __init__(self, host: Host, deals: range) -> None:
+        self.host, self.plan, self.deals = host, host.plan, deals
+        self.lineups, self.rngs = self.plan.lineups(deals), self.plan.choices(deals)
+        tables, seats = self.lineups.shape
+        self.states = np.tile(blank_state(self.plan.rules), (tables, 1))
+        self.statuses = np.full((tables, STATUS_SIZE), NOBODY)
+        self.games = np.arange(tables) * self.plan.series
+        self.seconds = np.zeros((tables * self.plan.series, seats), np.float32)
+        self.log, self.used = np.empty(len(self.seconds) * _USUAL_MOVES, np.int64), 0
+
+    def play(self) -> NDArray[np.uint8]:
+        packs = self.plan.packs(self.deals)
+        for place in range(self.plan.series):
+            deal_next(self.states, packs, place == 0)
+            self.statuses[:, LENGTH] = 0
+            self._finish_games()
+            self.games += 1
+        log = self.log[: self.used]
+        if self.host.batched or self.host.single or self.plan.series > 1:
+            log = log[np.argsort(log >> ACTION_BITS, kind="stable")]
+        return log.astype(np.uint8)
+
+    def _finish_games(self) -> None:
+        waiting = self.statuses[:, WAITING]
+        self._advance(0, len(waiting))
+        while waiting.max() != NOBODY:
+            for table in np.flatnonzero(np.isin(waiting, self.host.single)).tolist():
+                while (entrant := waiting.item(table)) in self.host.single:
+                    self._ask(entrant, table)
+                    self._advance(table, table + 1)
+            for entrant in self.host.batched:
+                if len(tables := np.flatnonzero(waiting == entrant)):
+                    self._ask_batch(entrant, tables)
+                    self._advance(0, len(waiting))
+
+    def _advance(self, start: int, stop: int) -> None:
+        tables = self.states, self.rngs, self.lineups, self.host.roster.handles, self.statuses
+        while True:
+            arguments = tables, self.games, self.seconds, self.log, self.used
+            self.used = advance_tables(start, stop, *arguments)
+            if self.used < len(self.log):
+                return
+            if self.statuses[:, LENGTH].max() > MAX_MOVES:
+                raise InputError(f"a game has passed {MAX_MOVES:,} moves; lower stalemate_after")
+            self.log = np.concatenate([self.log, self.log])
+
+    def _ask(self, entrant: int, table: int) -> None:
+        state = self.states[table]
+        seat, before = state.item(PLAYER), perf_counter()
+        try:
+            action = self.host.roster.choose(entrant, state, self.rngs[table, seat:])
+        except (Exception, SystemExit) as error:
+            raise self._failure(entrant, table, error) from error
+        self.seconds[self.games[table], seat] += perf_counter() - before
+        self.statuses[table, ORDER] = action
+
+    def _ask_batch(self, entrant: int, tables: Ints) -> None:
+        roster, seats, before = self.host.roster, self.states[tables, PLAYER], perf_counter()
+        rngs = self.rngs[tables, seats, None]
+        try:
+            self.statuses[tables, ORDER] = roster.choose_many(entrant, self.states[tables], rngs)
+        except (Exception, SystemExit) as error:
+            if len(tables) > 1:  # Find the game to blame, if one fails by itself.
+                for table in tables:
+                    self._ask_batch(entrant, table[None])
+            raise self._failure(entrant, tables[0], error) from error
+        self.rngs[tables, seats] = rngs[:, 0]
+        self.seconds[self.games[tables], seats] += (perf_counter() - before) / len(tables)
+
+    def _failure(self, entrant: int, table: int, error: BaseException) -> PlayerFailure:
+        plan, log = self.plan, self.log[: self.used]
+        number = self.deals.start * plan.games_per_deal + int(self.games[table])
+        game = dealt_game(plan, number, self.states[table, DEALER])
+        for action in log[log >> ACTION_BITS == self.games[table]].astype(np.uint8).tolist():
+            game.step(action)
+        cause = str(error)
+        if not isinstance(error, InputError):
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+        name, deal = plan.names[entrant], number // plan.games_per_deal
+        failure = PlayerFailure(
+            f"{name} failed in deal {deal} (game {number}, seat {game.current_player}, "
+            f"step {len(game.history) + 1}): {' '.join(cause.split())}"
+        )
+        failure.entrant, failure.deal = name, deal
+        failure.record = Record(game, players=[plan.names[index] for index in self.lineups[table]])
+        failure.add_note(f"The game so far:\n{failure.record}")
+        return failure

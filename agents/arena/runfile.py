@@ -1,0 +1,191 @@
+"""The run file: a line of JSON for the plan, then one for each stretch of finished deals.
+
+Lines are only added, so a run that is killed while it writes loses at most its last line.
+"""
+
+import base64
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
+from agents.arena.games import BLUNDER, Games, Played, scored
+from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
+from agents.arena.settings import Blunders, Sprt
+from fool_env.engine.bitboards import CARDS
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.files import StrPath, _explained, parse_json, write_atomically
+from fool_env.rules import differences, rules_from
+
+_KIND, _DEALS_KIND, _VERSION = "round-fool arena run", "round-fool arena deals", 1
+MAX_FILE_BYTES = 4 * 2**30
+MAX_LINE_BYTES = 256 * 2**20
+_MAX_PLAN_BYTES = 4 * 2**20
+_ARRAYS = {"moves": "u1", "seconds": "<f4", "judged": "<i4"}
+
+
+class SavedRun(NamedTuple):
+    plan: Plan
+    release: str  # the version of round-fool that played
+    parts: list[Games]
+    size: int  # of the whole lines, in bytes
+
+
+def _line(kind: str, content: dict[str, Any]) -> bytes:
+    return json.dumps({"format": kind, "version": _VERSION, **content}).encode() + b"\n"
+
+
+def plan_line(plan: Plan) -> bytes:
+    return _line(_KIND, {"round_fool": version("round-fool"), **asdict(plan)})
+
+
+def deals_line(played: Played) -> bytes:
+    arrays = {name: getattr(played, name).astype(kind).tobytes() for name, kind in _ARRAYS.items()}
+    texts = {name: base64.b64encode(data).decode() for name, data in arrays.items()}
+    span = {"start": played.deals.start, "stop": played.deals.stop}
+    return _line(_DEALS_KIND, {**span, "crc32": zlib.crc32(b"".join(arrays.values())), **texts})
+
+
+def _parse_plan(line: dict[str, Any]) -> Plan:
+    entrants = tuple(Entrant(**entrant) for entrant in line["entrants"])
+    names = {checked_name(entrant.name) for entrant in entrants}
+    if not 2 <= len(names) == len(entrants) <= MAX_ENTRANTS:
+        raise InputError(f"it needs 2 to {MAX_ENTRANTS} entrants of different names")
+    return Plan(
+        rules_from(dict(line["rules"])),
+        whole_number("seed", line["seed"], 0),
+        entrants,
+        switch("against", line["against"]),
+        whole_number("series", line["series"], 1, MAX_SERIES),
+        None if line["sprt"] is None else Sprt(**line["sprt"]),
+        None if line["blunders"] is None else Blunders(**line["blunders"]),
+    )
+
+
+def _parse_deals(line: dict[str, Any], plan: Plan, start: int) -> Games:
+    if line["start"] != start:
+        raise InputError(f"deal {start} should come next")
+    stop = whole_number("stop", line["stop"], start + 1, MAX_GAMES // plan.games_per_deal)
+    data = [base64.b64decode(line[name], validate=True) for name in _ARRAYS]
+    if zlib.crc32(b"".join(data)) != line["crc32"]:
+        raise InputError("its checksum is wrong")
+    arrays: list[NDArray] = [
+        np.frombuffer(raw, kind).copy() for raw, kind in zip(data, _ARRAYS.values(), strict=True)
+    ]
+    first, end, seats = start * plan.games_per_deal, stop * plan.games_per_deal, plan.rules.players
+    moves, seconds, judged = (
+        arrays[0],
+        arrays[1].reshape(end - first, seats),
+        arrays[2].reshape(-1, 4),
+    )
+    known = (judged >= (first, 0, 0, 0)) & (judged <= (end - 1, seats - 1, CARDS, BLUNDER))
+    if not (known.all() and np.isfinite(seconds).all() and (seconds >= 0).all()):
+        raise InputError("a number is out of range")
+    return scored(plan, Played(range(start, stop), moves, seconds, judged))
+
+
+@contextmanager
+def _parsing(path: StrPath, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is corrupt in line {number}: {cause}") from None
+
+
+def read_run(path: StrPath) -> SavedRun:
+    """A last line that is cut off is left out."""
+    with _explained("read", path), Path(path).open("rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES:,} bytes")
+        line = file.readline(_MAX_PLAN_BYTES)
+        if not line.endswith(b"\n") or line.strip() == b"{":
+            raise InputError(f"{path} is cut off, or is not a {_KIND} file")
+        header = parse_json(line, path, _KIND, _VERSION)
+        with _parsing(path, 1):
+            plan, release = _parse_plan(header), checked_name(header["round_fool"])
+        parts: list[Games] = []
+        size, deals = len(line), 0
+        while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
+            with _parsing(path, len(parts) + 2):
+                content = parse_json(line, "it", _DEALS_KIND, _VERSION)
+                parts.append(_parse_deals(content, plan, deals))
+            size, deals = size + len(line), content["stop"]
+        if len(line) == MAX_LINE_BYTES:
+            raise InputError(f"{path} has a line of more than {MAX_LINE_BYTES:,} bytes")
+    return SavedRun(plan, release, parts, size)
+
+
+def _misfit(saved: SavedRun, plan: Plan) -> str:
+    old = saved.plan
+    if saved.release != version("round-fool"):
+        return f"round-fool {saved.release}, not {version('round-fool')}"
+    if old.rules != plan.rules:
+        return differences(old.rules, plan.rules)
+    for field in ("names", "seed", "against", "series", "sprt", "blunders"):
+        if getattr(old, field) != getattr(plan, field):
+            label = "entrants" if field == "names" else field
+            return f"{label}={getattr(old, field)}, not {getattr(plan, field)}"
+    for before, now in zip(old.entrants, plan.entrants, strict=True):
+        for field in ("player", "settings", "weights"):
+            if (then := getattr(before, field)) != getattr(now, field):
+                return f"{before.name} with {field} {then}, not {getattr(now, field)}"
+    return ""
+
+
+class RunFile:
+    """A run file that this run has to itself. `parts` are the deals that it held."""
+
+    def __init__(self, path: StrPath, plan: Plan, resume: bool) -> None:
+        self._path, self._size = path, len(plan_line(plan))
+        self.parts: list[Games] = []
+        if not resume:
+            write_atomically(path, plan_line(plan))
+            return
+        saved = read_run(path)
+        if misfit := _misfit(saved, plan):
+            raise InputError(f"cannot resume {path}: it was played with {misfit}")
+        self.parts, self._size = saved.parts, saved.size
+        self._write(b"")  # Drops a cut-off line, and shows that we may write.
+
+    def add(self, played: Played) -> None:
+        self._write(deals_line(played))
+
+    def _write(self, line: bytes) -> None:
+        if len(line) >= MAX_LINE_BYTES or self._size + len(line) > MAX_FILE_BYTES:
+            raise InputError(f"{self._path} has reached the limit on the size of a run file")
+        with _explained("write", self._path), Path(self._path).open("r+b") as file:
+            file.truncate(self._size)
+            file.seek(self._size)
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._size += len(line)
+
+
+@contextmanager
+def reserved(path: StrPath) -> Iterator[None]:
+    """Keep other runs from this path. The system drops the lock however the process ends."""
+    import filelock
+
+    lock = filelock.FileLock(f"{os.path.realpath(path)}.lock", blocking=False)
+    with _explained("write", path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{path} is in use by another run") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()

@@ -1,0 +1,166 @@
+"""A run from its arguments to its last deal."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+from agents.arena.entrants import describe, named_specs
+from agents.arena.games import Games, Played, joined, scored
+from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
+from agents.arena.playing import Host
+from agents.arena.ratings import points
+from agents.arena.runfile import RunFile, deals_line, plan_line, reserved
+from agents.arena.sequential import SequentialTest
+from agents.arena.settings import Blunders, Sprt
+from agents.arena.workers import MAX_WORKERS, play_deals
+from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.players import make_player
+from fool_env.rules import Rules, checked_rules
+from fool_env.seeds import seed_word
+
+DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 100_000
+_QUIET_SECONDS = 1
+
+
+def _checked_blunders(blunders: Any, rules: Rules) -> Blunders | None:
+    if not isinstance(blunders, Blunders):
+        blunders = Blunders() if switch("blunders", blunders) else None
+    if blunders and rules.players != 2:
+        raise InputError(
+            f"the blunder rate needs 2 players, not {rules.players}: so does the solver"
+        )
+    return blunders
+
+
+class Run:
+    def __init__(
+        self,
+        entrants: Any,
+        rules: Rules | None,
+        *,
+        seed: int | None,
+        against: Any = None,
+        series: int = 1,
+        sprt: Sprt | None = None,
+        blunders: bool | Blunders = False,
+    ) -> None:
+        rules, specs = checked_rules(rules), named_specs(entrants, against)
+        seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)
+        series = whole_number("series", series, 1, MAX_SERIES)
+        judged = _checked_blunders(blunders, rules)
+        if sprt is not None and not isinstance(sprt, Sprt):
+            raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
+        if sprt and len(specs) != 2:
+            raise InputError(f"a sequential test is between two entrants, not {len(specs)}")
+        players = [make_player(spec, seed) for spec in specs.values()]
+        described = tuple(
+            describe(name, specs[name], player, rules)
+            for name, player in zip(specs, players, strict=True)
+        )
+        self.plan = Plan(rules, seed, described, against is not None, series, sprt, judged)
+        self._host = Host(self.plan, players)
+        self._test = SequentialTest(sprt) if sprt else None
+        self._parts: list[Games] = []
+        self.deals = 0
+
+    @property
+    def _is_decided(self) -> bool:
+        return self._test is not None and self._test.verdict != "undecided"
+
+    def _add(self, games: Games) -> None:
+        self._parts.append(games)
+        self.deals += len(games) // self.plan.games_per_deal
+        if self._test and not self._is_decided:
+            self._test.add(points(self.plan, games))
+
+    def _checked_deals(self, deals: int | None) -> int:
+        most = MAX_GAMES // self.plan.games_per_deal
+        if deals is None:
+            return min(most, DEFAULT_SPRT_DEALS if self._test else DEFAULT_DEALS)
+        return whole_number("deals", deals, 1, most)
+
+    @contextmanager
+    def _file(self, path: StrPath, resume: bool, overwrite: bool) -> Iterator[RunFile]:
+        check_writable(path, overwrite=True)
+        with reserved(path):
+            try:
+                check_writable(path, overwrite=resume or overwrite)
+            except InputError:
+                raise InputError(
+                    f"{path} exists already; ask to resume or to overwrite it"
+                ) from None
+            yield RunFile(path, self.plan, resume)
+
+    def play(
+        self,
+        deals: int | None,
+        *,
+        workers: int = 1,
+        scheduler: str | None = None,
+        save: StrPath | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        progress: bool = False,
+    ) -> Games:
+        deals = self._checked_deals(deals)
+        workers = whole_number("workers", workers, 1, MAX_WORKERS)
+        resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
+        progress = switch("progress", progress)
+        if scheduler is not None and not isinstance(scheduler, str):
+            raise InputError(f"scheduler must be an address, not {shown(scheduler)}")
+        if scheduler is not None and workers > 1:
+            raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
+        if resume and save is None:
+            raise InputError("to resume a run, name the file that it was saved to")
+        with ExitStack() as stack:
+            file = (
+                None if save is None else stack.enter_context(self._file(save, resume, overwrite))
+            )
+            for part in file.parts if file else ():
+                self._add(part)
+            if self.deals < deals and not self._is_decided:
+                bar = stack.enter_context(self._bar(deals)) if progress else None
+                stream = play_deals(self._host, range(self.deals, deals), workers, scheduler)
+                for played in stack.enter_context(closing(stream)):
+                    games = scored(self.plan, played)
+                    if file:
+                        file.add(played)
+                    self._add(games)
+                    if bar is not None:
+                        self._show(bar)
+                    if self._is_decided:
+                        break
+        kept = min(deals, self._test.deals) if self._test else deals
+        return joined(self._parts).head(kept * self.plan.games_per_deal)
+
+    def _bar(self, deals: int) -> Any:
+        from tqdm import tqdm
+
+        total = None if self._test else deals
+        return tqdm(
+            total=total,
+            initial=self.deals,
+            unit=" deals",
+            delay=_QUIET_SECONDS,
+            mininterval=1,
+            leave=False,
+        )
+
+    def _show(self, bar: Any) -> None:
+        if test := self._test:
+            bar.set_postfix_str(
+                f"LLR {test.llr:.2f} ({test.lower:.2f}, {test.upper:.2f})", refresh=False
+            )
+        bar.update(self.deals - bar.n)
+
+    def save(self, path: StrPath) -> None:
+        """Write the finished deals of a run that had no file."""
+        lines, start = [plan_line(self.plan)], 0
+        for part in self._parts:
+            stop = start + len(part) // self.plan.games_per_deal
+            lines.append(
+                deals_line(Played(range(start, stop), part.moves, part.seconds, part.judged))
+            )
+            start = stop
+        write_atomically(path, b"".join(lines))
