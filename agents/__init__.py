@@ -1,7 +1,8 @@
 """The players of Round Fool, and the tools that train, solve and compare."""
 
 from agents.analysis import Verdict, analyse
+from agents.solver import action_values, solve
 from agents.widget import play_widget, replay_widget
 from fool_env.players import make_player as make
 
-__all__ = ["Verdict", "analyse", "make", "play_widget", "replay_widget"]
+__all__ = ["Verdict", "action_values", "analyse", "make", "play_widget", "replay_widget", "solve"]

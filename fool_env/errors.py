@@ -49,6 +49,16 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return number
 
 
+def positive_number(name: str, value: Any) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float | np.number)
+        or not (value > 0 and value < 1e300)
+    ):
+        raise InputError(f"{name} must be a finite number above 0, not {shown(value)}")
+    return float(value)
+
+
 def switch(name: str, value: Any) -> bool:
     """Accept only true and false, because the text "false" would count as true."""
     if not isinstance(value, int | np.integer | np.bool_) or value not in (True, False):

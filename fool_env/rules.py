@@ -74,7 +74,7 @@ def checked_rules(rules: Rules | None) -> Rules:
     return rules
 
 
-def differences(ours: Rules, theirs: Rules, names: Iterable[str] = FIELDS) -> str:
+def differences(ours: object, theirs: object, names: Iterable[str] = FIELDS) -> str:
     """Such as "players=2, not 3"; empty if these fields agree."""
     return "; ".join(
         f"{name}={getattr(ours, name)}, not {getattr(theirs, name)}"

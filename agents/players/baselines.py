@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.players.costs import cheapest, costliest, follow_plan
 from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TWOS, paired_ranks
-from fool_env.engine.chance import Rng, random_below, random_member
+from fool_env.engine.chance import Rng, random_below, random_member, random_word, scramble
 from fool_env.engine.dealing import redeal
 from fool_env.engine.intrinsics import count, lowest, scratch
 from fool_env.engine.jit import inline, kernel
@@ -69,19 +69,23 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
         return lowest(state[LEGAL])
     seat, game = state[PLAYER], scratch(STATE_SIZE, np.int64)
     best, best_total, actions = PASS, -np.inf, state[LEGAL]
+    luck, first_seed = scratch(1, np.uint64), random_word(rng)
+    tie_breaker = greedy_policy(state, rng, weights)
     while actions:
         action, total = lowest(actions), 0.0
         actions &= actions - 1
-        for _ in range(_PLAYOUTS):
+        for playout in range(_PLAYOUTS):
+            luck[0] = scramble(first_seed + np.uint64(playout))  # The same for every action.
             copy_state(state, game)
-            redeal(game, seat, rng)
+            redeal(game, seat, luck)
             play(game, action)
             while not is_over(game):
-                if random_below(rng, _ONE_RANDOM_MOVE_IN) == 0:
-                    play(game, random_policy(game, rng, weights))
+                if random_below(luck, _ONE_RANDOM_MOVE_IN) == 0:
+                    play(game, random_policy(game, luck, weights))
                 else:
-                    play(game, greedy_policy(game, rng, weights))
+                    play(game, greedy_policy(game, luck, weights))
             total += seat_return(game, seat)
+        total += 1e-6 * (action == tie_breaker)
         if total > best_total:
             best, best_total = action, total
     return best

@@ -1,6 +1,6 @@
 """The order in which rule-based players part with cards: by rank, with trumps last."""
 
-from fool_env.engine.bitboards import PASS, PASS_BIT, PLAIN, TRUMPS, TWOS, held_ranks
+from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TRUMPS, TWOS, held_ranks
 from fool_env.engine.intrinsics import highest, lowest
 from fool_env.engine.jit import inline
 from fool_env.engine.state import LEAD, LEGAL, State
@@ -22,7 +22,7 @@ def costliest(cards: int) -> int:
 
 @inline
 def follow_plan(state: State, plan: int) -> int:
-    """The next step of a planned lead. A lead that someone else began is closed cheaply."""
+    """The next step of a planned lead. One that left the plan gets the cheapest legal card."""
     if state[LEAD] & ~plan == 0:
         return PASS if state[LEAD] == plan else cheapest(plan & ~state[LEAD])
-    return PASS if state[LEGAL] & PASS_BIT else cheapest(state[LEGAL])
+    return cheapest(state[LEGAL] & ALL_CARDS)

@@ -1,0 +1,1 @@
+"""The policy network: its inputs, its compiled forward pass, and its files."""

@@ -1,0 +1,33 @@
+"""The networks that come with the package."""
+
+from functools import cache
+from pathlib import Path
+
+from agents.network.model import flat_weights, load_model
+from agents.network.player import NetworkPlayer
+from fool_env.engine.policies import Weights
+from fool_env.rules import Rules
+
+FOLDER = Path(__file__).parent / "trained"
+
+
+def network_name(rules: Rules) -> str:
+    """The network that was trained under the nearest rules."""
+    refill = rules.players == 2 and rules.stock == "refill"
+    return f"{rules.players}-players" + "-refill" * refill
+
+
+@cache
+def _load(name: str) -> Weights:
+    return flat_weights(load_model(FOLDER / name).tensors)
+
+
+def shipped_weights(rules: Rules) -> Weights:
+    return _load(network_name(rules))
+
+
+class ShippedNetworks(NetworkPlayer):
+    """The player `ppo`."""
+
+    def _weights_for(self, rules: Rules) -> Weights:
+        return shipped_weights(rules)

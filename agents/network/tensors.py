@@ -1,0 +1,45 @@
+"""Safetensors files with a checksum, for models and checkpoints. Loading one runs no code."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from fool_env.errors import InputError
+from fool_env.files import StrPath, read_bytes, write_atomically
+
+Tensors = dict[str, NDArray[Any]]
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def _checksum(tensors: Tensors, note: str) -> str:
+    digest = hashlib.sha256(note.encode(errors="replace"))
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
+
+
+def save_tensors(path: StrPath, tensors: Tensors, note: str = "") -> None:
+    tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+    # One entry, because safetensors writes several in a random order.
+    write_atomically(path, save(tensors, {"round-fool": _checksum(tensors, note) + note}))
+
+
+def load_tensors(path: StrPath) -> tuple[Tensors, str]:
+    """The tensors, and the note that was saved with them."""
+    data = read_bytes(path, MAX_FILE_BYTES)
+    try:
+        tensors = load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is cut off or corrupt: {error}") from None
+    entry = (header.get("__metadata__") or {}).get("round-fool", "")
+    checksum, note = entry[:64], entry[64:]
+    if checksum != _checksum(tensors, note):
+        raise InputError(f"{path} is corrupt, or was not written by round-fool: wrong checksum")
+    return tensors, note

@@ -1,0 +1,95 @@
+"""Card sense that the heuristic, the network's features and the solver share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import LONGEST_LEAD, TWOS, beaters, odd_ranks, paired_ranks, suit_of
+from fool_env.engine.intrinsics import count, lowest, scratch
+from fool_env.engine.jit import inline, kernel
+
+MAX_PAIRS = 78
+MAX_LEADS = 1 << 17
+
+
+@inline
+def rank_sum(cards: int) -> int:
+    """Each mask holds the ranks that have one binary digit set."""
+    return (
+        count(cards & 0x0AAA * TWOS)
+        + 2 * count(cards & 0x0CCC * TWOS)
+        + 4 * count(cards & 0x10F0 * TWOS)
+        + 8 * count(cards & 0x1F00 * TWOS)
+    )
+
+
+@inline
+def fewest_leads(hand: int) -> int:
+    """It takes at least so many leads to empty this hand."""
+    return max(count(odd_ranks(hand)), (count(hand) + LONGEST_LEAD - 1) // LONGEST_LEAD)
+
+
+@inline
+def cheapest_pairs(hand: int, n: int) -> int:
+    """The cards of the `n` lowest paired ranks."""
+    ranks = rest = paired_ranks(hand)
+    for _ in range(n):
+        rest &= rest - 1
+    return hand & (ranks ^ rest) * TWOS
+
+
+@inline
+def cheapest_beater(card: int, hand: int) -> int:
+    """As a set: the lowest card that beats it in its suit, or else the lowest trump, or none."""
+    options = hand & beaters(card)
+    in_suit = options & suit_of(card)
+    options = in_suit if in_suit else options
+    return options & -options
+
+
+@inline
+def cheapest_defence(cards: int, hand: int) -> tuple[int, int]:
+    """Beat as many as can be beaten. Return the cards that this spends, and those left unbeaten."""
+    spent = unbeaten = 0
+    while cards:
+        answer = cheapest_beater(lowest(cards), hand & ~spent)
+        spent |= answer
+        unbeaten |= 0 if answer else cards & -cards
+        cards &= cards - 1
+    return spent, unbeaten
+
+
+@kernel
+def list_leads(hand: int, pairable: int, limit: int, out: NDArray[np.int64]) -> int:
+    """Write each lead once whose pairs come from `pairable`, and return how many there are."""
+    pairs, n_pairs = scratch(MAX_PAIRS, np.int64), 0
+    # A card that matches a pair must come after it, or the lead would be listed again.
+    blocked = scratch(MAX_PAIRS, np.int64)
+    ranks = paired_ranks(pairable) if limit >= 3 else 0
+    while ranks:
+        same_rank = firsts = pairable & TWOS << lowest(ranks)
+        ranks &= ranks - 1
+        while firsts:
+            first = firsts & -firsts
+            seconds = firsts = firsts ^ first
+            while seconds:
+                second = seconds & -seconds
+                seconds ^= second
+                pairs[n_pairs], blocked[n_pairs] = first | second, same_rank & 2 * second - 1
+                n_pairs += 1
+
+    n = _with_odd_card(0, hand, out, 0)
+    for i in range(n_pairs):
+        n = _with_odd_card(pairs[i], hand & ~blocked[i], out, n)
+        for j in range(i + 1, n_pairs if limit >= 5 else 0):
+            if pairs[j] & blocked[i] == 0:
+                n = _with_odd_card(pairs[i] | pairs[j], hand & ~blocked[i] & ~blocked[j], out, n)
+    return n
+
+
+@inline
+def _with_odd_card(pairs: int, cards: int, out: NDArray[np.int64], n: int) -> int:
+    for index in range(n, n + count(cards)):
+        out[index] = pairs | cards & -cards
+        cards &= cards - 1
+        n += 1
+    return n

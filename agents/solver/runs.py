@@ -1,0 +1,81 @@
+"""A win that can be seen without search: the attacker never gives up the attack."""
+
+from agents.players.costs import cheapest
+from agents.players.tactics import cheapest_defence
+from fool_env.engine.bitboards import (
+    LONGEST_LEAD,
+    PLAIN,
+    TRUMPS,
+    TWOS,
+    beaten_by,
+    held_ranks,
+    odd_ranks,
+    paired_ranks,
+)
+from fool_env.engine.intrinsics import count, lowest
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import is_lead
+
+
+@inline
+def _pair(cards: int, ranks: int, wanted: int) -> int:
+    """Two cards of the lowest of these ranks: wanted ones if possible, then plain ones."""
+    same, pair = cards & TWOS << lowest(ranks), 0
+    for _ in range(2):
+        options = same & wanted if same & wanted else same
+        options = options & PLAIN if options & PLAIN else options
+        pair |= options & -options
+        same &= ~pair
+    return pair
+
+
+@inline
+def _build_lead(hand: int, wanted: int, reserve: int, limit: int) -> int:
+    """A long lead with many `wanted` cards, that spares the reserve and keeps pairs together."""
+    free = hand & ~reserve
+    singles = free & odd_ranks(hand) * TWOS
+    if singles & wanted:
+        lead = 1 << cheapest(singles & wanted)
+    elif singles and limit >= 3 and paired_ranks(free) & held_ranks(wanted):
+        lead = 1 << cheapest(singles)
+    else:
+        lead = 1 << cheapest(wanted)
+    for _ in range((limit - 1) >> 1):
+        cards = free & ~lead
+        ranks = paired_ranks(cards & wanted)
+        ranks = ranks if ranks else paired_ranks(cards) & held_ranks(cards & wanted)
+        ranks = ranks if ranks else paired_ranks(cards)
+        if ranks:
+            lead |= _pair(cards, ranks, wanted)
+    return lead
+
+
+@kernel
+def runs_out(hand: int, defender: int) -> bool:
+    """True if the attacker surely wins by leads that each leave a card unbeaten.
+
+    The defender is given the best of all its answers: it keeps every card and gains every card
+    that is led, while its hand counts as small as it could be, which limits the leads.
+    """
+    size = count(defender)
+    while True:
+        limit = min(LONGEST_LEAD, size)
+        if is_lead(hand, limit):
+            return count(hand) < size or cheapest_defence(hand, defender)[1] != 0
+        masters = hand & ~beaten_by(defender)
+        if masters:
+            wanted = 1 << cheapest(masters)
+            # Keep the other masters for later leads, unless there are more than enough.
+            spare = count(masters) > max(count(odd_ranks(hand)), count(hand) // 3) + 1
+            reserve = 0 if spare else masters ^ wanted
+        else:
+            wanted = hand & PLAIN & ~beaten_by(defender & PLAIN)
+            if count(wanted) <= count(defender & TRUMPS):
+                return False
+            reserve = 0
+        lead = _build_lead(hand, wanted, reserve, limit)
+        spent, unbeaten = cheapest_defence(lead, defender)
+        if not unbeaten:
+            return False
+        size += count(unbeaten) - count(spent)
+        hand, defender = hand ^ lead, defender | lead

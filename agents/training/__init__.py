@@ -1,0 +1,1 @@
+"""Training with SB3-Contrib's MaskablePPO. Most of this needs the extra `train`."""

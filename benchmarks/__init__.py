@@ -1,0 +1,1 @@
+"""Measurements of speed and strength. Run each as `python -m benchmarks.NAME`."""
