@@ -4,8 +4,9 @@ import argparse
 import resource
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,8 @@ class Fault(Exception):
 
 
 def all_rules() -> list[Rules]:
-    seats = range(2, word.MAX_PLAYERS + 1)
-    return [Rules(*values) for values in product(seats, (36, 52), *CHOICES.values())]
+    options: list[Iterable[Any]] = [range(2, word.MAX_PLAYERS + 1), (36, 52), *CHOICES.values()]
+    return [Rules(*values) for values in product(*options)]
 
 
 def _bitboards(flags: NDArray[np.generic]) -> NDArray[np.int64]:

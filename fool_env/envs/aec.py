@@ -16,7 +16,7 @@ from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
 from fool_env.game import Game, dealt_state
 from fool_env.observation import observation_slices, observe
-from fool_env.rules import rules_from
+from fool_env.rules import Rules, rules_from
 from fool_env.seeds import new_rng
 
 Turn = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
@@ -34,7 +34,7 @@ class raw_env(AECEnv):
 
     def __init__(self, *, memory: bool = True, render_mode: str | None = None, **rules: Any):
         super().__init__()
-        self.rules = rules_from(rules, ("memory", "render_mode"))
+        self._rules = rules_from(rules, ("memory", "render_mode"))
         self._memory = switch("memory", memory)
         self._renderer = Renderer(render_mode)
         self.render_mode = render_mode
@@ -54,6 +54,10 @@ class raw_env(AECEnv):
         self._game: Game | None = None
         self._playing = False
         self._moved = False
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
 
     @property
     def game(self) -> Game:

@@ -21,7 +21,7 @@ from fool_env.envs.seating import draw_seating
 from fool_env.errors import IllegalAction, InputError, switch
 from fool_env.game import Game, dealt_state
 from fool_env.observation import Bytes, observation_slices, observe
-from fool_env.rules import rules_from
+from fool_env.rules import Rules, rules_from
 from fool_env.seeds import seed_word, streams
 
 OPTIONS = ("opponents", "seat", "memory", "strict", "skip_forced", "render_mode")
@@ -44,7 +44,7 @@ class RoundFoolEnv(gymnasium.Env):
         render_mode: str | None = None,
         **rules: Any,
     ) -> None:
-        self.rules = rules_from(rules, OPTIONS)
+        self._rules = rules_from(rules, OPTIONS)
         self._fixed_seat = checked_seat(seat, self.rules)
         self._memory = switch("memory", memory)
         self._strict = switch("strict", strict)
@@ -64,6 +64,10 @@ class RoundFoolEnv(gymnasium.Env):
     def seat(self) -> int:
         """The learner's seat in this game."""
         return self._seat
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
 
     @property
     def game(self) -> Game:

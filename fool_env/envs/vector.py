@@ -42,7 +42,7 @@ from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import View, dealt_state
 from fool_env.observation import Bytes, observation_slices
-from fool_env.rules import blank_state, rules_from
+from fool_env.rules import Rules, blank_state, rules_from
 from fool_env.seeds import new_rng, seed_word, streams
 from fool_env.setups import checked_deck
 
@@ -95,8 +95,8 @@ class RoundFoolVectorEnv(VectorEnv):
         threads: int = 1,
         **rules: Any,
     ) -> None:
-        self.rules = rules_from(rules, (*OPTIONS, "autoreset_mode", "threads"))
-        self.num_envs = size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
+        self._rules = rules_from(rules, (*OPTIONS, "autoreset_mode", "threads"))
+        size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
         self._same_step = self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
         self._fixed_seat = checked_seat(seat, self.rules)
@@ -110,6 +110,7 @@ class RoundFoolVectorEnv(VectorEnv):
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
         self.single_observation_space: Box = observation_box(self.rules, memory)
+        self._width = self.single_observation_space.shape[0]
         self.single_action_space = Discrete(ACTIONS)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
         self._states = np.tile(blank_state(self.rules), (size, 1))
@@ -117,6 +118,15 @@ class RoundFoolVectorEnv(VectorEnv):
         self._rngs = streams(new_rng(None) + np.arange(size, dtype=np.uint64), 2)
         self._ended = np.zeros(size, np.bool_)
         self._masks: Flags | None = None
+
+    # The kernels trust these sizes, so they cannot be assigned.
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def num_envs(self) -> int:  # type: ignore[override]
+        return len(self._states)
 
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
@@ -189,7 +199,7 @@ class RoundFoolVectorEnv(VectorEnv):
         return out.observations, out.rewards, out.ended, np.zeros_like(out.ended), info
 
     def _allocate(self, same_step: bool) -> _Outcome:
-        size, width = self.num_envs, self.single_observation_space.shape[0]
+        size, width = self.num_envs, self._width
         return _Outcome(
             np.empty((size, width), np.int8),
             np.empty((size, ACTIONS), np.bool_),

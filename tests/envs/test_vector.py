@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector as wrappers
 
 from agents.players.baselines import Greedy
-from fool_env import IllegalAction, InputError
+from fool_env import Batch, IllegalAction, InputError, Rules, raw_env
 from fool_env.envs.single import RoundFoolEnv
 from fool_env.envs.vector import RoundFoolVectorEnv
 from tests.engine.support import RULE_SETS, label, shuffled, stacked
@@ -213,6 +213,17 @@ def test_a_batched_opponents_bad_answer_never_reaches_the_kernel(answer):
         envs.reset(seed=0)
     with pytest.raises(ResetNeeded):
         envs.step([52] * SIZE)
+
+
+def test_assigning_an_attribute_cannot_mislead_a_kernel():
+    envs, loop = twins("SameStep")
+    for owner in (envs, RoundFoolEnv(), raw_env(), Batch()):
+        with pytest.raises(AttributeError):
+            owner.rules = Rules(6)
+    with pytest.raises(AttributeError):
+        envs.num_envs = 1000
+    envs.single_observation_space = gymnasium.spaces.Box(0, 1, (3,))
+    assert_same(envs.reset(seed=0), loop.reset(seed=0))
 
 
 def test_one_seed_fixes_the_choices_of_a_batched_opponent():
