@@ -1,0 +1,49 @@
+"""Every Python example in the README and the docs runs."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import pytest
+
+from fool_env import Rules, observation_slices
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^( *)```python[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    """Each block, padded so that a traceback gives its line in the page."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        "\n" * text.count("\n", 0, block.start(2)) + re.sub(f"(?m)^{block[1]}", "", block[2])
+        for block in BLOCK.finditer(text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")],
+    ids=lambda page: page.name,
+)
+def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    blocks = examples(page)
+    assert len(blocks) == page.read_text(encoding="utf-8").count("```python")
+    script = ModuleType("example")  # A real module, as dataclasses and pickle need.
+    monkeypatch.setitem(sys.modules, script.__name__, script)
+    monkeypatch.chdir(tmp_path)
+    for block in blocks:
+        exec(compile(block, str(page), "exec"), vars(script))
+
+
+@pytest.mark.parametrize("players", [2, 6])
+def test_the_table_of_slices_is_true(players):
+    text = (ROOT / "docs/environments.md").read_text(encoding="utf-8")
+    table = text.partition("| Slice |")[2].partition("\n\n")[0]
+    widths = {"*P*": players, "52 (*P* − 1)": 52 * (players - 1)}
+    rows = re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.MULTILINE)
+    assert [(name, widths.get(width) or int(width)) for name, width in rows] == [
+        (name, part.stop - part.start) for name, part in observation_slices(Rules(players)).items()
+    ]
