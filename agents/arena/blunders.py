@@ -36,7 +36,7 @@ def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
     for index, lineup in enumerate(games.lineups.tolist()):
         number = played.deals.start * plan.games_per_deal + index
         game = dealt_game(plan, number, int(games.dealers[index]))
-        for action in games.moves[games.offsets[index] : games.offsets[index + 1]].tolist():
+        for action in games.moves_of(index):
             seat = game.current_player
             is_decision = lineup[seat] in entrants and len(game.legal_actions()) > 1
             if is_decision and not why_unsolvable(game):

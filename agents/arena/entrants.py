@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fool_env.errors import InputError, shown
-from fool_env.players import CompiledPlayer, Player, _parse_settings
+from fool_env.players import CompiledPlayer, Player, _parse_settings, make_player
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
@@ -60,6 +60,14 @@ def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
     if len(specs) < 2:
         raise InputError("a run needs two entrants, or one and an opponent to play against")
     return specs
+
+
+def player_of(spec: Any, seed: int) -> Player:
+    if not hasattr(spec, "act") and hasattr(spec, "predict"):
+        raise InputError(f"make this {type(spec).__name__} a player with agents.from_model(model)")
+    if not hasattr(spec, "act") and inspect.isroutine(spec):
+        raise InputError("make this function a player with agents.from_function(function)")
+    return make_player(spec, seed)
 
 
 def _settings(text: str | None, player: Player) -> dict[str, Any]:

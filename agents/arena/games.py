@@ -69,6 +69,9 @@ class Games:
         out = ~self._losers
         return out / out.sum(axis=1, keepdims=True) - self.fools
 
+    def moves_of(self, game: int) -> list[int]:
+        return self.moves[self.offsets[game] : self.offsets[game + 1]].tolist()
+
     def head(self, games: int) -> "Games":
         by_game = {field.name: getattr(self, field.name)[:games] for field in fields(self)[:-2]}
         judged = self.judged[self.judged[:, GAME] < games]

@@ -58,6 +58,10 @@ def deals_line(played: Played) -> bytes:
 def _parse_plan(line: dict[str, Any]) -> Plan:
     entrants = tuple(Entrant(**entrant) for entrant in line["entrants"])
     names = {checked_name(entrant.name) for entrant in entrants}
+    for entrant in entrants:
+        texts = entrant.player, entrant.spec or "", entrant.weights or ""
+        if not (isinstance(entrant.settings, dict) and all(isinstance(t, str) for t in texts)):
+            raise InputError(f"the description of {entrant.name} is malformed")
     if not 2 <= len(names) == len(entrants) <= MAX_ENTRANTS:
         raise InputError(f"it needs 2 to {MAX_ENTRANTS} entrants of different names")
     return Plan(

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from agents.arena.entrants import describe, named_specs
+from agents.arena.comparison import Comparison
+from agents.arena.entrants import describe, named_specs, player_of
 from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.playing import Host
@@ -15,7 +18,6 @@ from agents.arena.settings import Blunders, Sprt
 from agents.arena.workers import MAX_WORKERS, play_deals
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
-from fool_env.players import make_player
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import seed_word
 
@@ -53,7 +55,7 @@ class Run:
             raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
         if sprt and len(specs) != 2:
             raise InputError(f"a sequential test is between two entrants, not {len(specs)}")
-        players = [make_player(spec, seed) for spec in specs.values()]
+        players = [player_of(spec, seed) for spec in specs.values()]
         described = tuple(
             describe(name, specs[name], player, rules)
             for name, player in zip(specs, players, strict=True)
@@ -74,7 +76,7 @@ class Run:
         if self._test and not self._is_decided:
             self._test.add(points(self.plan, games))
 
-    def _checked_deals(self, deals: int | None) -> int:
+    def checked_deals(self, deals: int | None) -> int:
         most = MAX_GAMES // self.plan.games_per_deal
         if deals is None:
             return min(most, DEFAULT_SPRT_DEALS if self._test else DEFAULT_DEALS)
@@ -83,6 +85,8 @@ class Run:
     @contextmanager
     def _file(self, path: StrPath, resume: bool, overwrite: bool) -> Iterator[RunFile]:
         check_writable(path, overwrite=True)
+        if Path(path).exists() and not Path(path).is_file():
+            raise InputError(f"cannot keep a run in {path}: it is not a plain file")
         with reserved(path):
             try:
                 check_writable(path, overwrite=resume or overwrite)
@@ -103,7 +107,7 @@ class Run:
         overwrite: bool = False,
         progress: bool = False,
     ) -> Games:
-        deals = self._checked_deals(deals)
+        deals = self.checked_deals(deals)
         workers = whole_number("workers", workers, 1, MAX_WORKERS)
         resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
         progress = switch("progress", progress)
@@ -131,8 +135,10 @@ class Run:
                         self._show(bar)
                     if self._is_decided:
                         break
-        kept = min(deals, self._test.deals) if self._test else deals
-        return joined(self._parts).head(kept * self.plan.games_per_deal)
+        return joined(self._parts).head(min(deals, self.deals) * self.plan.games_per_deal)
+
+    def comparison(self, games: Games) -> Comparison:
+        return Comparison(self.plan, games, version("round-fool"))
 
     def _bar(self, deals: int) -> Any:
         from tqdm import tqdm

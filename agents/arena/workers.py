@@ -5,6 +5,7 @@ import os
 import pickle
 import secrets
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -94,6 +95,7 @@ def _start_process(lifeline: Any) -> None:
             lifeline.recv()
         os._exit(0)
 
+    sys.stdout = sys.stderr  # What a player prints must not spoil the results.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

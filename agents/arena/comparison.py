@@ -1,0 +1,204 @@
+"""The result of a run, as tables of plain data."""
+
+import json
+import math
+from dataclasses import asdict
+from functools import cached_property
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.figures import Tally
+from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
+from agents.arena.intervals import Estimate, share
+from agents.arena.plan import Plan
+from agents.arena.ratings import Ratings, anchor_of, points
+from agents.arena.report import page
+from agents.arena.runfile import read_run
+from agents.arena.sequential import SequentialTest
+from agents.arena.spreadsheet import game_columns, spreadsheet
+from agents.arena.text import Row, plain_text
+from fool_env import Record
+from fool_env.engine.bitboards import CARDS
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.files import StrPath, check_writable, write_atomically
+
+_KIND, _VERSION = "round-fool arena results", 1
+
+
+def _row(**cells: Any) -> Row:
+    """An estimate `x` becomes the columns `x`, `x_low` and `x_high`."""
+    row: Row = {}
+    for name, cell in cells.items():
+        if isinstance(cell, Estimate):
+            row |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
+        elif cell is not None:
+            row[name] = cell
+    return row
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class Comparison:
+    """Get one from `compare` or `load`. Each table goes straight into `pandas.DataFrame`."""
+
+    def __init__(self, plan: Plan, games: Games, release: str) -> None:
+        self._plan, self._release, self._test = plan, release, None
+        if plan.sprt:  # The deals that were under way when the test ended are left out.
+            self._test = SequentialTest(plan.sprt)
+            self._test.add(points(plan, games))
+            games = games.head(self._test.deals * plan.games_per_deal)
+        self._games = games
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Comparison":
+        """The finished deals of a run file, also while it is being played. No player is made."""
+        saved = read_run(path)
+        if not saved.parts:
+            raise InputError(f"{path} holds no finished deal")
+        return cls(saved.plan, joined(saved.parts), saved.release)
+
+    @cached_property
+    def _tallies(self) -> dict[str, Tally]:
+        names = enumerate(self._plan.names)
+        return {name: Tally(self._plan, self._games, entrant) for entrant, name in names}
+
+    @cached_property
+    def _points(self) -> Floats:
+        return points(self._plan, self._games)
+
+    @cached_property
+    def _ratings(self) -> Ratings:
+        return Ratings(self._points)
+
+    @property
+    def deals(self) -> int:
+        return len(self._games) // self._plan.games_per_deal
+
+    @property
+    def sprt(self) -> Row | None:
+        """The sequential test. Its "verdict" is "accepted", "rejected" or "undecided"."""
+        if self._test is None or self._plan.sprt is None:
+            return None
+        outcome = {name: getattr(self._test, name) for name in ("verdict", "llr", "lower", "upper")}
+        return asdict(self._plan.sprt) | outcome
+
+    def standings(self) -> list[Row]:
+        """A row for each entrant, the highest rating first."""
+        anchor = anchor_of(self._plan)
+        rows = [
+            _row(entrant=name, rating=self._ratings.above(index, anchor), **vars(tally.figures()))
+            for index, (name, tally) in enumerate(self._tallies.items())
+        ]
+        return sorted(rows, key=lambda row: -round(row["rating"], 3))
+
+    def pairs(self) -> list[Row]:
+        """A row for each entrant and each other: the score head to head, and the gap in rating."""
+        rows, names = [], self._plan.names
+        for one, other in permutations(range(len(names)), 2):
+            won, gap = self._points[:, one, other], self._ratings.above(one, other)
+            rows.append(
+                _row(
+                    entrant=names[one],
+                    opponent=names[other],
+                    score=share(won, won + self._points[:, other, one]),
+                    rating_gap=gap,
+                    told_apart=not gap.low <= 0 <= gap.high,
+                )
+            )
+        return rows
+
+    def seats(self) -> list[Row]:
+        """Fool rates by position: 1 is to the dealer's left and draws first, the last deals."""
+        rows = []
+        for name, tally in self._tallies.items():
+            for position in range(1, self._plan.rules.players + 1):
+                games, rate = tally.in_position(position)
+                rows.append(_row(entrant=name, position=position, games=games, fool_rate=rate))
+        return rows
+
+    def blunders(self, width: int = 4) -> list[Row]:
+        """Blunder rates by cards in play, in bands of `width`. Empty unless they were asked for."""
+        width, rows = whole_number("width", width, 1, CARDS), []
+        if self._plan.blunders is None:
+            return []
+        end = self._plan.blunders.max_cards + 1
+        bands = [range(low, min(low + width, end)) for low in range(1, end, width)]
+        for name, tally in self._tallies.items():
+            for cards in (*bands, range(end, self._plan.rules.deck + 1)):
+                if len(verdicts := tally.verdicts(cards)[1]):
+                    rate, unsolved = tally.blunders(cards)
+                    row = _row(
+                        entrant=name,
+                        min_cards=cards[0],
+                        max_cards=cards[-1],
+                        decisions=len(verdicts),
+                        mattered=int(np.sum(verdicts >= SOUND)),
+                        blunders=int(np.sum(verdicts == BLUNDER)),
+                        blunder_rate=rate,
+                        unsolved_share=unsolved,
+                    )
+                    rows.append(row)
+        return rows
+
+    def games(self) -> dict[str, NDArray]:
+        """Columns with an item for each game."""
+        return game_columns(self._plan, self._games)
+
+    def record(self, game: int) -> Record:
+        """A game, by its number in `games()`, with the moves that were really made."""
+        games, names = self._games, self._plan.names
+        number = whole_number("game", game, 0, len(games) - 1)
+        played = dealt_game(self._plan, number, int(games.dealers[number]))
+        for action in games.moves_of(number):
+            played.step(action)
+        return Record(played, players=[names[entrant] for entrant in games.lineups[number]])
+
+    @cached_property
+    def _summary(self) -> Row:
+        plan, anchor = self._plan, anchor_of(self._plan)
+        return {
+            "format": _KIND,
+            "version": _VERSION,
+            "round_fool": self._release,
+            "rules": asdict(plan.rules),
+            "seed": plan.seed,
+            "deals": self.deals,
+            "games": len(self._games),
+            "series": plan.series,
+            "entrants": [asdict(entrant) for entrant in plan.entrants],
+            "against": plan.names[-1] if plan.against else None,
+            "anchor": None if anchor is None else plan.names[anchor],
+            "sprt": self.sprt,
+            "blunder_settings": asdict(plan.blunders) if plan.blunders else None,
+            "standings": self.standings(),
+            "pairs": self.pairs(),
+            "seats": self.seats(),
+            "blunders": self.blunders(),
+        }
+
+    def to_json(self) -> str:
+        """How the run was set up, and every table but `games()`."""
+        return json.dumps(_finite(self._summary), indent=2)
+
+    def save_csv(self, path: StrPath, overwrite: bool = False) -> None:
+        """Write a row for each game."""
+        check_writable(path, overwrite=switch("overwrite", overwrite))
+        write_atomically(path, spreadsheet(self._plan, self._games))
+
+    def save_report(self, path: StrPath, overwrite: bool = False) -> None:
+        """Write one HTML page that needs nothing else."""
+        check_writable(path, overwrite=switch("overwrite", overwrite))
+        write_atomically(path, page(self._summary))
+
+    def __repr__(self) -> str:
+        return plain_text(self._summary)

@@ -1,0 +1,197 @@
+"""`fool arena`: compare players on duplicate deals."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
+from agents.arena.runfile import reserved
+from agents.arena.running import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
+from agents.cli.arguments import add_rules, given_rules
+from fool_env.errors import InputError, whole_number
+from fool_env.files import check_writable
+from fool_env.rules import Rules
+
+_WITH_LOAD = {"load", "json", "csv", "report", "record", "overwrite"}
+_BLUNDER_FLAGS = {
+    "blunder_cards": "max_cards",
+    "blunder_nodes": "nodes",
+    "blunder_seconds": "seconds",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "entrants",
+        nargs="*",
+        metavar="PLAYER",
+        help="a name, name:key=value, a saved model's path, module:Class or file.py:Class",
+    )
+    add("--against", metavar="PLAYER", help="each PLAYER plays alone against copies of this one")
+    add(
+        "--deals",
+        type=int,
+        metavar="N",
+        help=f"default: {DEFAULT_DEALS:,}; with --sprt, at most {DEFAULT_SPRT_DEALS:,}",
+    )
+    add("--seed", type=int, metavar="S", help="default: 0")
+    add(
+        "--series", type=int, metavar="N", help="each deal is N games, and the loser deals the next"
+    )
+    add_rules(parser)
+
+    add = parser.add_argument_group("sequential test").add_argument
+    add(
+        "--sprt",
+        type=float,
+        metavar="ELO",
+        help='stop when "the first is stronger than the second by ELO" is accepted or rejected',
+    )
+    add(
+        "--alpha",
+        type=float,
+        metavar="P",
+        help=f"chance to accept if they are equal (default: {Sprt.alpha})",
+    )
+    add(
+        "--beta",
+        type=float,
+        metavar="P",
+        help=f"chance to reject if it is true (default: {Sprt.beta})",
+    )
+
+    add = parser.add_argument_group("blunder rate").add_argument
+    add("--blunders", action="store_true", help="judge decisions with the solver (two players)")
+    add(
+        "--blunder-cards",
+        type=int,
+        metavar="N",
+        help=f"most cards in play to solve (default: {Blunders.max_cards})",
+    )
+    add(
+        "--blunder-nodes",
+        type=int,
+        metavar="N",
+        help=f"budget for a decision (default: {Blunders().nodes:,})",
+    )
+    add(
+        "--blunder-seconds", type=float, metavar="S", help="a budget in time, which does not repeat"
+    )
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print JSON instead of tables")
+    add("--record", type=int, metavar="GAME", help="print this game's record instead of tables")
+    add("--csv", metavar="FILE", help="write a row for each game")
+    add("--report", metavar="FILE.html", help="write one page with charts")
+    add("--overwrite", action="store_true", help="replace files that exist")
+
+    add = parser.add_argument_group("long runs").add_argument
+    add("--save", metavar="FILE", help="keep finished deals in this run file")
+    add("--resume", action="store_true", help="go on from the deals in the file of --save")
+    add("--load", metavar="FILE", help="show the results of a run file, without playing")
+    add("--workers", type=int, metavar="N", help="use N cores of this machine (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
+
+
+def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    values = {name: getattr(arguments, name) for name in names}
+    return {name: v for name, v in values.items() if v is not None and v is not False and v != []}
+
+
+def _check_flags(arguments: argparse.Namespace) -> None:
+    if arguments.load is not None and _typed(arguments, *vars(arguments).keys() - _WITH_LOAD):
+        raise InputError("--load plays nothing, so it takes only the flags for output")
+    if arguments.sprt is None and _typed(arguments, "alpha", "beta"):
+        raise InputError("--alpha and --beta belong to a sequential test: add --sprt ELO")
+    if arguments.record is not None:
+        whole_number("--record", arguments.record, 0)
+        if arguments.json:
+            raise InputError("give --json or --record, not both: each takes the standard output")
+    paths = _typed(arguments, "csv", "report", "save", "load").values()
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError("--csv, --report, --save and --load each need a file of their own")
+
+
+def _new_run(arguments: argparse.Namespace) -> Run:
+    budget = {
+        _BLUNDER_FLAGS[flag]: value for flag, value in _typed(arguments, *_BLUNDER_FLAGS).items()
+    }
+    errors = _typed(arguments, "alpha", "beta")
+    return Run(
+        arguments.entrants,
+        Rules(**given_rules(arguments)),
+        seed=arguments.seed or 0,
+        sprt=None if arguments.sprt is None else Sprt(arguments.sprt, **errors),
+        blunders=Blunders(**budget) if budget else arguments.blunders,
+        **_typed(arguments, "against", "series"),
+    )
+
+
+def _keep(run: Run, path: str | None) -> None:
+    """Say how to go on. A run without a file gets one now."""
+    if path is None:
+        path = f"arena-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
+        try:
+            run.save(path)
+        except InputError as error:  # It must not hide why the run stopped.
+            print(f"fool: {error}", file=sys.stderr)
+            return
+    print(
+        f"fool: {run.deals:,} finished deals are kept; go on with --save {path} --resume",
+        file=sys.stderr,
+    )
+
+
+@contextmanager
+def _stopping_gently() -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _play(arguments: argparse.Namespace) -> Comparison:
+    run = _new_run(arguments)
+    options = _typed(arguments, "workers", "scheduler", "save", "resume", "overwrite")
+    deals = run.checked_deals(arguments.deals)
+    if arguments.record is not None:
+        whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
+    try:
+        with _stopping_gently():
+            return run.comparison(run.play(deals, progress=True, **options))
+    except BaseException as error:
+        if isinstance(error, PlayerFailure):
+            print(error.record, file=sys.stderr)
+        if run.deals:
+            _keep(run, arguments.save)
+        raise
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check_flags(arguments)
+    with ExitStack() as stack:
+        for path in _typed(arguments, "csv", "report").values():
+            check_writable(path, overwrite=arguments.overwrite)
+            if Path(path).is_file() or not Path(path).exists():  # A pipe is not ours to lock.
+                stack.enter_context(reserved(path))
+        with redirect_stdout(sys.stderr):  # What a player prints must not spoil the results.
+            result = _play(arguments) if arguments.load is None else Comparison.load(arguments.load)
+        try:
+            if arguments.record is not None:
+                print(result.record(arguments.record), end="")
+            else:
+                print(result.to_json() if arguments.json else result)
+        finally:  # A closed pipe costs no file.
+            if arguments.report is not None:
+                result.save_report(arguments.report, arguments.overwrite)
+            if arguments.csv is not None:
+                result.save_csv(arguments.csv, arguments.overwrite)
