@@ -23,6 +23,11 @@ def why_unsolvable(table: Table) -> str | None:
     return None
 
 
+def cards_in_play(table: Table) -> int:
+    """In hands, or on the table and not yet beaten."""
+    return sum(table.hand_sizes) + len(table.lead) - sum(a != "pass" for a in table.answers)
+
+
 def _prover(game: Game, seconds: float | None, nodes: int | None) -> Prover:
     if not isinstance(game, Game):
         raise InputError(f"the solver takes a Game, such as view.sample(rng), not {shown(game)}")

@@ -116,7 +116,7 @@ class Prover:
             low = needed
             if sign == 1:
                 question.action = _first_step(state, proof.last_tried(self._frames, self._moves))
-        elif verdict == proof.REFUTED:
+        elif verdict == proof.REFUTED and sign == 1:  # `low` rises only with an action.
             high = needed - 1
         question.low, question.high = sorted((sign * low, sign * high))
         return verdict != proof.PAUSED

@@ -1,0 +1,1 @@
+"""The player `search`: the solver where it reaches, and tree search elsewhere."""

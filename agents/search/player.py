@@ -1,0 +1,87 @@
+"""The strongest player: exact where the solver reaches, and by simulation elsewhere."""
+
+import time
+from functools import cache
+
+import numpy as np
+
+from agents.network.shipped import ShippedNetworks
+from agents.players.baselines import Greedy
+from agents.players.heuristic import Heuristic
+from agents.search.race import Race
+from agents.solver import cards_in_play, why_unsolvable
+from agents.solver.prover import Prover, Question
+from fool_env.errors import InputError, positive_number, whole_number
+from fool_env.game import View
+from fool_env.players import check_turn
+from fool_env.roster import Roster
+from fool_env.rules import Rules
+from fool_env.seeds import seed_word
+
+ALWAYS_SOLVED = 20
+"""With at most so many cards in play, the solver may overrun the budget."""
+
+_DEFAULT_SECONDS = 0.1
+_SOLVERS_SHARE = 0.4
+_NODES_A_SIMULATION = 500
+
+
+@cache
+def _opponent_models(rules: Rules) -> Roster:
+    """Weak models beside the strong one find traps in lost games, and cost little in won ones."""
+    network = ShippedNetworks(sample=True)
+    return Roster([network, Heuristic(), network, Greedy()], rules)
+
+
+class Search:
+    """The budget for a move is `seconds` (0.1 by default), or `simulations`, which repeats."""
+
+    def __init__(
+        self, seed: int | None = None, seconds: float | None = None, simulations: int | None = None
+    ) -> None:
+        if seconds is not None and simulations is not None:
+            raise InputError("give search a budget in seconds or in simulations, not both")
+        self._simulations = (
+            None if simulations is None else whole_number("simulations", simulations, 1, 10**9)
+        )
+        self._seconds = positive_number("seconds", _DEFAULT_SECONDS if seconds is None else seconds)
+        self._network = ShippedNetworks()
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        self._rng = np.random.default_rng(seed_word(seed))
+
+    def _race(self, view: View, spent: float = 0.0) -> Race:
+        models = _opponent_models(view.rules)
+        if self._simulations:
+            return Race(view, models, self._rng, simulations=self._simulations)
+        return Race(view, models, self._rng, seconds=self._seconds - spent)
+
+    def _prover(self, view: View) -> Prover:
+        if cards_in_play(view) <= ALWAYS_SOLVED:
+            return Prover()
+        if self._simulations:
+            return Prover(nodes=self._simulations * _NODES_A_SIMULATION)
+        return Prover(seconds=self._seconds * _SOLVERS_SHARE)
+
+    def act(self, view: View) -> int:
+        check_turn(view)
+        legal, started = view.legal_actions(), time.perf_counter()
+        if len(legal) == 1:
+            return legal[0]
+        if why_unsolvable(view) is None:
+            # Nothing is hidden here, so the view's stand-ins are the real cards.
+            question = Question(view._state)
+            self._prover(view).settle([question])
+            if question.action is not None:
+                return question.action
+        race = self._race(view, spent=time.perf_counter() - started)
+        return race.winner(self._network.probabilities(view))
+
+    def estimates(self, view: View) -> dict[int, float]:
+        """The expected return of each legal action, by simulation alone."""
+        check_turn(view)
+        race = self._race(view)
+        while race.run_round():
+            pass
+        return dict(zip(race.actions.tolist(), race.results.mean(1).tolist(), strict=True))

@@ -1,0 +1,178 @@
+"""Tree search over one seat's decisions, in sampled games against models of its opponents.
+
+A node is what the seat knows, so no line of play can rely on a card that it has not seen.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.network.features import Floats
+from agents.network.forward import best_of, evaluate
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng, scramble
+from fool_env.engine.dealing import redeal
+from fool_env.engine.intrinsics import lowest, scratch
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import play, seat_return
+from fool_env.engine.policies import Handle, Weights, ask_policy, is_forced
+from fool_env.engine.state import (
+    ANSWERS,
+    DEALT,
+    DRAWN,
+    HANDS,
+    HIDDEN,
+    IN_RING,
+    LEAD,
+    LEGAL,
+    PENDING,
+    PHASE,
+    PLAYER,
+    PLAYERS,
+    QUIET_BOUTS,
+    RING,
+    STATE_SIZE,
+    TAKEN,
+    State,
+    copy_state,
+    is_over,
+)
+
+Keys = NDArray[np.uint64]
+
+# A node has these rows, with an entry for each action. It counts as its own first visit.
+_PRIOR, _VISITS, _TOTAL = range(3)
+NODE_SHAPE = (3, ACTIONS + 1)
+_ITSELF = ACTIONS
+
+_PROBES = 8
+_MAX_DEPTH = 64
+_EXPLORATION = 1.0
+_PRIOR_TEMPERATURE = 2.0  # A trained policy is too sure of itself to guide a search.
+
+
+@inline
+def _knowledge(state: State, seat: int) -> np.uint64:
+    key = np.uint64(state[HANDS + seat])
+    for word in (RING, DRAWN, LEAD, PENDING, TAKEN, ANSWERS, QUIET_BOUTS, DEALT):
+        key = scramble(key) + np.uint64(state[word])
+    for other in range(state[PLAYERS]):
+        key = scramble(key) + np.uint64(state[HANDS + other] & ~state[HIDDEN])
+    return scramble(key + np.uint64(state[LEGAL])) | np.uint64(1)
+
+
+@inline
+def _slot(keys: Keys, key: np.uint64) -> int:
+    """Where this node is or can go, or -1 if the tree is full there."""
+    for probe in range(_PROBES):
+        slot = np.int64(key >> np.uint64(8)) + probe & len(keys) - 1
+        if keys[slot] == key or keys[slot] == 0:
+            return int(slot)
+    return -1
+
+
+@inline
+def _open_node(node: Floats, legal: int, scores: Floats, value: float) -> None:
+    node[:] = 0
+    top, total = scores[best_of(legal, scores)], 0.0
+    while legal:
+        node[_PRIOR, lowest(legal)] = np.exp((scores[lowest(legal)] - top) / _PRIOR_TEMPERATURE)
+        total += node[_PRIOR, lowest(legal)]
+        legal &= legal - 1
+    node[_PRIOR, _ITSELF], node[_VISITS, _ITSELF], node[_TOTAL, _ITSELF] = total, 1, value
+
+
+@inline
+def _select(node: Floats, legal: int, scores: Floats) -> int:
+    """The PUCT rule. An untried action is expected to do as the node has done."""
+    usual = node[_TOTAL, _ITSELF] / node[_VISITS, _ITSELF]
+    urge = _EXPLORATION * np.sqrt(node[_VISITS, _ITSELF]) / node[_PRIOR, _ITSELF]
+    actions = legal
+    while actions:
+        a = lowest(actions)
+        scores[a] = (node[_TOTAL, a] + usual + urge * node[_PRIOR, a]) / (1 + node[_VISITS, a])
+        actions &= actions - 1
+    return best_of(legal, scores)
+
+
+@inline
+def _to_decision(state: State, seat: int, opponent: Handle, rng: Rng) -> bool:
+    """Play until the seat has a choice. False if the game ends first."""
+    while not is_over(state):
+        if state[PLAYER] == seat and not is_forced(state):
+            return True
+        play(state, ask_policy(opponent, state, rng))
+    return False
+
+
+@inline
+def _play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng, P) -> float:
+    """Follow the network, and average its values on the way with the final return."""
+    scores = scratch(ACTIONS, np.float32)
+    estimate, weight_left = 0.0, 1.0
+    while weight_left > P[1] and _to_decision(state, seat, opponent, rng):
+        value = evaluate(state, weights, state[LEGAL], scores)
+        share = weight_left * (P[2] if state[PHASE] == IN_RING else P[0])
+        estimate, weight_left = estimate + share * value, weight_left - share
+        play(state, best_of(state[LEGAL], scores))
+    return estimate + weight_left * (seat_return(state, seat) if is_over(state) else value)
+
+
+@kernel
+def _simulate(
+    state: State,
+    seat: int,
+    keys: Keys,
+    nodes: Floats,
+    weights: Weights,
+    opponent: Handle,
+    rng: Rng,
+    P,
+) -> float:
+    scores = scratch(ACTIONS, np.float32)
+    slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
+    depth, in_tree = 0, True
+    while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponent, rng):
+        key = _knowledge(state, seat)
+        slot = _slot(keys, key)
+        if slot < 0:
+            break
+        in_tree = keys[slot] == key
+        if not in_tree:
+            keys[slot] = key
+            value = evaluate(state, weights, state[LEGAL], scores)
+            _open_node(nodes[slot], state[LEGAL], scores, value)
+        slots[depth], actions[depth] = slot, _select(nodes[slot], state[LEGAL], scores)
+        play(state, actions[depth])
+        depth += 1
+    result = _play_out(state, seat, weights, opponent, rng, P)
+    for step in range(depth):
+        for entry in (actions[step], _ITSELF):
+            nodes[slots[step], _VISITS, entry] += 1
+            nodes[slots[step], _TOTAL, entry] += result
+    return result
+
+
+@kernel
+def try_actions(
+    root: State,
+    actions: NDArray[np.int64],
+    worlds: Keys,
+    tree: tuple[Keys, Floats],
+    weights: Weights,
+    opponents: Handle,
+    results: NDArray[np.float64],
+    P,
+) -> None:
+    """Simulate each action in each world: a seed for the unseen cards and the opponents.
+
+    All actions meet the same worlds, so that luck cancels when they are compared.
+    """
+    state, rng, seat = scratch(STATE_SIZE, np.int64), scratch(1, np.uint64), root[PLAYER]
+    for column in range(len(worlds)):
+        opponent = opponents[column % len(opponents)]
+        for row in range(len(actions)):
+            rng[0] = worlds[column]
+            copy_state(root, state)
+            redeal(state, seat, rng)
+            play(state, actions[row])
+            results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng, P)
