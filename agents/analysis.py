@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
+from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from agents.solver import action_values, why_unsolvable
 from fool_env import Game, InputError, Record
-from fool_env.errors import shown
+from fool_env.errors import positive_number, shown
 from fool_env.players import make_player
 from fool_env.records.turns import rewound, turn_goes_on
 
 SECONDS = 0.2
-_MAX_SECONDS = 3600
 _CHECKS = 3
 _CLEAR_LOSS = 0.1
 """The least estimated loss that is a mistake, as a share of the span from losing to winning."""
@@ -56,13 +56,14 @@ class Judge:
     """`seconds` bounds each run of the solver or the search."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._search: Any = None
+        self._seconds = positive_number("seconds", seconds)
+
+    @cached_property
+    def _search(self) -> Any:
+        return make_player(f"search:seconds={self._seconds}", 0)
 
     def _solved(self, game: Game) -> dict[int, float]:
         """The proven returns, by action. It is empty unless the best action is among them."""
-        from agents.solver import action_values, why_unsolvable  # Not needed by `import agents`.
-
         if why_unsolvable(game):
             return {}
         values = action_values(game, seconds=self._seconds)
@@ -73,7 +74,6 @@ class Judge:
 
     def _estimates(self, game: Game) -> dict[int, float]:
         """Each call is a search with new random numbers, from what the mover could see."""
-        self._search = self._search or make_player(f"search:seconds={self._seconds}", 0)
         return self._search.estimates(game.view(game.current_player or 0))
 
     def judge(self, game: Game, action: int) -> _Finding:
@@ -93,13 +93,14 @@ class Judge:
         value = fmean(check[best] for check in checks)
         return _Finding(best, value, fmean(losses), False, min(losses) >= clear)
 
-    def _choice(self, game: Game) -> _Finding:
+    def _choice(self, game: Game) -> tuple[int, float | None]:
+        """The best action, and its return if that is proven."""
         solved = self._solved(game)
         proven = max(solved.values(), default=None)
         # In a lost position all moves are equal to the solver, so the search picks one.
-        values = self._estimates(game) if proven in (None, -1) else solved
-        best = max(values, key=values.__getitem__)
-        return _Finding(best, values[best] if proven is None else proven, 0, bool(solved), False)
+        if proven in (None, -1):
+            return self._search.act(game.view(game.current_player or 0)), proven
+        return max(solved, key=solved.__getitem__), proven
 
     def whole_turn(self, game: Game, first: int) -> tuple[str, ...]:
         """This action, and then the best ones to the end of the lead or the defence."""
@@ -107,30 +108,18 @@ class Judge:
         game.step(first)
         while game.phase == phase and turn_goes_on(game):
             legal = game.legal_actions()
-            actions.append(self._choice(game).best if len(legal) > 1 else legal[0])
+            actions.append(self._choice(game)[0] if len(legal) > 1 else legal[0])
             game.step(actions[-1])
         return tuple(map(game.action_name, actions))
 
-    def advise(self, game: Game) -> tuple[tuple[str, ...], float, bool]:
-        """The best way to finish this turn, the position's value, and whether that is exact."""
-        found = self._choice(game)
-        return self.whole_turn(game, found.best), found.value, found.exact
-
-
-def checked_seconds(seconds: Any) -> float:
-    if (
-        isinstance(seconds, bool)
-        or not isinstance(seconds, Real)
-        or not 0 < float(seconds) <= _MAX_SECONDS
-    ):
-        raise InputError(
-            f"seconds must be above 0 and at most {_MAX_SECONDS}, not {shown(seconds)}"
-        )
-    return float(seconds)
+    def advise(self, game: Game) -> tuple[tuple[str, ...], float | None]:
+        """The best way to finish this turn, and its return if that is proven."""
+        best, proven = self._choice(game)
+        return self.whole_turn(game, best), proven
 
 
 def verdicts(played: Game, seconds: float) -> Iterator[Verdict]:
-    judge, game = Judge(checked_seconds(seconds)), rewound(played)
+    judge, game = Judge(seconds), rewound(played)
     for step, action in enumerate(played.history):
         found = judge.judge(game, action)
         yield Verdict(

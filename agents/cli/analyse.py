@@ -6,11 +6,12 @@ from itertools import islice
 
 from tqdm import tqdm
 
-from agents.analysis import SECONDS, Verdict, checked_seconds, verdicts
+from agents.analysis import SECONDS, Verdict, verdicts
 from agents.terminal.choosing import add_record, chosen_record
 from agents.terminal.console import Console, short_names
 from agents.terminal.story import deed
 from fool_env.drawing.text import counted, result
+from fool_env.errors import positive_number
 from fool_env.records.turns import Turn, turns
 
 _KEY = """\
@@ -54,7 +55,7 @@ def _summary(name: str, judged: Sequence[Verdict]) -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    seconds = checked_seconds(arguments.seconds)
+    seconds = positive_number("--seconds", arguments.seconds)
     record, heading = chosen_record(arguments)
     game, console, names = record.game, Console(), short_names(record.players)
     print(heading, _KEY, "", "Turn  Value", sep="\n")

@@ -87,7 +87,8 @@ class Sitting:
 
     def _welcome(self) -> None:
         rules, games = self._series.rules, self._series.games
-        print(f"Round Fool: {', '.join(self._names)}.")
+        kinds = short_names(sorted(set(self._players) - {YOU}))
+        print(f"Round Fool for {rules.players}, against {', '.join(kinds)}.")
         if games:
             print(f"Taking up game {len(games)}. {self._score()}")
             self._told = max(0, sum(1 for _ in turns(self._game)) - rules.players)
@@ -237,8 +238,8 @@ class Sitting:
     def _hint(self) -> None:
         if self._game.is_over:
             raise InputError("the game is over")
-        actions, value, exact = self._judge.advise(self._game)
-        if not exact:
+        actions, value = self._judge.advise(self._game)
+        if value is None:
             reason = "an estimate, by search"
         elif value < 0:
             reason = "solved: you lose against best play, so hope for a slip"

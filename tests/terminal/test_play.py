@@ -62,7 +62,7 @@ def test_finished_games_keep_their_opponents(fool):
     begin_at("7S / 6S 6H trump=D attacker=0")
     fool("play --save game")
     fool("play --save game --opponents random", ["yes"])
-    assert "Round Fool: You, random." in fool("play --save game")
+    assert "Round Fool for 2, against random." in fool("play --save game")
     assert [record.players[1] for record in saved()] == ["greedy", "random"]
 
 
