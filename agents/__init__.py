@@ -1,8 +1,22 @@
 """The players of Round Fool, and the tools that train, solve and compare."""
 
 from agents.analysis import Verdict, analyse
+from agents.arena import compare, match
+from agents.players.function import from_function, from_model
 from agents.solver import action_values, solve
 from agents.widget import play_widget, replay_widget
 from fool_env.players import make_player as make
 
-__all__ = ["Verdict", "action_values", "analyse", "make", "play_widget", "replay_widget", "solve"]
+__all__ = [
+    "Verdict",
+    "action_values",
+    "analyse",
+    "compare",
+    "from_function",
+    "from_model",
+    "make",
+    "match",
+    "play_widget",
+    "replay_widget",
+    "solve",
+]
