@@ -1,63 +1,84 @@
 """Fit the network that orders the solver's moves, and write it into the package.
 
-The solver labels positions with their winner, discounted by how long the proof took. The games
-mix good and random moves, as a proof does.
+Positions come from games and from inside their proofs. The solver labels each with its winner,
+discounted by how long the proof took. Each run uses the ordering that the last one wrote.
 """
 
 import argparse
 import json
+from collections.abc import Iterator
 
 import numpy as np
 import torch
-from tqdm import trange
 
 import agents
-from agents.solver.ordering import INPUTS, UNITS, describe
-from agents.solver.prover import ORDERING_FILE, Prover, Question
+from agents.players.tactics import MAX_LEADS, list_leads
+from agents.solver import proof
+from agents.solver.ordering import INPUTS, UNITS, describe, lead_prospects
+from agents.solver.prover import ORDERING_FILE, Prover, Question, ordering
 from agents.solver.table import canonical
 from fool_env import Game, Rules
-from fool_env.engine.bitboards import held_ranks
+from fool_env.cards import card_names
+from fool_env.engine.bitboards import LONGEST_LEAD, held_ranks
 
-_NODES = 30_000
+_NODES = 40_000
 _LOG_NODES_OF_A_TOSS_UP = 16
-_FEWEST_CARDS = 8
+_UNSOLVED_DISCOUNT, _UNSOLVED_MOST = 0.75, 0.3
+_FEWEST_CARDS = 12
 
 
-def _example(game: Game) -> tuple[np.ndarray, float]:
-    seat, hands = game.attacker or 0, game._hands()
-    attacker, defender = canonical(hands[seat], hands[1 - seat])
-    inputs = np.empty(INPUTS, np.float32)
-    describe(attacker, defender, held_ranks(attacker | defender).bit_length() - 1, inputs)
-    prover, question = Prover(nodes=_NODES), Question(game._state)
+def _best_guess(attacker: int, defender: int, top: int) -> float:
+    leads = np.empty(MAX_LEADS, np.int64)
+    n = list_leads(attacker, attacker, min(LONGEST_LEAD, defender.bit_count()), leads)
+    weights = ordering()
+    return max(
+        lead_prospects(attacker, defender, lead, top, weights) for lead in leads[:n].tolist()
+    )
+
+
+def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[float]]:
+    """A position's inputs and label. A hard one adds the positions at which its proof stopped."""
+    attacker, defender = canonical(attacker, defender)
+    inputs, top = np.empty(INPUTS, np.float32), held_ranks(attacker | defender).bit_length() - 1
+    describe(attacker, defender, top, inputs)
+    hands = card_names(attacker, 0), card_names(defender, 0)
+    prover = Prover(nodes=_NODES)
+    question = Question(Game.from_position(Rules(deck=52), hands, "S", 0)._state)
     prover.settle([question])
-    return inputs, (question.value or 0) * (1 - np.log1p(prover.nodes) / _LOG_NODES_OF_A_TOSS_UP)
+    if question.value is not None:
+        yield [*inputs, question.value * (1 - np.log1p(prover.nodes) / _LOG_NODES_OF_A_TOSS_UP)]
+        return
+    guess = _UNSOLVED_DISCOUNT * np.tanh(_best_guess(attacker, defender, top))
+    yield [*inputs, np.clip(guess, -_UNSOLVED_MOST, _UNSOLVED_MOST)]
+    for frame in prover._frames[1 : prover._task[proof.DEPTH] + 1].tolist() if depth else ():
+        if not frame[proof.PENDING]:
+            yield from _examples(frame[proof.ATTACKER], frame[proof.DEFENDER], depth - 1)
 
 
-def _examples(games: int) -> tuple[torch.Tensor, torch.Tensor]:
-    rng, rows = np.random.default_rng(0), []
+def _from_games(seeds: range) -> Iterator[list[float]]:
+    rng = np.random.default_rng(seeds.start)
     players = [agents.make(name, seed=0) for name in ("greedy", "heuristic", "heuristic", "random")]
-    for seed in trange(games, mininterval=10):
+    for seed in seeds:
         game, player = Game(Rules(), seed), players[seed % 2]
         while (seat := game.current_player) is not None:
             if game.phase == "lead" and not game.lead:
                 if sum(game.hand_sizes) < _FEWEST_CARDS:
                     break
-                rows.append(_example(game))
+                yield from _examples(game._hands()[seat], game._hands()[1 - seat])
                 player = players[rng.integers(len(players))]
             game.step(player.act(game.view(seat)))
-    inputs, labels = zip(*rows, strict=True)
-    return torch.tensor(np.array(inputs)), torch.tensor(labels, dtype=torch.float32)
 
 
-def _fit(inputs: torch.Tensor, labels: torch.Tensor, steps: int = 8000) -> list[float]:
+def _fit(rows: torch.Tensor, steps: int = 10_000) -> list[float]:
+    inputs, labels = rows[:, :-1], rows[:, -1]
     mean, spread = inputs.mean(0), inputs.std(0)
     inputs = (inputs - mean) / spread
     first, last = torch.nn.Linear(INPUTS, UNITS), torch.nn.Linear(UNITS, 1)
     optimiser = torch.optim.AdamW([*first.parameters(), *last.parameters()], 0.01)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
-        rows = torch.randint(len(inputs), (512,))
-        loss = (last(first(inputs[rows]).relu()).squeeze(1).tanh() - labels[rows]).square().mean()
+        batch = torch.randint(len(inputs), (512,))
+        loss = (last(first(inputs[batch]).relu()).squeeze(1).tanh() - labels[batch]).square().mean()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -70,10 +91,11 @@ def _fit(inputs: torch.Tensor, labels: torch.Tensor, steps: int = 8000) -> list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=10_000)
+    parser.add_argument("--games", type=int, default=2500)
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    ORDERING_FILE.write_text(json.dumps(_fit(*_examples(parser.parse_args().games))) + "\n")
+    rows = np.array(list(_from_games(range(parser.parse_args().games))), np.float32)
+    ORDERING_FILE.write_text(json.dumps(_fit(torch.from_numpy(rows))) + "\n")
 
 
 if __name__ == "__main__":

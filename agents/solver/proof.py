@@ -120,35 +120,6 @@ def _list_defences(hand: int, pending: int, out: Ints) -> int:
     return n
 
 
-@kernel
-def _expand(frame: Ints, moves: Ints, scores: Floats, weights: Floats, level: int) -> bool:
-    """List a frame's moves, each with a score for its mover. False if they do not fit."""
-    attacker, defender, fixed = frame[ATTACKER], frame[DEFENDER], frame[FIXED]
-    start = end = frame[_START]
-    doubt = False
-    top = highest(held_ranks(attacker | defender | frame[PENDING]))
-    if frame[PENDING]:
-        end += _list_defences(defender & ~fixed, frame[PENDING], moves[start:])
-        for index in range(start, end):
-            move = moves[index] = moves[index] | fixed
-            scores[index] = -prospects(
-                attacker, defender ^ move, move & ~defender != 0, top, weights
-            )
-    elif len(moves) - start >= MAX_LEADS:
-        limit = min(LONGEST_LEAD, count(defender))
-        pairable = attacker
-        if frame[PROVER_ATTACKS] and level < _NARROW_LEVELS:
-            pairable = cheapest_pairs(attacker, _PAIRS_AT_FIRST + level)
-            doubt = paired_ranks(pairable) != paired_ranks(attacker)
-        for index in range(start, start + list_leads(attacker, pairable, limit, moves[start:])):
-            if moves[index] & fixed == fixed:
-                moves[end] = moves[index]
-                scores[end] = lead_prospects(attacker, defender, moves[index], top, weights)
-                end += 1
-    frame[_NEXT], frame[_END], frame[_DOUBT] = start, end, doubt
-    return end > start
-
-
 @inline
 def _next_move(frame: Ints, moves: Ints, scores: Floats) -> int:
     """The best move not yet tried. Late in a long list, order is no longer worth its cost."""
@@ -181,11 +152,71 @@ def _after_bout(table: Table, frame: Ints, defence: int, child: Ints, task: Ints
     return _recall(table, child, task)
 
 
+@inline
+def _after_lead(table: Table, frame: Ints, lead: int, below: Ints, task: Ints) -> int:
+    """Fill in the defender's frame. Return the verdict if the cheapest defence settles it."""
+    child = below[0]
+    child[ATTACKER], child[DEFENDER] = frame[ATTACKER] ^ lead, frame[DEFENDER]
+    child[QUIET], child[PROVER_ATTACKS] = frame[QUIET], frame[PROVER_ATTACKS]
+    child[PENDING], child[FIXED] = lead, 0
+    spent, unbeaten = cheapest_defence(lead, frame[DEFENDER])
+    verdict = _after_bout(table, child, spent | unbeaten, below[1], task)
+    return verdict if verdict == (REFUTED if frame[PROVER_ATTACKS] else PROVED) else _OPEN
+
+
 @kernel
-def begin(frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats) -> None:
+def _expand(
+    table: Table, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
+) -> bool:
+    """List the first frame's moves, each with a score for its mover. False if they do not fit."""
+    frame = frames[0]
+    attacker, defender, fixed = frame[ATTACKER], frame[DEFENDER], frame[FIXED]
+    start = end = frame[_NEXT] = frame[_START]
+    top = highest(held_ranks(attacker | defender | frame[PENDING]))
+    frame[_DOUBT] = False
+    if frame[PENDING]:
+        listed = _list_defences(defender & ~fixed, frame[PENDING], moves[start:])
+        for index in range(start, start + listed):
+            move = moves[index] | fixed
+            # Every move of the prover's opponent must be met, so those met at once need no score.
+            if frame[PROVER_ATTACKS] and _after_bout(table, frame, move, frames[1], task) == PROVED:
+                continue
+            takes = move & ~defender != 0
+            moves[end], scores[end] = (
+                move,
+                -prospects(attacker, defender ^ move, takes, top, weights),
+            )
+            end += 1
+    else:
+        pairable, limit = attacker, min(LONGEST_LEAD, count(defender))
+        if frame[PROVER_ATTACKS] and task[LEVEL] < _NARROW_LEVELS and start > 0:
+            pairable = cheapest_pairs(attacker, _PAIRS_AT_FIRST + task[LEVEL])
+            frame[_DOUBT] = paired_ranks(pairable) != paired_ranks(attacker)
+        fits = len(moves) - start >= MAX_LEADS
+        listed = list_leads(attacker, pairable, limit, moves[start:]) if fits else -1
+        for index in range(start, start + listed):
+            lead = moves[index]
+            if lead & fixed != fixed:
+                continue
+            if (
+                not frame[PROVER_ATTACKS]
+                and _after_lead(table, frame, lead, frames[1:], task) == PROVED
+            ):
+                continue
+            moves[end], scores[end] = lead, lead_prospects(attacker, defender, lead, top, weights)
+            end += 1
+    frame[_END] = end
+    task[NODES] += listed
+    return listed >= 0
+
+
+@kernel
+def begin(
+    table: Table, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
+) -> None:
     """Start on the position in the first frame."""
     task[DEPTH] = frames[0, _START] = 0
-    task[VERDICT] = _OPEN if _expand(frames[0], moves, scores, weights, LAST_LEVEL) else OUT_OF_ROOM
+    task[VERDICT] = _OPEN if _expand(table, frames, moves, scores, task, weights) else OUT_OF_ROOM
 
 
 @kernel
@@ -220,20 +251,12 @@ def prove(
         if frame[PENDING]:
             verdict = _after_bout(table, frame, move, child, task)
         else:
-            child[ATTACKER], child[DEFENDER] = frame[ATTACKER] ^ move, frame[DEFENDER]
-            child[QUIET], child[PROVER_ATTACKS] = frame[QUIET], frame[PROVER_ATTACKS]
-            child[PENDING], child[FIXED] = move, 0
-            # Often the cheapest defence is enough, and the others need no listing.
-            spent, unbeaten = cheapest_defence(move, frame[DEFENDER])
-            verdict = _after_bout(table, child, spent | unbeaten, frames[depth + 2], task)
-            if verdict != (REFUTED if prover_moves else PROVED):
-                verdict = _OPEN
+            verdict = _after_lead(table, frame, move, frames[depth + 1 :], task)
         task[NODES] += 1
         if verdict == _OPEN:
             child[_START] = frame[_END]
-            if not _expand(child, moves, scores, weights, task[LEVEL]):
+            if not _expand(table, frames[depth + 1 :], moves, scores, task, weights):
                 verdict = OUT_OF_ROOM
-            task[NODES] += child[_END] - child[_START]
             depth += 1
     return verdict
 

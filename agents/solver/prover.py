@@ -39,7 +39,7 @@ _DRAWS_LAG = 2  # Draws are rare, so their proofs stay this many levels behind.
 
 
 @cache
-def _ordering() -> Floats:
+def ordering() -> Floats:
     return np.array(json.loads(ORDERING_FILE.read_text()), np.float32)
 
 
@@ -83,7 +83,7 @@ class Prover:
         self._deadline = math.inf if seconds is None else time.perf_counter() + seconds
         self._node_limit = math.inf if nodes is None else nodes
         self._task = np.zeros(proof.TASK_SIZE, np.int64)
-        self._table = np.zeros(0, np.int64)
+        self._table = np.zeros(_TABLE_SIZES[-1][1], np.int64)
         self._frames = np.empty((proof.MAX_FRAMES, proof.FRAME_SIZE), np.int64)
         self._moves = np.empty(_MOVE_STACK, np.int64)
         self._scores = np.empty(_MOVE_STACK, np.float32)
@@ -122,8 +122,8 @@ class Prover:
         return verdict != proof.PAUSED
 
     def _run(self) -> int:
-        work = self._frames, self._moves, self._scores, self._task, _ordering()
-        proof.begin(*work)
+        work = self._frames, self._moves, self._scores, self._task, ordering()
+        proof.begin(self._table, *work)
         while self.nodes < self._node_limit and time.perf_counter() < self._deadline:
             size = next(size for start, size in _TABLE_SIZES if self.nodes >= start)
             if size > len(self._table):
