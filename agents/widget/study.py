@@ -50,24 +50,25 @@ class Study:
         likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
         return {game.action_name(action): float(odds[action]) for action in likeliest}
 
-    def _sign(self, game: Game) -> int | None:
-        """What turns the mover's value into the seat's. Of more than two, one tells no other's."""
-        if game.current_player == self.seat:
-            return 1
-        return -1 if game.rules.players == 2 and not game.is_over else None
-
     def analysed_values(self) -> list[tuple[int, float, bool]]:
-        """The step, the value for the seat, and whether it is exact."""
-        values = [
-            (index, sign * step.verdict.value, step.verdict.exact)
-            for index, step in enumerate(self.steps)
-            if step.verdict and (sign := self._sign(step.game))
-        ]
+        """The step, the value for the seat, and whether it is exact.
+
+        Another seat's value tells this one's only if there are two, and it is exact: the estimates
+        of two movers do not add up to zero.
+        """
+        values = []
+        for step in self.steps:
+            if (verdict := step.verdict) is None:
+                continue
+            if verdict.seat == self.seat:
+                values.append((verdict.step, verdict.value, verdict.exact))
+            elif verdict.exact and step.game.rules.players == 2:
+                values.append((verdict.step, -verdict.value, True))
         end = self.steps[-1].game
         return values + [(len(self.steps) - 1, end.returns[self.seat], True)] * end.is_over
 
     def agents_values(self) -> list[tuple[int, float]]:
-        """Only at the seat's own steps: an agent's hopes for two seats need not add up to zero."""
+        """The step and the agent's value, at the seat's own steps."""
         if not hasattr(self._agent, "value"):
             return []
         return [

@@ -12,7 +12,7 @@ import time
 import nbformat
 import pytest
 
-PATIENCE = 300  # Seconds. A busy machine may first have to compile the kernels.
+PATIENCE = 120  # Seconds for any one thing to happen, on a busy machine.
 QUIET_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",

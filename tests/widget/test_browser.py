@@ -111,17 +111,17 @@ def test_opponents_move_one_at_a_time_until_a_click_skips_ahead(run_cell, page, 
 
 
 def test_scrubbing_through_a_record(run_cell, page, tmp_path):
-    game = Game.from_position(Rules(), ["6S 6H 9D AD", "7S KD 8C TH"], "D", 0)
+    game = Game.from_position(Rules(), ["6S AH 7C", "7S 8C 9H"], "D", 0)
     while not game.is_over:
         game.step(game.legal_actions()[-1])
-    mistakes = [verdict for verdict in agents.analyse(game) if verdict.mistake]
+    [step] = [verdict.step for verdict in agents.analyse(game, seconds=5) if verdict.mistake]
     Record(game, ["Ann", "Boris"]).save(tmp_path / "game.txt")
     load = f"fool_env.Record.load({str(tmp_path / 'game.txt')!r})"
     code = f"import agents, fool_env\nw = agents.replay_widget({load}, seconds=5)\nw"
     widget = run_cell(code).locator(".round-fool")
     expect(part(widget, "table")).to_contain_text("Boris")
     expect(widget.locator("[data-card]:has-text('%')").first).to_be_visible()
-    expect(part(widget, "chart").locator(".mistake")).to_have_count(len(mistakes))
+    expect(part(widget, "chart").locator(".mistake")).to_have_count(1)
     expect(part(widget, "chart").locator(".exact")).to_have_count(len(game.history))
 
     part(widget, "slider").fill(str(len(game.history)))
@@ -131,7 +131,6 @@ def test_scrubbing_through_a_record(run_cell, page, tmp_path):
     part(widget, "chart").click(position={"x": 5, "y": 60})
     expect(widget).to_have_attribute("data-step", "0")
     part(widget, "mistake").click()
-    step = next((verdict.step for verdict in mistakes if verdict.step), 0)
     expect(widget).to_have_attribute("data-step", str(step))
     expect(part(widget, "judgement")).to_contain_text("A mistake (exact)")
     widget.screenshot(path=tmp_path / "replay.png")

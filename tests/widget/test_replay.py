@@ -29,6 +29,12 @@ def test_the_chart_follows_one_seat_and_marks_the_mistake(seat, sign):
     assert not notes(widget)
 
 
+def test_another_seats_estimate_is_not_charted():
+    *_, game = random_steps(Rules(), 3, limit=4)
+    chart = agents.replay_widget(game, agent=None, seat=game.dealer, seconds=0.001)._chart
+    assert [(step, exact) for step, _, exact in chart["analysis"]] == [(1, False), (3, False)]
+
+
 @pytest.mark.parametrize("players", [2, 4])
 def test_the_cards_and_the_chart_carry_the_agents_numbers(players):
     rules, agent = Rules(players=players), agents.make("ppo")
