@@ -6,17 +6,11 @@ from numpy.typing import NDArray
 from agents.arena.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, dealt_game, scored
 from agents.arena.plan import Plan
 from agents.arena.settings import Blunders
+from agents.solver import action_values, cards_in_play, why_unsolvable
 from fool_env.game import Game
 
 
-def _cards_in_play(game: Game) -> int:
-    """In the hands and on the table, so the same all through a bout."""
-    return sum(game.hand_sizes) + len(game.lead) + sum(card != "pass" for card in game.answers)
-
-
 def _verdict(game: Game, action: int, budget: Blunders) -> int:
-    from agents.solver import action_values
-
     values = action_values(game, seconds=budget.seconds, nodes=budget.nodes)
     known = [value for value in values.values() if value is not None]
     if len(known) < len(values):
@@ -27,9 +21,7 @@ def _verdict(game: Game, action: int, budget: Blunders) -> int:
 
 
 def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
-    """A row for each decision that has a true answer. An opponent's copies are not judged."""
-    from agents.solver import why_unsolvable
-
+    """A row for each decision that has an exact value. An opponent's copies are not judged."""
     assert plan.blunders
     games, rows = scored(plan, played), []
     entrants = range(len(plan.entrants) - plan.against)
@@ -40,7 +32,7 @@ def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
             seat = game.current_player
             is_decision = lineup[seat] in entrants and len(game.legal_actions()) > 1
             if is_decision and not why_unsolvable(game):
-                cards = _cards_in_play(game)
+                cards = cards_in_play(game)
                 tried = cards <= plan.blunders.max_cards
                 verdict = _verdict(game, action, plan.blunders) if tried else UNSOLVED
                 rows.append((number, seat, cards, verdict))

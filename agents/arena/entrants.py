@@ -11,6 +11,7 @@ from typing import Any
 
 from fool_env.errors import InputError, shown
 from fool_env.players import CompiledPlayer, Player, _parse_settings, make_player
+from fool_env.roster import _is_compiled
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
@@ -97,7 +98,11 @@ def _settings(text: str | None, player: Player) -> dict[str, Any]:
 
 def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
     kind, digest = type(player), None
-    if isinstance(player, CompiledPlayer) and (weights := player._compiled(rules)[1]).size:
+    if (
+        isinstance(player, CompiledPlayer)
+        and _is_compiled(player)
+        and (weights := player._compiled(rules)[1]).size
+    ):
         digest = hashlib.sha256(weights.data).hexdigest()
     module = (
         "" if kind.__module__.startswith("<") else f"{kind.__module__}:"

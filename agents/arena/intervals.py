@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 PRIOR_DEALS = 2
-"""Imagined deals of the greatest variance, so that a few equal deals do not feign certainty."""
+"""Imagined noisy deals, so that a few deals that agree do not feign certainty."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def share(sums: NDArray, counts: NDArray) -> Estimate:
     worst = float(np.square(counts / counts.sum()).sum())
     spread = value * (1 - value)
     seen = variance / spread if spread > 1e-12 else worst
-    per_trial = (deals * seen + PRIOR_DEALS * worst) / (deals + PRIOR_DEALS)
+    imagined = min(worst, 2 / float(counts.sum()))  # As if trials went together in pairs.
+    per_trial = max(seen, PRIOR_DEALS * imagined / deals)
     pull = quantile(deals) ** 2 * per_trial
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)

@@ -22,7 +22,7 @@ from agents.arena.games import BLUNDER, Games, Played, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.settings import Blunders, Sprt
 from fool_env.engine.bitboards import CARDS
-from fool_env.errors import InputError, switch, whole_number
+from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, _explained, parse_json, write_atomically
 from fool_env.rules import differences, rules_from
 
@@ -106,9 +106,15 @@ def _parsing(path: StrPath, number: int) -> Iterator[None]:
         raise InputError(f"{path} is corrupt in line {number}: {cause}") from None
 
 
+def checked_path(path: Any) -> StrPath:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{shown(path)} is not a file's path")
+    return path
+
+
 def read_run(path: StrPath) -> SavedRun:
     """A last line that is cut off is left out."""
-    with _explained("read", path), Path(path).open("rb") as file:
+    with _explained("read", path), Path(checked_path(path)).open("rb") as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES:,} bytes")
         line = file.readline(_MAX_PLAN_BYTES)

@@ -12,7 +12,7 @@ from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.playing import Host
 from agents.arena.ratings import points
-from agents.arena.runfile import RunFile, deals_line, plan_line, reserved
+from agents.arena.runfile import RunFile, checked_path, deals_line, plan_line, reserved
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import Blunders, Sprt
 from agents.arena.workers import MAX_WORKERS, play_deals
@@ -25,14 +25,10 @@ DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 100_000
 _QUIET_SECONDS = 1
 
 
-def _checked_blunders(blunders: Any, rules: Rules) -> Blunders | None:
-    if not isinstance(blunders, Blunders):
-        blunders = Blunders() if switch("blunders", blunders) else None
-    if blunders and rules.players != 2:
-        raise InputError(
-            f"the blunder rate needs 2 players, not {rules.players}: so does the solver"
-        )
-    return blunders
+def _checked_blunders(blunders: Any) -> Blunders | None:
+    if isinstance(blunders, Blunders):
+        return blunders
+    return Blunders() if switch("blunders", blunders) else None
 
 
 class Run:
@@ -50,7 +46,7 @@ class Run:
         rules, specs = checked_rules(rules), named_specs(entrants, against)
         seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)
         series = whole_number("series", series, 1, MAX_SERIES)
-        judged = _checked_blunders(blunders, rules)
+        judged = _checked_blunders(blunders)
         if sprt is not None and not isinstance(sprt, Sprt):
             raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
         if sprt and len(specs) != 2:
@@ -84,7 +80,7 @@ class Run:
 
     @contextmanager
     def _file(self, path: StrPath, resume: bool, overwrite: bool) -> Iterator[RunFile]:
-        check_writable(path, overwrite=True)
+        check_writable(checked_path(path), overwrite=True)
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"cannot keep a run in {path}: it is not a plain file")
         with reserved(path):

@@ -69,7 +69,10 @@ def findings(summary: Row) -> list[str]:
     lines = []
     if (top := pairs[names[0], names[1]])["told_apart"]:
         gap = figure(top, "rating_gap", "z.0f", unit=" Elo")
-        lines.append(f"{names[0]} is rated highest, {gap} above {names[1]}.")
+        direct = (
+            "" if math.isnan(top["score"]) else f", and scores {percent(top, 'score')} against it"
+        )
+        lines.append(f"{names[0]} is rated highest, {gap} above {names[1]}{direct}.")
     for one, other in combinations(names, 2):
         if not pairs[one, other]["told_apart"]:
             gap = figure(pairs[one, other], "rating_gap", "+z.0f", unit=" Elo")

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.metadata import version
@@ -128,6 +128,8 @@ def _cluster(host: Host, address: str) -> Iterator[_Pool]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {shown(address)}: {error}") from None
     with client:
+        if not client.nthreads():
+            print(f"round-fool: waiting for workers to join {address}", file=sys.stderr)
         # As a task's result, unlike scattered data, the parcel outlives the worker that holds it.
         parcel = client.submit(pickle.loads, pickle.dumps(_packed(host)), pure=False)
         try:
@@ -135,7 +137,7 @@ def _cluster(host: Host, address: str) -> Iterator[_Pool]:
                 lambda deals: client.submit(_play_packed, parcel, deals, pure=False),
                 lambda: 2 * max(1, sum(client.nthreads().values())),
             )
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
+        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
             raise InputError(f"the cluster gave up: {' '.join(str(error).split())}") from None
 
 
@@ -144,8 +146,9 @@ def _pool(host: Host, workers: int, scheduler: str | None) -> AbstractContextMan
         return _cluster(host, scheduler)
     if workers == 1:
         return _here(host)
-    in_python: Sequence[Any] = (host.single, host.batched, host.plan.blunders)
-    return _processes(host, workers) if any(in_python) else _threads(host, workers)
+    # Kernels release the GIL, so games that stay in them need no processes.
+    in_python = host.single or host.batched or host.plan.blunders
+    return _processes(host, workers) if in_python else _threads(host, workers)
 
 
 def play_deals(

@@ -68,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("blunder rate").add_argument
-    add("--blunders", action="store_true", help="judge decisions with the solver (two players)")
+    add("--blunders", action="store_true", help="judge decisions with the solver")
     add(
         "--blunder-cards",
         type=int,

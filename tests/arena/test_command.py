@@ -1,0 +1,220 @@
+"""`fool arena`, and the files that it writes."""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from html.parser import HTMLParser
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from agents.arena import Comparison
+from agents.cli import main
+from fool_env import Record
+from tests.arena.support import quietly
+from tests.widget.conftest import QUIET_BROWSER
+
+NAMES = ["=1+1", "<script>alert(1)</script>", ' @x","=y [z]', "Дурак &amp;"]
+MINE = """
+import os, signal
+class Mine:
+    moves = 0
+    def act(self, view):
+        self.moves += 1
+        print("thinking")
+        if self.moves == 500 and os.environ["FATE"] == "cheat":
+            return "2S"
+        if self.moves == 500 and os.environ["FATE"] == "term":
+            signal.raise_signal(signal.SIGTERM)
+        return view.legal_actions()[0]
+"""
+
+
+@pytest.fixture
+def fool(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(["arena", *line.split()])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_json_tells_how_to_repeat_the_run(fool):
+    status, out, _ = fool(
+        "greedy random --players 3 --deck 52 --deals 9 --seed 4 --series 2 --json"
+    )
+    summary = json.loads(out)
+    assert (status, summary["version"], summary["round_fool"]) == (0, 1, version("round-fool"))
+    assert (summary["rules"]["deck"], summary["seed"], summary["games"]) == (52, 4, 36)
+    assert [entrant["spec"] for entrant in summary["entrants"]] == ["greedy", "random"]
+
+
+def test_the_options_reach_the_run(fool):
+    _, out, _ = fool(
+        "greedy --against random --sprt 50 --beta 0.2 --blunder-cards 4 --deals 30 --json"
+    )
+    summary = json.loads(out)
+    assert (summary["against"], summary["sprt"]["beta"], summary["sprt"]["verdict"]) == (
+        "random",
+        0.2,
+        "accepted",
+    )
+    assert summary["blunder_settings"]["max_cards"] == 4
+
+
+def test_a_saved_run_gives_its_tables_files_and_records_again(fool):
+    _, table, _ = fool("greedy random --deals 20 --save run --csv first.csv")
+    assert fool("--load run --csv again.csv --report page.html")[:2] == (0, table)
+    assert Path("again.csv").read_text() == Path("first.csv").read_text()
+    _, record, _ = fool("--load run --record 31")
+    assert record == fool("greedy random --deals 20 --record 31")[1]
+    row = list(csv.DictReader(Path("first.csv").read_text().splitlines()))[31]
+    assert len(Record.parse(record).game.history) == int(row["moves"])
+    assert {path.name for path in Path().iterdir()} == {
+        "run",
+        "first.csv",
+        "again.csv",
+        "page.html",
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "needs two entrants"),
+        ("greedy randon", "did you mean 'random'"),
+        ("greedy random --deal 5", "did you mean '--deals'"),
+        ("greedy random --deals 0", "deals must be"),
+        ("greedy random --workers 0", "workers must be"),
+        ("greedy random --players 7", "players must be"),
+        ("greedy random --alpha 0.1", "add --sprt"),
+        ("greedy random --sprt -3", "margin must be"),
+        ("greedy random --resume", "name the file"),
+        ("greedy random --save missing --resume", "cannot read missing"),
+        ("greedy random --record 2000", "from 0 to 1,999"),
+        ("greedy random --record 1 --json", "not both"),
+        ("greedy random --csv old", "old exists already"),
+        ("greedy random --report no/where.html", "cannot write no/where.html"),
+        ("greedy random --save . --overwrite", "is a folder"),
+        ("greedy random --csv a --report ./a", "a file of their own"),
+        ("--load old --seed 0", "only the flags for output"),
+        ("--load old", "old is cut off or corrupt"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_game(fool, monkeypatch, line, message):
+    monkeypatch.delattr("agents.arena.playing.Host.play")
+    Path("old").write_text("precious\n")
+    status, out, err = fool(line)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert [path.read_text() for path in Path().iterdir()] == ["precious\n"]
+
+
+@pytest.mark.parametrize(("fate", "expected"), [("term", 130), ("cheat", 2)])
+def test_a_run_that_stops_keeps_its_deals_unasked(fool, monkeypatch, fate, expected):
+    Path("mine.py").write_text(MINE)
+    monkeypatch.setenv("FATE", fate)
+    status, out, err = fool("mine.py:Mine greedy --deals 15")
+    assert (status, out) == (expected, "")
+    if fate == "cheat":
+        assert re.match(
+            r"fool: error: mine.py:Mine failed in deal \d+ .*'2S'", err.splitlines()[-1]
+        )
+        assert not Record.parse(
+            err[err.index("round-fool record") : err.index("fool: ")]
+        ).game.is_over
+    monkeypatch.setenv("FATE", "live")
+    status, out, _ = fool("mine.py:Mine greedy --deals 15 --json " + re.search("--save .*", err)[0])
+    assert (status, json.loads(out)["deals"]) == (0, 15)
+
+
+def test_a_killed_run_frees_its_file_and_resumes(fool):
+    line = "greedy random --deals 1000000 --save run"
+    script = "import sys; from agents.cli import main; main(sys.argv[1:])"
+    with subprocess.Popen([sys.executable, "-c", script, "arena", *line.split()]) as process:
+        try:
+            while not (Path("run").exists() and Path("run").read_bytes().count(b"\n") > 2):
+                assert process.poll() is None
+                time.sleep(0.02)
+            assert "in use by another run" in fool(f"{line} --resume")[2]
+        finally:
+            process.kill()
+    deals = Comparison.load("run").deals + 10
+    assert fool(f"greedy random --deals {deals} --save run --resume --csv resumed")[0] == 0
+    fool(f"greedy random --deals {deals} --csv whole")
+    assert Path("resumed").read_text() == Path("whole").read_text()
+
+
+def test_a_long_run_shows_progress_on_standard_error(fool, monkeypatch):
+    monkeypatch.setattr("agents.arena.running._QUIET_SECONDS", 0)
+    _, out, err = fool("greedy random --deals 77")
+    assert "/77" in err
+    assert "/77" not in out
+
+
+@pytest.fixture
+def oddly_named():
+    return quietly(
+        dict(zip(NAMES, ["greedy", "random", "heuristic", "random"], strict=True)), deals=20
+    )
+
+
+def test_names_are_not_formulas_in_a_spreadsheet(oddly_named, tmp_path):
+    oddly_named.save_csv(tmp_path / "games.csv")
+    rows = list(csv.DictReader((tmp_path / "games.csv").read_text("utf-8").splitlines()))
+    assert {row["entrant_0"] for row in rows} == {
+        "'" + NAMES[0],
+        NAMES[1],
+        "'" + NAMES[2],
+        NAMES[3],
+    }
+    assert len(rows) == 240
+
+
+def test_names_stay_text_in_a_page_that_needs_nothing_else(oddly_named, tmp_path):
+    oddly_named.save_report(tmp_path / "page.html")
+    tags, attributes, texts = set(), set(), []
+
+    class Reader(HTMLParser):
+        def handle_starttag(self, tag, attrs):
+            tags.add(tag)
+            attributes.update(dict(attrs))
+
+        def handle_data(self, data):
+            texts.append(data)
+
+    Reader().feed((tmp_path / "page.html").read_text("utf-8"))
+    assert set(NAMES) <= set(texts)
+    assert "svg" in tags
+    assert "script" not in tags
+    assert not attributes & {"src", "href"}
+
+
+@pytest.mark.browser
+def test_the_report_draws_each_rating_inside_its_interval(oddly_named, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    oddly_named.save_report(tmp_path / "page.html")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=QUIET_BROWSER
+        )
+        page = browser.new_page()
+        page.goto((tmp_path / "page.html").as_uri())
+        names = page.locator(".ratings th").all_text_contents()
+        dots, bars = (
+            [item.bounding_box() for item in page.locator(kind).all()]
+            for kind in ("circle", ".interval")
+        )
+        browser.close()
+    assert names == [row["entrant"] for row in oddly_named.standings()]
+    centres = [dot["x"] + dot["width"] / 2 for dot in dots]
+    assert centres == sorted(centres, reverse=True)
+    assert centres == pytest.approx([bar["x"] + bar["width"] / 2 for bar in bars], abs=1)

@@ -1,0 +1,208 @@
+"""Nothing is lost, and a bad file is named."""
+
+import errno
+import json
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from agents.arena import Comparison, Sprt, runfile
+from agents.players.baselines import Greedy, greedy_policy
+from fool_env import InputError, Rules
+from tests.arena.support import DATA, Fuse, Lowest, quietly, untimed
+
+PAIR = ["greedy", "random"]
+SAVED = DATA / "arena_run_v1.jsonl"
+
+
+class Weighted(Greedy):
+    def __init__(self):
+        super().__init__()
+        self.weights = np.zeros(3, np.float32)
+
+    def _compiled(self, rules):
+        return greedy_policy, self.weights
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "run.jsonl"
+
+
+def test_an_interrupted_run_goes_on_from_its_finished_deals(run):
+    with pytest.raises(KeyboardInterrupt):
+        quietly([Fuse(1500), "random"], deals=40, save=run)
+    kept, before = Comparison.load(run).deals, run.read_bytes()
+    assert 0 < kept < 40
+    resumed = quietly([Fuse(), "random"], deals=40, save=run, resume=True)
+    assert untimed(resumed) == untimed(quietly([Fuse(), "random"], deals=40))
+    assert run.read_bytes().startswith(before)
+    assert untimed(quietly([Fuse(1), "random"], deals=40, save=run, resume=True)) == untimed(
+        resumed
+    )
+    assert quietly([Fuse(1), "random"], deals=7, save=run, resume=True).deals == 7
+    assert [path.name for path in run.parent.iterdir()] == [run.name]
+
+
+def test_a_run_killed_at_any_byte_can_be_resumed(run):
+    expected = untimed(quietly(PAIR, deals=30, save=run))
+    whole = run.read_bytes()
+    for size in range(whole.index(b"\n") + 1, len(whole), 397):
+        run.write_bytes(whole[:size])
+        quietly(PAIR, deals=30, save=run, resume=True)
+        assert untimed(Comparison.load(run)) == expected
+
+
+def test_a_sequential_test_resumes_to_the_same_verdict(run):
+    options = {"sprt": Sprt(5), "save": run}
+    assert quietly(PAIR, deals=25, **options).sprt["verdict"] == "undecided"
+    expected = untimed(quietly(PAIR, sprt=Sprt(5)))
+    assert untimed(quietly(PAIR, resume=True, **options)) == expected
+    assert untimed(Comparison.load(run)) == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rules": Rules(deck=52)}, "deck=36, not 52"),
+        ({"seed": 1}, "seed=0, not 1"),
+        ({"series": 2}, "series=1, not 2"),
+        ({"entrants": ["random", "greedy"]}, "entrants="),
+        ({"entrants": {"greedy": "heuristic", "random": "random"}}, "greedy with player"),
+    ],
+)
+def test_another_run_cannot_be_resumed(run, change, message):
+    quietly(PAIR, deals=2, save=run)
+    before = run.read_bytes()
+    with pytest.raises(InputError, match=message):
+        quietly(**{"entrants": PAIR} | change, save=run, resume=True)
+    assert run.read_bytes() == before
+
+
+def test_a_network_that_has_changed_cannot_be_resumed(run):
+    player = Weighted()
+    quietly([player, "random"], deals=2, save=run)
+    player.weights[0] += 1
+    with pytest.raises(InputError, match="Weighted with weights"):
+        quietly([player, "random"], save=run, resume=True)
+
+
+def test_a_run_file_is_replaced_only_when_asked(run):
+    quietly(PAIR, deals=3, save=run)
+    with pytest.raises(InputError, match="resume or to overwrite"):
+        quietly(PAIR, deals=2, save=run)
+    with pytest.raises(InputError, match="unknown player"):
+        quietly(["gredy", "random"], save=run, overwrite=True)
+    assert Comparison.load(run).deals == 3
+    quietly(PAIR, deals=2, save=run, overwrite=True)
+    assert Comparison.load(run).deals == 2
+
+
+def test_two_runs_cannot_share_a_file_even_through_a_link(run):
+    link = run.with_name("link")
+    link.symlink_to(run)
+
+    class Intruder(Lowest):
+        refusals = 0
+
+        def act(self, view):
+            with pytest.raises(InputError, match="in use by another run"):
+                quietly(PAIR, save=link, overwrite=True)
+            self.refusals += 1
+            return super().act(view)
+
+    intruder = Intruder()
+    quietly([intruder, "greedy"], deals=1, save=run)
+    assert intruder.refusals > 0
+    assert Comparison.load(run).deals == 1
+
+
+def test_a_full_disk_is_named_and_the_file_stays_usable(run, monkeypatch):
+    quietly(PAIR, deals=5, save=run)
+
+    def half_written(descriptor):
+        if (size := os.fstat(descriptor).st_size) > before:
+            os.ftruncate(descriptor, (before + size) // 2)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = run.stat().st_size
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", half_written)
+        with pytest.raises(InputError, match=r"cannot write .*No space left"):
+            quietly(PAIR, deals=9, save=run, resume=True)
+    assert Comparison.load(run).deals == 5
+    assert quietly(PAIR, deals=9, save=run, resume=True).deals == 9
+
+
+def edited(line, **changes):
+    lines = SAVED.read_text().splitlines()
+    lines[line] = json.dumps(json.loads(lines[line]) | changes)
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: "", "cut off"),
+        (lambda: SAVED.read_text()[:50], "cut off"),
+        (lambda: SAVED.read_text().splitlines(keepends=True)[0], "no finished deal"),
+        (lambda: (DATA / "arena_results_v1.json").read_text(), "not a round-fool arena run"),
+        (lambda: "[" * 100 + "\n", "nested"),
+        (lambda: edited(0, version=2), "newer than this release"),
+        (lambda: edited(0, seed=99), "line 2: the moves do not fit"),
+        (lambda: edited(0, entrants=[]), "corrupt in line 1"),
+        (lambda: edited(1, crc32=0), "line 2: its checksum"),
+        (lambda: edited(2, start=0), "line 3: deal 1 should come next"),
+    ],
+)
+def test_a_bad_file_is_named(run, content, message):
+    run.write_text(content())
+    with pytest.raises(InputError, match=message):
+        Comparison.load(run)
+
+
+def test_a_huge_file_is_refused_unread(run):
+    with run.open("wb") as file:
+        file.truncate(runfile.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="too large"):
+        Comparison.load(run)
+
+
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=150, suppress_health_check=list(HealthCheck))
+@given(data=st.data(), value=_VALUES)
+def test_any_value_anywhere_gives_results_or_our_error(run, data, value):
+    lines = [json.loads(line) for line in SAVED.read_text().splitlines()]
+    place = data.draw(
+        st.sampled_from([lines[0], lines[0]["rules"], lines[0]["entrants"][0], lines[1]])
+    )
+    place[data.draw(st.sampled_from(sorted(place)))] = value
+    run.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    try:
+        result = Comparison.load(run)
+    except InputError as error:
+        message = str(error)
+    else:
+        result.save_report(run.with_suffix(".html"), overwrite=True)
+        message = f"{run}\n{result}"
+    assert str(run) in message
+
+
+def test_the_saved_files_of_version_1_still_agree(tmp_path):
+    result = Comparison.load(SAVED)
+    result.save_csv(tmp_path / "games.csv")
+    assert (tmp_path / "games.csv").read_text() == (DATA / "arena_games_v1.csv").read_text()
+    saved = (DATA / "arena_results_v1.json").read_text()
+    nearly = json.loads(saved, parse_float=lambda text: pytest.approx(float(text), rel=1e-5))
+    assert json.loads(result.to_json()) == nearly

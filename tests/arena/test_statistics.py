@@ -1,0 +1,109 @@
+"""Intervals and error rates, by seeded simulation."""
+
+import math
+
+import numpy as np
+import pytest
+
+from agents.arena import Sprt
+from agents.arena.intervals import share
+from agents.arena.ratings import ELO, Ratings
+from agents.arena.sequential import SequentialTest
+from fool_env import Rules
+from tests.arena.support import by_name, quietly, untimed
+
+
+def chosen_figures(result):
+    row = by_name(result.standings())["random"]
+    pair, seat = result.pairs()[0], result.seats()[0]
+    found = [
+        (row, "fool_rate"),
+        (row, "mean_return"),
+        (row, "rating"),
+        (pair, "score"),
+        (seat, "fool_rate"),
+    ]
+    return [[row[name + end] for end in ("", "_low", "_high")] for row, name in found]
+
+
+@pytest.mark.parametrize("rules", [Rules(2), Rules(4, goal="first_out")], ids=repr)
+def test_the_intervals_of_real_runs_cover_the_truth_about_95_percent_of_the_time(rules):
+    entrants = ["random", "greedy", "greedy"]
+    figures = chosen_figures(quietly(entrants, rules, deals=20_000, seed=10**6))
+    truth = np.array(figures)[:, 0]
+    runs = np.array(
+        [chosen_figures(quietly(entrants, rules, deals=150, seed=seed)) for seed in range(300)]
+    )
+    coverage = np.mean((runs[..., 1] <= truth) & (truth <= runs[..., 2]), axis=0)
+    assert coverage == pytest.approx([0.95] * 5, abs=0.035)
+    assert coverage.mean() == pytest.approx(0.95, abs=0.02)
+
+
+def test_the_variance_saved_is_what_shuffling_tables_among_deals_would_cost():
+    result = quietly(["heuristic", "greedy"], deals=4000)
+    games = result.games()
+    fools = np.where(games["entrant_0"] == "heuristic", games["fool_0"], games["fool_1"])
+    first, second = fools.reshape(-1, 2).T
+    apart = np.mean([np.var(first + np.roll(second, shift)) for shift in range(1, 50)])
+    saved = by_name(result.standings())["heuristic"]["variance_saved"]
+    assert saved == pytest.approx(1 - np.var(first + second) / apart, abs=0.01)
+    assert saved > 0.05
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.5])
+def test_games_that_go_together_count_as_one_deal(rate):
+    rng = np.random.default_rng(0)
+    counts = rng.integers(0, 20, (2000, 150))
+    sums = rng.binomial(counts, rng.beta(rate, 1 - rate, counts.shape))
+    estimates = [share(*run) for run in zip(sums, counts, strict=True)]
+    assert np.mean([e.low <= rate <= e.high for e in estimates]) == pytest.approx(0.95, abs=0.025)
+
+
+def test_never_losing_is_not_certainty():
+    estimate = share(np.zeros(100), np.full(100, 2))
+    assert (estimate.value, estimate.low) == (0, 0)
+    assert estimate.high > 1 - 0.05 ** (1 / 100)
+
+
+def test_entrants_that_win_or_lose_every_game_get_finite_ratings():
+    by_deal = np.tile(2 * np.triu(np.ones((4, 4)), 1), (50_000, 1, 1))
+    gaps = [Ratings(by_deal).above(entrant, 3) for entrant in range(3)]
+    assert gaps[0].value > gaps[1].value > gaps[2].value > 1000
+    assert all(gap.low > 0 and math.isfinite(gap.high) for gap in gaps)
+
+
+def test_ratings_recover_the_strengths_that_made_the_games():
+    elo = np.array([0, 150, -200, 30])
+    chances = 1 / (1 + np.exp((elo - elo[:, None]) / ELO))
+    won = np.triu(np.random.default_rng(0).binomial(2, chances, (5000, 4, 4)), 1)
+    ratings = Ratings(won + np.tril(2.0 - won.transpose(0, 2, 1), -1))
+    assert [ratings.above(index, 0).value for index in range(4)] == pytest.approx(elo, abs=10)
+
+
+@pytest.mark.parametrize(("elo", "wrong", "rate"), [(0, "accepted", 0.05), (40, "rejected", 0.1)])
+def test_the_sequential_test_keeps_its_error_rates(elo, wrong, rate):
+    rng, verdicts = np.random.default_rng(0), []
+    lead = 2 / (1 + math.exp(-elo / ELO)) - 1
+    for _ in range(1500):
+        test = SequentialTest(Sprt(40, alpha=0.05, beta=0.1))
+        while test.verdict == "undecided":
+            won = rng.choice(3, 500, p=[0.2 - lead / 2, 0.6, 0.2 + lead / 2])
+            test.add(np.stack([0 * won, won, 2 - won, 0 * won], axis=1).reshape(-1, 2, 2))
+        verdicts.append(test.verdict)
+    assert rate / 2 < verdicts.count(wrong) / len(verdicts) < rate * 1.15
+
+
+@pytest.mark.parametrize(
+    ("entrants", "verdict"),
+    [
+        (["heuristic", "greedy"], "accepted"),
+        (["greedy", "heuristic"], "rejected"),
+        (["greedy", "greedy"], "rejected"),
+    ],
+)
+def test_a_sequential_run_stops_at_the_deal_that_decides(entrants, verdict):
+    result = quietly(entrants, sprt=Sprt(10))
+    assert result.sprt["verdict"] == verdict
+    assert verdict.upper() in str(result)
+    assert untimed(quietly(entrants, sprt=Sprt(10), workers=2)) == untimed(result)
+    assert quietly(entrants, sprt=Sprt(10), deals=result.deals - 1).sprt["verdict"] == "undecided"

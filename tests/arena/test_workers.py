@@ -1,0 +1,87 @@
+"""Threads, processes and a real Dask cluster give the results of one process."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import agents
+from agents.arena import Comparison, PlayerFailure
+from fool_env import InputError, Rules
+from tests.arena.support import Assassin, Dice, Fuse, Lowest, quietly, untimed
+
+
+class NoisyBatches(Dice):
+    """Its moves depend on which games share a batch."""
+
+    def act_batch(self, observations, masks):
+        return (masks * (1 + np.random.default_rng(self.seed).random(masks.shape))).argmax(axis=1)
+
+
+def test_compiled_players_give_the_same_results_on_any_number_of_workers():
+    one, three = (
+        quietly(["random", "greedy", "heuristic"], Rules(4), deals=1500, workers=n) for n in (1, 3)
+    )
+    assert untimed(one) == untimed(three)
+
+
+def test_lambdas_batches_and_files_give_the_same_results_in_processes(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import threading\n"
+        "class Locked:\n"
+        "    def __init__(self): self.lock = threading.Lock()\n"
+        "    def act(self, view): return view.legal_actions()[-1]\n"
+    )
+    lowest = agents.from_function(lambda observation, mask: mask.argmax())
+    entrants = [lowest, Dice(), NoisyBatches(), f"{tmp_path / 'mine.py'}:Locked", "random"]
+    one, two = (quietly(entrants, Rules(3), deals=40, workers=n) for n in (1, 2))
+    assert untimed(one) == untimed(two)
+
+
+def test_a_player_that_cannot_travel_is_named():
+    player = Lowest()
+    player.lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot send Lowest to workers"):
+        quietly([player, "greedy"], workers=2)
+
+
+def test_a_local_worker_that_dies_stops_the_run_and_its_deals_are_kept(tmp_path):
+    run = tmp_path / "run.jsonl"
+    with pytest.raises(InputError, match="a worker process died"):
+        quietly([Assassin(run), "greedy"], deals=100_000, workers=2, save=run)
+    assert Comparison.load(run).deals >= 2
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+def test_a_cluster_loses_no_deal_and_counts_none_twice_when_a_worker_is_killed(scheduler, tmp_path):
+    run = tmp_path / "run.jsonl"
+    result = quietly([Assassin(run), "greedy"], deals=300, scheduler=scheduler, save=run)
+    assert run.with_suffix(".killed").exists()
+    assert untimed(result) == untimed(quietly([Assassin(), "greedy"], deals=300))
+    assert untimed(Comparison.load(run)) == untimed(result)
+
+
+def test_a_failure_on_a_cluster_comes_back_with_its_record(scheduler):
+    with pytest.raises(PlayerFailure, match="Fuse failed in deal 0") as caught:
+        quietly([Fuse(3, ZeroDivisionError), "greedy"], deals=1, scheduler=scheduler)
+    record = caught.value.record
+    assert record.players[record.game.current_player] == caught.value.entrant == "Fuse"
+
+
+def test_a_malformed_address_is_named():
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match="cannot reach a Dask scheduler"):
+        quietly(["greedy", "random"], scheduler="pigeon://127.0.0.1:1")
