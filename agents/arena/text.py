@@ -98,7 +98,8 @@ def standings(summary: Row) -> Grid:
         ]
         for row in summary["standings"]
     ]
-    return Grid(f"Standings, in Elo above {summary['anchor'] or 'the mean'}", rows)
+    copies = f" ({summary['against']}: one copy, against all)" if summary["against"] else ""
+    return Grid(f"Standings, in Elo above {summary['anchor'] or 'the mean'}{copies}", rows)
 
 
 def details(summary: Row) -> Grid:

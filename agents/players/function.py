@@ -41,7 +41,15 @@ class Model(BatchedFunction):
         self._players = players
 
     def act_batch(self, observations: Bytes, masks: NDArray[np.bool_]) -> Any:
-        return self._function(observations, action_masks=masks, deterministic=True)[0]
+        import torch
+
+        # On batches this small, PyTorch's threads mostly wait for each other on a busy machine.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            return self._function(observations, action_masks=masks, deterministic=True)[0]
+        finally:
+            torch.set_num_threads(threads)
 
     def act(self, view: View) -> int:
         check_turn(view)

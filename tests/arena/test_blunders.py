@@ -16,8 +16,9 @@ MOST = 10
 
 
 def cards_in_play(game):
-    """Counted from the other side: what was dealt, less what was discarded."""
-    return game.rules.deck - game.stock_size - len(game.discards)
+    """Counted from the other side: what was dealt, less what is discarded or beaten."""
+    beaten = len(game.answers) - game.answers.count("pass")
+    return game.rules.deck - game.stock_size - len(game.discards) - 2 * beaten
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(3, stock="refill")], ids=repr)

@@ -63,6 +63,14 @@ def scheduler():
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     ) as cluster:
+        import psutil  # Comes with Dask.
+
+        ours = [
+            psutil.Process(),
+            *(psutil.Process(nanny.pid) for nanny in cluster.workers.values()),
+        ]
+        sockets = [socket for process in ours for socket in process.net_connections()]
+        assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
         yield cluster.scheduler_address
 
 
