@@ -4,6 +4,7 @@ from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.players.function import from_function, from_model
 from agents.solver import action_values, solve
+from agents.training import make_sb3_env
 from agents.widget import play_widget, replay_widget
 from fool_env.players import make_player as make
 
@@ -15,6 +16,7 @@ __all__ = [
     "from_function",
     "from_model",
     "make",
+    "make_sb3_env",
     "match",
     "play_widget",
     "replay_widget",

@@ -1,7 +1,6 @@
 """Flags and messages that the commands share."""
 
 import argparse
-from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from fool_env.errors import InputError, suggestion
@@ -24,7 +23,7 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
-    def parse_args(self, args: Sequence[str] | None = None, namespace: Any = None) -> Any:
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
         flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
         for word in args or ():
             flag = word.partition("=")[0]

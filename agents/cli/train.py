@@ -75,17 +75,13 @@ def run(arguments: argparse.Namespace) -> int:
     folder = arguments.out or default_folder(arguments.resume)
     if arguments.resume and not folder.is_dir():
         raise InputError(f"there is no run to resume at {folder}")
-    fresh = None if arguments.resume else RunState(Rules(**rules), Settings(**settings), [])
     require_extra("train", "training", "torch", "sb3_contrib", "tensorboard", "matplotlib")
 
     with holding(folder):
         stored = resumed(folder, rules, settings) if arguments.resume else None
         if not (stored or arguments.overwrite):
             check_free(folder)
-        state, tensors = stored or (
-            fresh or RunState(Rules(**rules), Settings(**settings), []),
-            None,
-        )
+        state, tensors = stored or (RunState(Rules(**rules), Settings(**settings), []), None)
         state.commands.append(_command(rules | settings | {"out": folder, "resume": bool(stored)}))
 
         from agents.training.learner import Learner  # PyTorch takes seconds to import.

@@ -106,7 +106,10 @@ class Greedy(CompiledPlayer):
 
 
 class MonteCarlo(CompiledPlayer):
-    """The action with the best mean return over 32 playouts of each, by noisy greedy players."""
+    """The action with the best mean return over 32 playouts, by greedy players with some noise.
+
+    Every action meets the same 32 sampled games. A tie goes to `greedy`'s choice.
+    """
 
     def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
         return montecarlo_policy, NO_WEIGHTS

@@ -1,1 +1,22 @@
 """Training with SB3-Contrib's MaskablePPO. Most of this needs the extra `train`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from fool_env.extras import require_extra
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+
+def make_sb3_env(num_envs: int, **options: Any) -> VecEnv:
+    """The native vector environment as a Stable-Baselines3 `VecEnv`.
+
+    It takes the arguments of `RoundFool-v0`, and `threads`. A finished game is reset in the same
+    step: `info["terminal_observation"]` is its last observation, and the mask is the new game's.
+    """
+    require_extra("train", "make_sb3_env", "stable_baselines3")
+    from agents.training.vec_env import SB3VecEnv
+
+    return SB3VecEnv(num_envs, **options)

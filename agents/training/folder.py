@@ -1,8 +1,9 @@
 """The folder of a run: choosing it, holding it, and starting or resuming in it."""
 
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ def default_folder(resume: bool) -> Path:
 @contextmanager
 def holding(folder: Path) -> Iterator[None]:
     """Keep other runs out. The system frees the lock however the process ends."""
+    made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -56,6 +58,11 @@ def holding(folder: Path) -> Iterator[None]:
             draft.unlink()
         yield
     finally:
+        if made and not _own_files(folder):  # A run that was refused leaves nothing behind.
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
+                for path in made:
+                    path.rmdir()
         lock.release()
 
 

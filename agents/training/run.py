@@ -97,7 +97,7 @@ def _learn(folder: Path, learner: Learner, state: RunState, signals: list[int]) 
     settings, saved_at = state.settings, time.monotonic()
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
     with (
-        SummaryWriter(folder / LOGS, purge_step=state.steps + 1) as log,
+        SummaryWriter(folder / LOGS, purge_step=state.steps + 1, flush_secs=1) as log,
         tqdm(total=1.0, initial=state.progress, bar_format=layout, mininterval=1) as bar,
     ):
         if not state.curve:

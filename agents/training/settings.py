@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, shown, whole_number
 
 SELF = "self"
@@ -49,6 +50,7 @@ class Settings:
                 whole_number(name, value, {"seed": 0, "minibatch": 2}.get(name, 1))
             elif setting.metadata["type"] is float and (name, value) != ("minutes", None):
                 _check_number(name, value)
+        whole_number("threads", self.threads, 1, MAX_THREADS)
         whole_number("games times rollout_steps", self.rollout, 2, MAX_ROLLOUT)
         if self.rollout > self.minibatch and self.rollout % self.minibatch:
             raise InputError(f"minibatch must divide games times rollout_steps, {self.rollout}")

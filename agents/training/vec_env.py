@@ -13,12 +13,6 @@ from fool_env.errors import InputError
 
 
 class SB3VecEnv(VecEnv):
-    """Takes the arguments of `RoundFool-v0`, and `threads`.
-
-    A finished game is reset in the same step: its last observation is in
-    `info["terminal_observation"]`, and the observation and mask are the new game's.
-    """
-
     def __init__(self, num_envs: int, **options: Any) -> None:
         self.envs = RoundFoolVectorEnv(num_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options)
         envs = self.envs

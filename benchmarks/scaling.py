@@ -1,0 +1,93 @@
+"""How speed and memory change with threads and with the number of games, and start-up time."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+
+from benchmarks import workloads
+from benchmarks.timing import median_rates
+from fool_env import Batch, Rules
+
+_LARGE_BATCH = 65_536
+_IMPORTS = "import numba, pettingzoo"
+_A_GAME = """
+import fool_env
+env = fool_env.env()
+env.reset(seed=0)
+for agent in env.agent_iter():
+    seen, _, over, _, _ = env.last()
+    env.step(None if over else seen["action_mask"].argmax())
+"""
+_EVERY_ENVIRONMENT = f"""{_A_GAME}
+import gymnasium
+batch = fool_env.Batch()
+batch.reset()
+batch.step(batch.random_actions())
+gymnasium.make("RoundFool-v0").reset(seed=0)
+gymnasium.make_vec("RoundFool-v0", 2).reset(seed=0)
+"""
+
+
+def threads(seconds: float) -> None:
+    print(f"Two threads over one, with {_LARGE_BATCH:,} games")
+    for name, build in (("Batch", workloads.batch), ("vector environment", workloads.vector)):
+        rates = median_rates({n: build(Rules(), _LARGE_BATCH, threads=n) for n in (1, 2)}, seconds)
+        print(f"  {name}: {rates[1]:,.0f} to {rates[2]:,.0f} steps/s, {rates[2] / rates[1]:.2f}x")
+
+
+def _bytes_a_game(size: int) -> float:
+    """At the peak of a step, without the output arrays. NumPy reports to tracemalloc."""
+    tracemalloc.start()
+    batch = Batch(Rules(), size, seed=0)
+    output = sum(array.nbytes for array in batch.reset())
+    batch.step(batch.random_actions())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return (peak - output) / size
+
+
+def _leak(steps: int) -> int:
+    """The bytes that so many calls of `step` leave behind."""
+    burst = workloads.batch(Rules(), size=1)
+    tracemalloc.start()
+    burst()
+    before = tracemalloc.get_traced_memory()[0]
+    for _ in range(steps):
+        burst()
+    grown = tracemalloc.get_traced_memory()[0] - before
+    tracemalloc.stop()
+    return grown
+
+
+def growth(seconds: float) -> None:
+    sizes = (1024, 32_768, 1_000_000)
+    rates = median_rates({size: workloads.batch(Rules(), size) for size in sizes}, seconds)
+    print("Growth of Batch")
+    for size, rate in rates.items():
+        print(
+            f"  {size:>9,} games: {1e9 / rate:.0f} ns a step, {rates[sizes[0]] / rate:.2f}x; "
+            f"{_bytes_a_game(size):.0f} bytes a game beyond the output"
+        )
+    print(f"  A million calls of step leave {_leak(1_000_000)} bytes behind")
+
+
+def _seconds_to_run(code: str, **variables: str) -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | variables)
+    return time.perf_counter() - started
+
+
+def startup(seconds: float) -> None:
+    _seconds_to_run(_A_GAME)
+    runs = [(_seconds_to_run(_A_GAME), _seconds_to_run(_IMPORTS)) for _ in range(7)]
+    ours, theirs = map(statistics.median, zip(*runs, strict=True))
+    print("Start-up")
+    print(f"  Import and play a game: {ours:.2f} s, {ours / theirs:.2f}x `{_IMPORTS}`")
+    for name, code in (("a game", _A_GAME), ("every environment", _EVERY_ENVIRONMENT)):
+        with tempfile.TemporaryDirectory() as empty:
+            cold = _seconds_to_run(code, NUMBA_CACHE_DIR=empty)
+        print(f"  With nothing cached, {name}: {cold:.1f} s")

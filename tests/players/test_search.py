@@ -1,0 +1,75 @@
+"""`search`, and the strength of the players in small samples. Their figures are in benchmarks/."""
+
+import random
+
+import numpy as np
+import pytest
+
+import agents
+from fool_env import Game, InputError, Rules
+from tests.referee import pack
+
+SEARCH = "search:simulations=16"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(),
+        Rules(stock="refill", ninth_card="added"),
+        Rules(players=3, stock="refill", goal="first_out", ninth_card="count"),
+        Rules(players=6, deck=52, stalemate_after=2),
+    ],
+    ids=str,
+)
+def test_it_plays_alike_in_games_that_its_seat_cannot_tell_apart(rules):
+    game, rng, differed = Game(rules, seed=3), np.random.default_rng(0), False
+    while (seat := game.current_player) is not None:
+        twin = game.view(seat).sample(rng)
+        differed |= twin._state.tobytes() != game._state.tobytes()
+        action = agents.make(SEARCH, seed=5).act(game.view(seat))
+        assert action == agents.make(SEARCH, seed=5).act(twin.view(seat))
+        game.step(action)
+    assert differed
+
+
+def test_it_makes_no_blunder_where_the_solver_reaches_whatever_its_budget():
+    rng, player, mattered = random.Random(0), agents.make("search:simulations=1", seed=0), 0
+    for _ in range(25):
+        cards = rng.sample(pack(36), 14)
+        game = Game.from_position(Rules(), [cards[:7], cards[7:]], "D", 0)
+        while (seat := game.current_player) is not None:
+            values, action = agents.action_values(game), player.act(game.view(seat))
+            assert values[action] == max(values.values())
+            mattered += len(set(values.values())) > 1
+            game.step(action)
+    assert mattered > 30
+
+
+def test_estimates_cover_every_action_and_find_the_win():
+    game = Game.from_position(Rules(), [["6H", "AS"], ["7H"]], "S", 0)
+    estimates = agents.make("search:simulations=64", seed=0).estimates(game.view(0))
+    assert estimates.keys() == set(game.legal_actions())
+    assert estimates[game.action_id("AS")] > 0.5 > -0.5 > estimates[game.action_id("6H")]
+
+
+def test_a_tiny_budget_in_seconds_still_gives_a_legal_move():
+    game = Game(seed=1)
+    while (seat := game.current_player) is not None:
+        game.step(agents.make("search:seconds=1e-9").act(game.view(seat)))
+    assert game.ending
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [("seconds=0", "above 0"), ("simulations=1.5", "whole"), ("seconds=1,simulations=2", "both")],
+)
+def test_a_bad_budget_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        agents.make(f"search:{settings}")
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=4), Rules(stock="refill")], ids=str)
+@pytest.mark.parametrize(("better", "worse"), [("heuristic", "greedy"), ("ppo", "heuristic")])
+def test_the_players_rank_in_order(better, worse, rules):
+    assert agents.match(better, worse, rules, games=600, seed=0).fool_rate.high < 1 / rules.players

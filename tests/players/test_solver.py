@@ -1,0 +1,179 @@
+"""The solver against plain minimax over the referee, and its budgets and refusals."""
+
+import os
+import random
+import signal
+import threading
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import agents
+from agents.players.tactics import MAX_LEADS, list_leads
+from agents.solver import prover
+from agents.solver.runs import runs_out
+from fool_env import Game, InputError, Rules
+from fool_env.cards import ACTION_IDS
+from tests.referee import Referee, is_lead, pack
+
+HARD = "6S 8S TS JS QS AS 7H JH QH KH AH 7D 9D TD AD 7C 8C TC"
+
+
+def hard_game():
+    attacker = HARD.split()
+    return Game.from_position(Rules(), [attacker, set(pack(36)) - set(attacker)], "S", 0)
+
+
+def minimax(referee, seat, known):
+    """The sign of this seat's return, with best play by the two who hold cards."""
+    if referee.ending:
+        return int(np.sign(referee.returns[seat]))
+    key = referee.key(), seat
+    if key not in known:
+        goal = 1 if referee.player == seat else -1
+        best = -goal
+        for name in referee.legal():
+            best = goal * max(goal * best, goal * minimax(after(referee, name), seat, known))
+            if best == goal:
+                break
+        known[key] = best
+    return known[key]
+
+
+def after(referee, name):
+    child = referee.copy()
+    child.step(name)
+    return child
+
+
+def random_hands(rng, cards):
+    """From few ranks, so that pairs and long leads are common."""
+    ranks = rng.sample("6789TJQKA", rng.choice([3, 3, 4, 6]))
+    dealt = rng.sample([card for card in pack(36) if card[0] in ranks], cards)
+    cut = rng.randint(max(1, cards // 2 - 2), min(cards - 1, cards // 2 + 2))
+    return [dealt[:cut], dealt[cut:]]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(),
+        Rules(goal="first_out"),
+        Rules(stock="refill"),
+        Rules(players=3),
+        *(Rules(stalemate_after=bouts) for bouts in (1, 2, 3)),
+    ],
+    ids=str,
+)
+def test_every_step_has_the_value_of_minimax(rules):
+    rng, values, phases = random.Random(str(rules)), set(), set()
+    drawn = [["6S"], ["7S"]]
+    for dealt in [drawn, *(random_hands(rng, rng.randint(2, 10)) for _ in range(40))]:
+        hands = dealt + [[]] * (rules.players - 2)
+        trump = rng.choice("SHDC")
+        game = Game.from_position(rules, hands, trump, 0)
+        referee, known = Referee.from_position(rules, hands, trump, 0), {}
+        while not game.is_over:
+            expected = {
+                game.action_id(name): minimax(after(referee, name), referee.player, known)
+                for name in referee.legal()
+            }
+            assert agents.action_values(game) == expected
+            assert agents.solve(game) == max(expected.values())
+            values |= set(expected.values())
+            phases.add((game.phase, bool(game.lead), bool(game.answers)))
+            name = rng.choice(referee.legal())
+            game.step(name)
+            referee.step(name)
+    assert values == {-1, 0, 1}
+    assert len(phases) == 4
+
+
+def test_larger_positions_agree_with_their_actions_and_with_a_tiny_table(monkeypatch):
+    rng = random.Random(1)
+    deals = [rng.sample(pack(36), 16) for _ in range(20)]
+    games = [Game.from_position(Rules(), [cards[:8], cards[8:]], "H", 0) for cards in deals]
+    values = [agents.solve(game) for game in games]
+    assert values == [max(agents.action_values(game).values()) for game in games]
+    assert {1, -1} <= set(values)
+    monkeypatch.setattr(prover, "_TABLE_SIZES", ((0, 256),))
+    assert values == [agents.solve(game) for game in games]
+
+
+def bits(cards):
+    return sum(1 << ACTION_IDS[0][card] for card in cards)
+
+
+def test_a_win_that_is_seen_without_search_is_a_win():
+    rng, seen = random.Random(2), 0
+    for _ in range(400):
+        hands = random_hands(rng, rng.randint(4, 11))
+        if runs_out(*map(bits, hands)):
+            seen += 1
+            assert minimax(Referee.from_position(Rules(), hands, "S", 0), 0, {}) == 1, hands
+    assert seen > 100
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 4, 5])
+def test_each_lead_is_listed_once(limit):
+    hand, out = "6S 6H 6D 6C 7S 7H 7D 9H 9C AD".split(), np.empty(MAX_LEADS, np.int64)  # noqa: SIM905
+    leads = (cards for size in range(1, limit + 1) for cards in combinations(hand, size))
+    listed = out[: list_leads(bits(hand), bits(hand), limit, out)]
+    assert sorted(listed) == sorted(bits(cards) for cards in leads if is_lead(cards))
+
+
+@pytest.mark.parametrize("budget", [{"nodes": 1}, {"nodes": 50_000}, {"seconds": 0.01}])
+def test_a_spent_budget_gives_unknown(budget):
+    assert agents.solve(hard_game(), **budget) is None
+    assert set(agents.action_values(hard_game(), **budget).values()) == {None}
+
+
+def test_a_budget_never_gives_a_wrong_value():
+    rng, outcomes = random.Random(3), set()
+    for _ in range(30):
+        cards = rng.sample(pack(36), 14)
+        game = Game.from_position(Rules(), [cards[:7], cards[7:]], "S", 0)
+        limited = agents.solve(game, nodes=300)
+        assert limited in (None, agents.solve(game))
+        outcomes.add(limited is None)
+    assert outcomes == {True, False}
+
+
+def test_ctrl_c_stops_a_search_without_a_budget():
+    agents.solve(hard_game(), nodes=1000)  # Compile first.
+    attacker = pack(52)[::2]
+    game = Game.from_position(Rules(deck=52), [attacker, set(pack(52)) - set(attacker)], "H", 0)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            agents.solve(game)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, before)
+
+
+def finished():
+    game = Game.from_position(Rules(), [["6S"], ["7H"]], "S", 0)
+    game.step("6S")
+    game.step("pass")
+    return game
+
+
+@pytest.mark.parametrize(
+    ("game", "budget", "cause"),
+    [
+        (Game(seed=0), {}, "ring"),
+        (finished(), {}, "over"),
+        (Game.from_position(Rules(players=3), ["6S", "7S", "8S"], "S", 0), {}, "3 players"),
+        (Game.from_position(Rules(stock="refill"), ["6S", "7S"], "S", 0, stock="8S"), {}, "stock"),
+        (hard_game().view(0), {}, "takes a Game"),
+        (hard_game(), {"seconds": float("nan")}, "seconds"),
+        (hard_game(), {"nodes": 0}, "nodes"),
+    ],
+)
+def test_what_has_no_exact_value_is_refused_with_the_reason(game, budget, cause):
+    with pytest.raises(InputError, match=cause):
+        agents.solve(game, **budget)
