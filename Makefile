@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-browser bench notebooks
+.PHONY: train test test-browser test-install bench networks notebooks
 
 # `make train ARGS="--players 3"` passes flags on.
 train: $(VENV)/.has-train
@@ -14,7 +14,7 @@ test: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 -m "not browser"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not browser and not install"
 
 # Root, as in CI, gets Debian's Chromium. Others use the one on PATH, or else Playwright's own.
 test-browser: $(VENV)/.has-dev
@@ -24,8 +24,15 @@ test-browser: $(VENV)/.has-dev
 	else $(BIN)/playwright install chromium; fi
 	$(BIN)/pytest -m browser
 
+# Installs from a wheel, an sdist and a git URL, outside the checkout.
+test-install: $(VENV)/.has-dev
+	$(BIN)/pytest -m install
+
 bench: $(VENV)/.has-train $(VENV)/.has-peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+networks: $(VENV)/.has-train
+	$(BIN)/python -m recipes.networks $(ARGS)
 
 notebooks: $(VENV)/.has-notebooks
 	$(BIN)/jupyter lab notebooks

@@ -3,6 +3,7 @@
 import argparse
 import random
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +13,12 @@ if not __package__:  # Also runs as `python benchmarks/speed.py`.
 
 import fool_env
 from benchmarks import peers, scaling, workloads
-from benchmarks.timing import median_rates, one_core
+from benchmarks.timing import Burst, median_rates, one_core
 from fool_env import Rules
 from fool_env.extras import require_extra
 
 _DEFAULT, _LARGEST = Rules(), Rules(players=6, deck=52, stock="refill")
-_OURS = {
+_OURS: dict[str, Callable[[Rules], Burst]] = {
     "fool_env.env()": lambda rules: workloads.turn_by_turn(fool_env.env(**vars(rules))),
     "Batch": workloads.batch,
     "Batch, reuse_buffers": partial(workloads.batch, reuse_buffers=True),
@@ -89,7 +90,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.3, help="the length of a window")
     parser.add_argument("--chart", type=Path, help="draw the comparison into this file")
     arguments = parser.parse_args()
-    parts = (
+    parts: tuple[Callable[[float], None], ...] = (
         partial(_compare, chart=arguments.chart),
         scaling.threads,
         scaling.growth,

@@ -20,7 +20,10 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
 @contextmanager
-def _explained(verb: str, path: StrPath) -> Iterator[None]:
+def explained(verb: str, path: StrPath) -> Iterator[None]:
+    """Turn whatever goes wrong with this path into one message."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{shown(path)} is not a file's path")
     try:
         yield
     except InputError:
@@ -45,7 +48,7 @@ def _file_to_replace(path: StrPath) -> Path | None:
 
 def check_writable(path: StrPath, *, overwrite: bool) -> None:
     """Refuse a path before the work starts that would be written to it."""
-    with _explained("write", path):
+    with explained("write", path):
         target = _file_to_replace(path)
         if target is None:
             return
@@ -56,7 +59,7 @@ def check_writable(path: StrPath, *, overwrite: bool) -> None:
 
 def write_atomically(path: StrPath, data: bytes | str) -> None:
     """Replace a file in one step. If anything fails, the old file stays whole."""
-    with _explained("write", path):
+    with explained("write", path):
         content = data.encode() if isinstance(data, str) else data
         target = _file_to_replace(path)
         if target is None:
@@ -76,7 +79,7 @@ def write_atomically(path: StrPath, data: bytes | str) -> None:
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:
-    with _explained("read", path), Path(path).open("rb") as file:
+    with explained("read", path), Path(path).open("rb") as file:
         too_large = os.fstat(file.fileno()).st_size > limit
         data = b"" if too_large else file.read(limit + 1)
     if too_large or len(data) > limit:

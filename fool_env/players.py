@@ -84,7 +84,7 @@ def _setting_value(text: str) -> Any:
     return {"true": True, "false": False, "none": None}.get(text.lower(), text)
 
 
-def _parse_settings(text: str) -> dict[str, Any]:
+def parse_settings(text: str) -> dict[str, Any]:
     settings = {}
     for item in filter(str.strip, text.split(",")):
         key, equals, value = (part.strip() for part in item.partition("="))
@@ -136,11 +136,11 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     name, _, settings = spec.partition(":")
     registered = _registered()
     if name.strip() in registered:
-        return _installed(name.strip()), _parse_settings(settings)
+        return _installed(name.strip()), parse_settings(settings)
     exists = os.path.exists(spec)  # noqa: PTH110
     if not exists and (match := _CLASS.fullmatch(spec)):
         factory = _users_class(match["module"], match["name"])
-        return factory, _parse_settings(match["settings"] or "")
+        return factory, parse_settings(match["settings"] or "")
     if exists or "/" in name or os.sep in name:
         return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))

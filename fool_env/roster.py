@@ -25,7 +25,7 @@ def _observe_movers(states: State, observations: Bytes, masks: Bytes) -> None:
         write_both(states[game], states[game, PLAYER], observations[game], masks[game])
 
 
-def _is_compiled(player: Any) -> bool:
+def is_compiled(player: Any) -> bool:
     """A subclass or an instance with an `act` of its own must have it called."""
     return getattr(player.act, "__func__", None) is CompiledPlayer.act
 
@@ -41,7 +41,7 @@ class Roster:
         for index, player in enumerate(self.players):
             if hasattr(player, "check_rules"):
                 player.check_rules(rules)
-            if _is_compiled(player):
+            if is_compiled(player):
                 policy, weights = player._compiled(rules)
                 self._weights.append(weights)
                 self.handles[index] = handle_of(policy, weights)

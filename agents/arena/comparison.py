@@ -16,7 +16,7 @@ from agents.arena.intervals import Estimate, share
 from agents.arena.plan import Plan
 from agents.arena.ratings import Ratings, anchor_of, points
 from agents.arena.report import page
-from agents.arena.runfile import checked_path, read_run
+from agents.arena.runfile import read_run
 from agents.arena.sequential import SequentialTest
 from agents.arena.spreadsheet import game_columns, spreadsheet
 from agents.arena.text import Row, plain_text
@@ -192,12 +192,12 @@ class Comparison:
 
     def save_csv(self, path: StrPath, overwrite: bool = False) -> None:
         """Write a row for each game."""
-        check_writable(checked_path(path), overwrite=switch("overwrite", overwrite))
+        check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, spreadsheet(self._plan, self._games))
 
     def save_report(self, path: StrPath, overwrite: bool = False) -> None:
         """Write one HTML page that needs nothing else."""
-        check_writable(checked_path(path), overwrite=switch("overwrite", overwrite))
+        check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, page(self._summary))
 
     def __repr__(self) -> str:

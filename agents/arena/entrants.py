@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from fool_env.errors import InputError, shown
-from fool_env.players import CompiledPlayer, Player, _parse_settings, make_player
-from fool_env.roster import _is_compiled
+from fool_env.players import CompiledPlayer, Player, make_player, parse_settings
+from fool_env.roster import is_compiled
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
@@ -88,7 +88,7 @@ def _settings(text: str | None, player: Player) -> dict[str, Any]:
         if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             found |= {"path": text} if "path" in parameters else {}
         elif typed := _SETTINGS.search(text):
-            found |= _parse_settings(typed[1])
+            found |= parse_settings(typed[1])
     return {
         key: str(value) if isinstance(value, float) and not math.isfinite(value) else value
         for key, value in found.items()
@@ -100,7 +100,7 @@ def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
     kind, digest = type(player), None
     if (
         isinstance(player, CompiledPlayer)
-        and _is_compiled(player)
+        and is_compiled(player)
         and (weights := player._compiled(rules)[1]).size
     ):
         digest = hashlib.sha256(weights.data).hexdigest()

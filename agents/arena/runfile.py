@@ -22,8 +22,8 @@ from agents.arena.games import BLUNDER, Games, Played, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.settings import Blunders, Sprt
 from fool_env.engine.bitboards import CARDS
-from fool_env.errors import InputError, shown, switch, whole_number
-from fool_env.files import StrPath, _explained, parse_json, write_atomically
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.files import StrPath, explained, parse_json, write_atomically
 from fool_env.rules import differences, rules_from
 
 _KIND, _DEALS_KIND, _VERSION = "round-fool arena run", "round-fool arena deals", 1
@@ -106,15 +106,9 @@ def _parsing(path: StrPath, number: int) -> Iterator[None]:
         raise InputError(f"{path} is corrupt in line {number}: {cause}") from None
 
 
-def checked_path(path: Any) -> StrPath:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"{shown(path)} is not a file's path")
-    return path
-
-
 def read_run(path: StrPath) -> SavedRun:
     """A last line that is cut off is left out."""
-    with _explained("read", path), Path(checked_path(path)).open("rb") as file:
+    with explained("read", path), Path(path).open("rb") as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES:,} bytes")
         line = file.readline(_MAX_PLAN_BYTES)
@@ -173,7 +167,7 @@ class RunFile:
     def _write(self, line: bytes) -> None:
         if len(line) >= MAX_LINE_BYTES or self._size + len(line) > MAX_FILE_BYTES:
             raise InputError(f"{self._path} has reached the limit on the size of a run file")
-        with _explained("write", self._path), Path(self._path).open("r+b") as file:
+        with explained("write", self._path), Path(self._path).open("r+b") as file:
             file.truncate(self._size)
             file.seek(self._size)
             file.write(line)
@@ -188,7 +182,7 @@ def reserved(path: StrPath) -> Iterator[None]:
     import filelock
 
     lock = filelock.FileLock(f"{os.path.realpath(path)}.lock", blocking=False)
-    with _explained("write", path):
+    with explained("write", path):
         try:
             lock.acquire()
         except filelock.Timeout:

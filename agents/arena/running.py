@@ -12,7 +12,7 @@ from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.playing import Host
 from agents.arena.ratings import points
-from agents.arena.runfile import RunFile, checked_path, deals_line, plan_line, reserved
+from agents.arena.runfile import RunFile, deals_line, plan_line, reserved
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import Blunders, Sprt
 from agents.arena.workers import MAX_WORKERS, play_deals
@@ -80,7 +80,7 @@ class Run:
 
     @contextmanager
     def _file(self, path: StrPath, resume: bool, overwrite: bool) -> Iterator[RunFile]:
-        check_writable(checked_path(path), overwrite=True)
+        check_writable(path, overwrite=True)
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"cannot keep a run in {path}: it is not a plain file")
         with reserved(path):

@@ -60,7 +60,7 @@ from fool_env.players import CompiledPlayer
 from fool_env.rules import Rules
 
 # The columns are for two holders of cards, for more, and for while there is stock to refill from.
-# `python -m benchmarks.tune_heuristic` fits them.
+# `python -m recipes.heuristic` fits them.
 WEIGHTS = {
     "lowest plain card": (-1.81, -1.68, -1.75),
     "highest plain card": (0.17, 0.35, 0.2),

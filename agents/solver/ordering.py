@@ -1,7 +1,7 @@
 """Which leads and defences to try first. A wrong guess here costs time, never exactness.
 
 A tiny network guesses who wins a position, and how quickly that can be proved.
-`python -m benchmarks.tune_solver` fits its weights, `ordering.json`.
+`python -m recipes.ordering` fits its weights, `ordering.json`.
 """
 
 import numpy as np

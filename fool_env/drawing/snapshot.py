@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, View
-from fool_env.records.record import _checked_names
+from fool_env.records.record import checked_names
 from fool_env.records.syntax import default_name
 
 Hand = tuple[str | None, ...]
@@ -24,7 +24,7 @@ class Snapshot:
 
 def _labels(players: Iterable[str] | None, table: Game | View) -> tuple[str, ...]:
     """What stands beside each seat's number."""
-    names = _checked_names(players, table.rules.players)
+    names = checked_names(players, table.rules.players)
     if players is None and isinstance(table, View):
         return tuple("you" * (seat == table.seat) for seat in range(len(names)))
     return tuple(

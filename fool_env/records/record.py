@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +13,7 @@ from fool_env.records.syntax import MAX_BYTES, decode, default_name
 from fool_env.records.writing import start_lines, write_record
 
 
-def _checked_names(players: Any, seats: int) -> tuple[str, ...]:
+def checked_names(players: Any, seats: int) -> tuple[str, ...]:
     if players is None:
         return tuple(map(default_name, range(seats)))
     is_list = isinstance(players, Iterable) and not isinstance(players, str)
@@ -22,12 +21,6 @@ def _checked_names(players: Any, seats: int) -> tuple[str, ...]:
     if len(names) != seats or not all(isinstance(name, str) for name in names):
         raise InputError(f"players must be a list of {seats} names, not {shown(players)}")
     return names
-
-
-def _checked_path(path: Any) -> StrPath:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"{shown(path)} is not a file's path")
-    return path
 
 
 def _only(records: list[Record], source: StrPath) -> Record:
@@ -52,7 +45,7 @@ class Record:
             raise InputError(f"a record is made from a Game, not from {shown(game)}")
         start_lines(game)  # A game that cannot be written is refused before it is played on.
         self._game = game
-        self._players = _checked_names(players, game.rules.players)
+        self._players = checked_names(players, game.rules.players)
 
     @property
     def game(self) -> Game:
@@ -76,7 +69,7 @@ class Record:
     @classmethod
     def load_all(cls, path: StrPath) -> list[Record]:
         """Read a file of records, one after another, such as a series from `fool play`."""
-        data = read_bytes(_checked_path(path), MAX_BYTES)
+        data = read_bytes(path, MAX_BYTES)
         try:
             return [cls(*parts) for parts in read_records(decode(data))]
         except InputError as error:
@@ -84,7 +77,7 @@ class Record:
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Write the file whole or not at all."""
-        check_writable(_checked_path(path), overwrite=switch("overwrite", overwrite))
+        check_writable(path, overwrite=switch("overwrite", overwrite))
         write_text(path, str(self))
 
     def __str__(self) -> str:

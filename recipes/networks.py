@@ -1,4 +1,4 @@
-"""Train the shipped networks again: `python -m agents.training.recipe [NAME ...]`.
+"""Train the shipped networks again: `python -m recipes.networks [NAME ...]`.
 
 Each is a self-play run of `fool train` in runs/shipped/. All but the first start from an earlier
 one's weights. An interrupted stage is resumed.
