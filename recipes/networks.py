@@ -1,7 +1,7 @@
 """Train the shipped networks again: `python -m recipes.networks [NAME ...]`.
 
-Each is a self-play run of `fool train` in runs/shipped/. All but the first start from an earlier
-one's weights. An interrupted stage is resumed.
+Each is a self-play run of `fool train` in runs/shipped/. Some start from an earlier one's
+weights. An interrupted stage is resumed.
 """
 
 import argparse
@@ -18,11 +18,11 @@ _RUNS = Path("runs/shipped")
 _COMMON = "--opponents self --games 1024 --minibatch 2048 --gae-lambda 0.9 --evaluations 10"
 _STAGES = (
     (Rules(), 40_000_000, None),
-    (Rules(players=3), 16_000_000, "2-players"),
+    (Rules(stock="refill"), 16_000_000, "2-players"),
+    (Rules(players=3), 20_000_000, None),
     (Rules(players=4), 10_000_000, "3-players"),
     (Rules(players=5), 8_000_000, "4-players"),
     (Rules(players=6), 8_000_000, "5-players"),
-    (Rules(stock="refill"), 20_000_000, "2-players"),
 )
 
 

@@ -75,6 +75,7 @@ WEIGHTS = {
     "ring: highest trump": (0.94, 1.3, 2.28),
     "ring: pair in hand": (0.46, 0.62, 0.47),
     "sweep": (2.77, 1.61, -0.14),
+    "sweep that lets the others out": (-15.0, -5.0, 0.0),
     "defender must take": (2.42, 1.14, -0.61),
     "defender's loss": (0.71, 0.46, 0.41),
     "defender's shape": (-1.11, -0.53, -1.57),
@@ -97,6 +98,7 @@ WEIGHTS = {
 ) = range(7)
 (
     _SWEEP,
+    _LETS_OUT,
     _MUST_TAKE,
     _DEFENDERS_LOSS,
     _DEFENDERS_SHAPE,
@@ -182,6 +184,7 @@ def _standing(hand: int, threats: tuple[int, int], terms: Weights, worth: Weight
 @kernel
 def _capture(state: State, terms: Weights, worth: Weights) -> int:
     hand, options = state[HANDS + state[PLAYER]] | state[DRAWN], state[LEGAL]
+    empty = state[PLAYERS] - holders(state) - (state[HANDS + state[PLAYER]] == 0)
     best, best_score = PASS, -np.inf
     while options:
         card = lowest(options)
@@ -189,7 +192,7 @@ def _capture(state: State, terms: Weights, worth: Weights) -> int:
         sweeps = state[SWEEPING] >> card & 1
         won = 1 << card | (state[RING] | state[CENTRE] if sweeps else 0)
         score = _total(won, worth) + terms[_IN_RING + _PAIR] * _pairs(hand | won)
-        score += terms[_SWEEP] * sweeps
+        score += sweeps * (terms[_SWEEP] + terms[_LETS_OUT] * empty / (state[PLAYERS] - 1))
         if score > best_score:
             best, best_score = card, score
     return best

@@ -73,3 +73,18 @@ def test_a_bad_budget_is_refused(settings, cause):
 @pytest.mark.parametrize(("better", "worse"), [("heuristic", "greedy"), ("ppo", "heuristic")])
 def test_the_players_rank_in_order(better, worse, rules):
     assert agents.match(better, worse, rules, games=600, seed=0).fool_rate.high < 1 / rules.players
+
+
+def test_the_heuristic_does_not_choose_a_sweep_that_lets_its_opponent_out():
+    player, tempted = agents.make("heuristic"), 0
+    for seed in range(300):
+        game = Game(seed=seed)
+        while game.phase == "ring":
+            seat = game.current_player
+            options = set(map(game.action_name, game.legal_actions()))
+            action = game.action_name(player.act(game.view(seat)))
+            if not game.hands[1 - seat] and game.centre in options and len(options) > 1:
+                tempted += 1
+                assert action != game.centre
+            game.step(action)
+    assert tempted > 5
