@@ -97,11 +97,12 @@ def _remember(table: Table, frame: Ints, task: Ints, verdict: int) -> None:
 def _list_defences(hand: int, pending: int, out: Ints) -> int:
     """Write each defence as the cards that it spends and takes. Return -1 if they do not fit.
 
-    Which card beats which does not matter, so higher cards get higher answers, and trumps first.
+    Which card beats which does not matter, so each defence has one form: led trumps get the highest
+    of the spent trumps, and within a suit the higher cards get trumps, or else the higher answers.
     """
     out[0], n = 0, 1
     while pending:
-        card = highest(pending)
+        card = highest(pending & TRUMPS if pending & TRUMPS else pending)
         pending ^= 1 << card
         if n * (1 + count(hand & beaters(card))) > len(out):
             return -1

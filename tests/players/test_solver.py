@@ -4,7 +4,7 @@ import os
 import random
 import signal
 import threading
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -12,10 +12,11 @@ import pytest
 import agents
 from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import prover
+from agents.solver.proof import _list_defences
 from agents.solver.runs import runs_out
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
-from tests.referee import Referee, is_lead, pack
+from tests.referee import Referee, beats, is_lead, pack
 
 HARD = "6S 8S TS JS QS AS 7H JH QH KH AH 7D 9D TD AD 7C 8C TC"
 
@@ -121,6 +122,33 @@ def test_each_lead_is_listed_once(limit):
     leads = (cards for size in range(1, limit + 1) for cards in combinations(hand, size))
     listed = out[: list_leads(bits(hand), bits(hand), limit, out)]
     assert sorted(listed) == sorted(bits(cards) for cards in leads if is_lead(cards))
+
+
+def test_each_defence_is_listed_once():
+    rng, out = random.Random(4), np.empty(10_000, np.int64)
+    for _ in range(300):
+        suits, size = rng.choice(["SH", "SHD", "SHDC"]), rng.randint(1, 5)
+        cards = rng.sample([card for card in pack(36) if card[1] in suits], size + 7)
+        lead, hand = cards[:size], cards[size:]
+        # A led card that is taken stands for itself.
+        options = [[led, *(card for card in hand if beats(card, led, "S"))] for led in lead]
+        expected = {bits(chosen) for chosen in product(*options) if len(set(chosen)) == size}
+        listed = out[: _list_defences(bits(hand), bits(lead), out)]
+        assert sorted(listed) == sorted(expected), (lead, hand)
+
+
+@pytest.mark.parametrize(
+    ("hands", "value"),
+    [
+        (["6S 8S QS 7H TC", "JS KH 9D JD KC"], 0),
+        (["JS KS 9H QH JC", "TS QS JH TC KC"], 0),
+        (["9S AS 9H TH AH 7D QC", "7S 8S KS 7H JH JD AD"], -1),
+    ],
+)
+def test_a_defence_may_spend_a_low_trump_on_a_plain_card_and_a_high_one_on_a_trump(hands, value):
+    referee = Referee.from_position(Rules(), [hand.split() for hand in hands], "S", 0)
+    assert agents.solve(Game.from_position(Rules(), hands, "S", 0)) == value
+    assert minimax(referee, 0, {}) == value
 
 
 @pytest.mark.parametrize("budget", [{"nodes": 1}, {"nodes": 50_000}, {"seconds": 0.01}])
