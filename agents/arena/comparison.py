@@ -190,12 +190,12 @@ class Comparison:
         """How the run was set up, and every table but `games()`."""
         return json.dumps(_finite(self._summary), indent=2)
 
-    def save_csv(self, path: StrPath, overwrite: bool = False) -> None:
+    def save_csv(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a row for each game."""
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, spreadsheet(self._plan, self._games))
 
-    def save_report(self, path: StrPath, overwrite: bool = False) -> None:
+    def save_report(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one HTML page that needs nothing else."""
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, page(self._summary))

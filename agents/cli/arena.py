@@ -192,6 +192,6 @@ def run(arguments: argparse.Namespace) -> None:
                 print(result.to_json() if arguments.json else result)
         finally:  # A closed pipe costs no file.
             if arguments.report is not None:
-                result.save_report(arguments.report, arguments.overwrite)
+                result.save_report(arguments.report, overwrite=arguments.overwrite)
             if arguments.csv is not None:
-                result.save_csv(arguments.csv, arguments.overwrite)
+                result.save_csv(arguments.csv, overwrite=arguments.overwrite)

@@ -75,7 +75,7 @@ class Record:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
-    def save(self, path: StrPath, overwrite: bool = False) -> None:
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write the file whole or not at all."""
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_text(path, str(self))
