@@ -1,6 +1,7 @@
 """The rules in a few paragraphs, worded for the options in use."""
 
 from fool_env import Rules
+from fool_env.table import Table
 
 COMMANDS = """\
   7h, 10s, qd   a card: its rank, then s(pades), h(earts), d(iamonds) or c(lubs)
@@ -49,6 +50,13 @@ def bouts(rules: Rules) -> str:
         "each one, and beaten cards leave the game. A defender who beats them all attacks next; "
         f"one who takes any loses that turn.{refill}"
     )
+
+
+def leads(table: Table) -> str:
+    """The leads for which both hands of this bout are large enough."""
+    room = min(table.hand_sizes[seat or 0] for seat in (table.attacker, table.defender))
+    shapes = ["one card", "a pair and a card", "two pairs and a card"][: (room + 1) // 2]
+    return f"Lead {', or '.join(shapes)}."
 
 
 def endings(rules: Rules) -> str:

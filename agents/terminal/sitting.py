@@ -155,10 +155,7 @@ class Sitting:
             return f"Beat {game.to_answer} with {cards.replace(' ', ' or ')}, or type take."
         if game.lead:
             return f"Add the rest of your lead, from {cards}."
-        held = game.hand_sizes[game.defender or 0]
-        room = min(held, game.hand_sizes[self._seat])
-        shapes = ["one card", "a pair and a card", "two pairs and a card"][: (room + 1) // 2]
-        return f"Lead {', or '.join(shapes)}."
+        return lessons.leads(game)
 
     def _ask_for_move(self) -> None:
         self._show_table()

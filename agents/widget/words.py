@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from agents.terminal.lessons import leads
 from agents.terminal.story import tell
 from fool_env import Game, View
 from fool_env.records.turns import turns
@@ -56,6 +57,6 @@ def prompt(view: View) -> str:
     if view.phase == "defence":
         return f"Beat {spoken(view.to_answer)}, or take it."
     if not view.lead:
-        return "Lead one card, a pair and a card, or two pairs and a card."
+        return leads(view)
     whole = view.action_id("pass") in view.legal_actions()
     return "Add a card, or close the lead." if whole else "Add a card to complete the lead."

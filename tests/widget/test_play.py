@@ -154,3 +154,16 @@ def test_without_the_extra_it_says_what_to_install(make, monkeypatch):
     monkeypatch.setitem(sys.modules, "anywidget", None)
     with pytest.raises(InputError, match=r"round-fool\[widget\]"):
         make(Game())
+
+
+@pytest.mark.parametrize(
+    ("defender", "prompt"),
+    [
+        ("7S KD", "Lead one card."),
+        ("7S KD 8C", "Lead one card, or a pair and a card."),
+        ("7S KD 8C 8H TS", "Lead one card, or a pair and a card, or two pairs and a card."),
+    ],
+)
+def test_the_prompt_offers_no_lead_that_is_longer_than_the_defenders_hand(defender, prompt):
+    game = Game.from_position(Rules(), ["6S 6H 9H 9C AD", defender], "D", 0)
+    assert widget_for(game)._shown["prompt"] == prompt
