@@ -136,7 +136,7 @@ class RoundFoolEnv(gymnasium.Env):
         return observation, {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The learner's legal actions, as SB3-Contrib asks for them. None once the game is over."""
+        """The learner's legal actions, as SB3-Contrib asks for them. A finished game has none."""
         return self._observe()[1]
 
     def render(self) -> Any:
