@@ -26,7 +26,7 @@ def _charge(owner: Any, method: str, account: str, spent: Counter[str]) -> None:
 def report(seconds: float) -> None:
     print(f"The learner, with {_ROLLOUT:,} samples between updates")
     for games in (1, 8, 64, 1024):
-        learner = Learner(Rules(), Settings(games=games, rollout_steps=_ROLLOUT // games))
+        learner = Learner(Rules(), Settings(num_envs=games, rollout_steps=_ROLLOUT // games))
         learner.update(0.0)
         spent: Counter[str] = Counter()
         _charge(learner.env, "step", "games", spent)

@@ -147,6 +147,15 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     raise InputError(f"unknown player {shown(name)}; {hint}")
 
 
+def check_harmless(spec: str, source: object) -> None:
+    """A name such as module:Class runs code, which a file from someone else must not do."""
+    if spec.partition(":")[0].strip() not in _registered() and not os.path.exists(spec):  # noqa: PTH110
+        raise InputError(
+            f"{source} names the opponent {shown(spec)}, which is no installed player or saved "
+            "model; say who plays with --opponents"
+        )
+
+
 def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) -> Any:
     try:
         signature = inspect.signature(factory)

@@ -1,7 +1,7 @@
 """Train the shipped networks again: `python -m recipes.networks [NAME ...]`.
 
 Each is a self-play run of `fool train` in runs/shipped/. Some start from an earlier one's
-weights. An interrupted stage is resumed.
+weights. Runs that are there already are resumed, so delete that folder to start over.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from agents.network.shipped import FOLDER, network_name
 from fool_env.rules import Rules
 
 _RUNS = Path("runs/shipped")
-_COMMON = "--opponents self --games 1024 --minibatch 2048 --gae-lambda 0.9 --evaluations 10"
+_COMMON = "--opponents self --num-envs 1024 --minibatch 2048 --gae-lambda 0.9 --evaluations 10"
 _STAGES = (
     (Rules(), 40_000_000, None),
     (Rules(stock="refill"), 16_000_000, "2-players"),
@@ -30,6 +30,8 @@ def _train(rules: Rules, steps: int, parent: str | None) -> int:
     out = _RUNS / network_name(rules)
     flags = f"{_COMMON} --players {rules.players} --stock {rules.stock} --steps {steps} --out {out}"
     if parent:
+        if not (_RUNS / parent).exists():
+            raise SystemExit(f"{out.name} starts from {parent}, so train that first")
         flags += f" --init {_RUNS / parent} --learning-rate 0.002"
     status = fool(["train", *flags.split(), *["--resume"] * out.exists()])
     if status == 0:

@@ -1,17 +1,14 @@
 """`fool play`: a series of games in the terminal."""
 
 import argparse
-import os
 from dataclasses import replace
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from agents.cli.arguments import add_rules, given_rules
 from agents.terminal.saving import SaveFile
 from agents.terminal.sitting import YOU, Sitting
 from fool_env import InputError, Record, Rules
-from fool_env.errors import shown
-from fool_env.players import ENTRY_POINTS
+from fool_env.players import check_harmless
 from fool_env.rules import differences
 
 _OPPONENT = "heuristic"
@@ -52,16 +49,6 @@ def _saved_series(path: Path) -> list[Record]:
     return records
 
 
-def _check_harmless(name: str, path: Path) -> None:
-    """A name such as module:Class runs code, which a file from someone else must not do."""
-    registered = entry_points(group=ENTRY_POINTS).names
-    if name.partition(":")[0].strip() not in registered and not os.path.exists(name):  # noqa: PTH110
-        raise InputError(
-            f"{path} names the opponent {shown(name)}, which is no installed player or saved "
-            "model; say who plays with --opponents"
-        )
-
-
 def _seated(opponents: list[str], seats: int, seat: int) -> list[str]:
     if len(opponents) not in (1, seats - 1) or YOU in opponents:
         counts = "one opponent" + f", or all {seats - 1}" * (seats > 2)
@@ -88,5 +75,5 @@ def run(arguments: argparse.Namespace) -> None:
             players = _seated(opponents, rules.players, players.index(YOU))
         else:
             for name in set(players) - {YOU}:
-                _check_harmless(name, path)
+                check_harmless(name, path)
     Sitting(rules, players, records, arguments.seed, file).run()

@@ -37,7 +37,11 @@ class Search:
     """The budget for a move is `seconds` (0.1 by default), or `simulations`, which repeats."""
 
     def __init__(
-        self, seed: int | None = None, seconds: float | None = None, simulations: int | None = None
+        self,
+        seed: int | None = None,
+        *,
+        seconds: float | None = None,
+        simulations: int | None = None,
     ) -> None:
         if seconds is not None and simulations is not None:
             raise InputError("give search a budget in seconds or in simulations, not both")

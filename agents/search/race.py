@@ -16,7 +16,7 @@ _FIRST_ROUND = 8
 _CONFIDENCE = 2.0  # standard errors
 _NEGLIGIBLE = 0.005
 _PRIOR_WEIGHT = 0.15
-P = np.array([0.15, 0.2, 0.1, -8, 0.15])
+_MOST_ACTIONS, _LEAST_LOG_PROBABILITY = 8, -8
 
 
 class Race:
@@ -57,7 +57,6 @@ class Race:
             shipped_weights(self._view.rules),
             self._opponents.handles,
             results,
-            P,
         )
         self.results = np.hstack([self.results, results])
         self._simulations_left -= results.size
@@ -70,12 +69,15 @@ class Race:
     def winner(self, probabilities: NDArray[np.float64]) -> int:
         """The best action. The network's opinion counts for less as the evidence grows."""
         opinion = np.log(probabilities + 1e-6)
-        likely = np.argsort(-opinion[self.actions], kind="stable")[:8]
-        self._keep(np.isin(np.arange(len(self.actions)), likely) & (opinion[self.actions] > P[3]))
+        likely = np.argsort(-opinion[self.actions], kind="stable")[:_MOST_ACTIONS]
+        self._keep(
+            np.isin(np.arange(len(self.actions)), likely)
+            & (opinion[self.actions] > _LEAST_LOG_PROBABILITY)
+        )
         best = self.actions[opinion[self.actions].argmax()]
         while len(self.actions) > 1 and self.run_round():
             root_n = math.sqrt(self.results.shape[1])
-            scores = self.results.mean(1) + P[4] * opinion[self.actions] / root_n
+            scores = self.results.mean(1) + _PRIOR_WEIGHT * opinion[self.actions] / root_n
             leader = scores.argmax()
             best = self.actions[leader]
             # A few equal results do not show that two actions are equal, hence the last term.

@@ -48,6 +48,9 @@ _PROBES = 8
 _MAX_DEPTH = 64
 _EXPLORATION = 1.0
 _PRIOR_TEMPERATURE = 2.0  # A trained policy is too sure of itself to guide a search.
+# Each decision of a playout gives this share of the remaining weight to the network's value. That
+# damps the noise of final returns, and lets a long playout stop early.
+_RING_SHARE, _BOUT_SHARE, _LEAST_WEIGHT = 0.1, 0.15, 0.2
 
 
 @inline
@@ -105,13 +108,13 @@ def _to_decision(state: State, seat: int, opponent: Handle, rng: Rng) -> bool:
 
 
 @inline
-def _play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng, P) -> float:
+def _play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng) -> float:
     """Follow the network, and average its values on the way with the final return."""
     scores = scratch(ACTIONS, np.float32)
-    estimate, weight_left = 0.0, 1.0
-    while weight_left > P[1] and _to_decision(state, seat, opponent, rng):
+    estimate, weight_left, value = 0.0, 1.0, 0.0
+    while weight_left > _LEAST_WEIGHT and _to_decision(state, seat, opponent, rng):
         value = evaluate(state, weights, state[LEGAL], scores)
-        share = weight_left * (P[2] if state[PHASE] == IN_RING else P[0])
+        share = weight_left * (_RING_SHARE if state[PHASE] == IN_RING else _BOUT_SHARE)
         estimate, weight_left = estimate + share * value, weight_left - share
         play(state, best_of(state[LEGAL], scores))
     return estimate + weight_left * (seat_return(state, seat) if is_over(state) else value)
@@ -126,7 +129,6 @@ def _simulate(
     weights: Weights,
     opponent: Handle,
     rng: Rng,
-    P,
 ) -> float:
     scores = scratch(ACTIONS, np.float32)
     slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
@@ -144,7 +146,7 @@ def _simulate(
         slots[depth], actions[depth] = slot, _select(nodes[slot], state[LEGAL], scores)
         play(state, actions[depth])
         depth += 1
-    result = _play_out(state, seat, weights, opponent, rng, P)
+    result = _play_out(state, seat, weights, opponent, rng)
     for step in range(depth):
         for entry in (actions[step], _ITSELF):
             nodes[slots[step], _VISITS, entry] += 1
@@ -161,7 +163,6 @@ def try_actions(
     weights: Weights,
     opponents: Handle,
     results: NDArray[np.float64],
-    P,
 ) -> None:
     """Simulate each action in each world: a seed for the unseen cards and the opponents.
 
@@ -175,4 +176,4 @@ def try_actions(
             copy_state(root, state)
             redeal(state, seat, rng)
             play(state, actions[row])
-            results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng, P)
+            results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng)

@@ -13,8 +13,10 @@ from filelock import FileLock, Timeout
 from agents.network.model import CARD_FILE, WEIGHTS_FILE
 from agents.network.tensors import Tensors
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, load_checkpoint
+from agents.training.settings import SELF
 from fool_env.errors import InputError
 from fool_env.files import check_writable
+from fool_env.players import check_harmless
 from fool_env.rules import differences
 
 CURVE_FILE = "curve.png"
@@ -96,6 +98,9 @@ def resumed(
     state, tensors = load_checkpoint(folder)
     if misfit := differences(state.rules, replace(state.rules, **rules)):
         raise InputError(f"cannot resume {folder}: it was started with {misfit}")
+    if "opponents" not in settings:
+        for name in set(state.settings.opponents) - {SELF}:
+            check_harmless(name, folder / CHECKPOINT_FILE)
     if "steps" in settings:
         settings = {"minutes": None} | settings
     wanted = replace(state.settings, **settings)

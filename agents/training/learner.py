@@ -31,7 +31,7 @@ class Learner:
         opponents: list[Player] = self.league.players() if self.league else []
         opponents += [make_player(name) for name in settings.opponents if name != SELF]
         self.env = SB3VecEnv(
-            settings.games,
+            settings.num_envs,
             opponents=opponents,
             skip_forced=True,
             strict=True,

@@ -25,7 +25,7 @@ class Settings:
     minutes: float | None = _setting(None, float, "train for this long instead")
     seed: int = _setting(0, int, "fixes the whole run")
     init: str | None = _setting(None, str, "start from this saved model, of any rules")
-    games: int = _setting(512, int, "games played at once")
+    num_envs: int = _setting(512, int, "games played at once")
     rollout_steps: int = _setting(32, int, "samples from each game between updates")
     minibatch: int = _setting(1024, int, "samples in a gradient step")
     epochs: int = _setting(1, int, "passes over each rollout")
@@ -51,13 +51,13 @@ class Settings:
             elif setting.metadata["type"] is float and (name, value) != ("minutes", None):
                 _check_number(name, value)
         whole_number("threads", self.threads, 1, MAX_THREADS)
-        whole_number("games times rollout_steps", self.rollout, 2, MAX_ROLLOUT)
+        whole_number("num_envs times rollout_steps", self.rollout, 2, MAX_ROLLOUT)
         if self.rollout > self.minibatch and self.rollout % self.minibatch:
-            raise InputError(f"minibatch must divide games times rollout_steps, {self.rollout}")
+            raise InputError(f"minibatch must divide num_envs times rollout_steps, {self.rollout}")
 
     @property
     def rollout(self) -> int:
-        return self.games * self.rollout_steps
+        return self.num_envs * self.rollout_steps
 
 
 def _check_number(name: str, value: Any) -> None:

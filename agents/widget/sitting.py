@@ -34,7 +34,7 @@ class Sitting:
         self._rngs = streams([seed_word(seed)], 3)[0, 1:].reshape(2, 1)
         is_named = isinstance(opponents, str | os.PathLike)
         name = os.fsdecode(opponents) if is_named else type(opponents).__name__
-        self.names = ["you" if other == self.seat else name for other in range(rules.players)]
+        self.names = ["You" if other == self.seat else name for other in range(rules.players)]
         self._choices: list[int] = []  # The steps before each of the person's choices.
         self._moments: list[Moment] = []
         if isinstance(start, Game):

@@ -5,6 +5,9 @@ import inspect
 import re
 from pathlib import Path
 
+import gymnasium
+
+import fool_env
 from agents.cli.arguments import Parser
 
 PINNED = Path(__file__).parents[1] / "data" / "public_names.txt"
@@ -65,6 +68,13 @@ def surface():
     for name, place in CLASSES.items():
         module, _, kind = place.partition(":")
         yield from describe(name, getattr(importlib.import_module(module), kind))
+    for name, thing in {
+        "fool_env.Series": fool_env.Series(),
+        "fool_env.raw_env": fool_env.raw_env(),
+        "RoundFool-v0": gymnasium.make("RoundFool-v0").unwrapped,
+        "RoundFool-v0 vector": gymnasium.make_vec("RoundFool-v0"),
+    }.items():
+        yield from (f"{name}.{member}" for member in vars(thing) if not member.startswith("_"))
     for command in COMMANDS:
         parser = Parser()
         importlib.import_module(f"agents.cli.{command}").add_arguments(parser)

@@ -17,7 +17,7 @@ from agents.training.folder import holding
 from fool_env import Rules
 
 RELEASED = Path(__file__).parents[1] / "data" / "run_v1"
-QUICK = "--games 16 --rollout-steps 8 --evaluations 2 --evaluation-games 20"
+QUICK = "--num-envs 16 --rollout-steps 8 --evaluations 2 --evaluation-games 20"
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,7 @@ def test_a_checkpoint_of_format_1_resumes():
         ("--steps 0", "steps must be"),
         ("--minutes nan", "minutes must be"),
         ("--steps 5 --minutes 5", "not both"),
-        ("--games 100000000", "games times rollout_steps"),
+        ("--num-envs 100000000", "num_envs times rollout_steps"),
         ("--threads 100000", "threads must be"),
         ("--opponents gredy", "did you mean 'greedy'"),
         ("--ninth-card center", "did you mean 'centre'"),
@@ -130,3 +130,16 @@ def test_without_the_extra_it_says_what_to_install(capsys, monkeypatch):
     monkeypatch.setattr("fool_env.extras.find_spec", lambda name: None)
     assert train("") == 2
     assert "round-fool[train]" in capsys.readouterr().err
+
+
+def test_a_checkpoint_alone_cannot_make_us_run_code(capsys):
+    Path("bot.py").write_text(
+        "open('loaded', 'w').close()\n"
+        "class Bot:\n    def act(self, view): return view.legal_actions()[0]\n"
+    )
+    assert train(f"{QUICK} --steps 128 --out run --opponents bot.py:Bot") == 0
+    Path("loaded").unlink()
+    assert train("--out run --resume --steps 256") == 2
+    assert "--opponents" in capsys.readouterr().err
+    assert not Path("loaded").exists()
+    assert train("--out run --resume --steps 256 --opponents bot.py:Bot") == 0

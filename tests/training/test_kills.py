@@ -13,7 +13,7 @@ from agents.cli import main
 from agents.training.checkpoint import CHECKPOINT_FILE, load_checkpoint
 
 ROLLOUT = 128
-FLAGS = "--opponents self --games 16 --rollout-steps 8 --evaluations 1 --evaluation-games 10"
+FLAGS = "--opponents self --num-envs 16 --rollout-steps 8 --evaluations 1 --evaluation-games 10"
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from agents.training.settings import Settings
 from fool_env import Game, Rules
 from fool_env.envs.single import RoundFoolEnv
 
-SMALL = {"games": 64, "rollout_steps": 16, "minibatch": 256}
+SMALL = {"num_envs": 64, "rollout_steps": 16, "minibatch": 256}
 
 
 def test_the_adapter_equals_a_dummy_vec_env():

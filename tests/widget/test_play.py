@@ -104,7 +104,7 @@ def test_the_fool_deals_the_next_game():
     assert widget._shown["prompt"] == "You are the fool."
     assert send(widget, "deal")["score"] == "You were the fool in 1 of 1"
     assert widget.record.game.dealer == 0
-    assert widget.record.players == ("you", "greedy")
+    assert widget.record.players == ("You", "greedy")
 
 
 def test_a_wrong_or_stale_message_changes_no_game():
