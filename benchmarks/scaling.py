@@ -7,12 +7,14 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import workloads
-from benchmarks.timing import median_rates
+from benchmarks.timing import Burst, median_rates
 from fool_env import Batch, Rules
 
-_LARGE_BATCH = 65_536
+_LARGE_BATCH = 131_072
 _IMPORTS = "import numba, pettingzoo"
 _A_GAME = """
 import fool_env
@@ -32,11 +34,28 @@ gymnasium.make_vec("RoundFool-v0", 2).reset(seed=0)
 """
 
 
+def _unrelated_playouts(rules: Rules, size: int, threads: int) -> Burst:
+    """Threads that share nothing and write nothing: the most that this machine's cores give."""
+    bursts, pool = [workloads.playouts(rules) for _ in range(threads)], ThreadPoolExecutor(threads)
+    return lambda: sum(pool.map(lambda burst: sum(burst() for _ in range(20)), bursts))
+
+
 def threads(seconds: float) -> None:
+    builders: dict[str, Callable[..., Burst]] = {
+        "Batch": workloads.batch,
+        "vector environment": workloads.vector,
+        "unrelated playouts": _unrelated_playouts,
+    }
+    bursts = {
+        (name, n): build(Rules(), _LARGE_BATCH, threads=n)
+        for name, build in builders.items()
+        for n in (1, 2)
+    }
+    rates = median_rates(bursts, seconds, windows=15)
     print(f"Two threads over one, with {_LARGE_BATCH:,} games")
-    for name, build in (("Batch", workloads.batch), ("vector environment", workloads.vector)):
-        rates = median_rates({n: build(Rules(), _LARGE_BATCH, threads=n) for n in (1, 2)}, seconds)
-        print(f"  {name}: {rates[1]:,.0f} to {rates[2]:,.0f} steps/s, {rates[2] / rates[1]:.2f}x")
+    for name in builders:
+        one, two = rates[name, 1], rates[name, 2]
+        print(f"  {name}: {one:,.0f} to {two:,.0f} steps/s, {two / one:.2f}x")
 
 
 def _bytes_a_game(size: int) -> float:

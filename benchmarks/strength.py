@@ -81,7 +81,7 @@ def _default_training(arguments: argparse.Namespace) -> None:
 
 def _exploitability(arguments: argparse.Namespace) -> None:
     for frozen in ("heuristic", "ppo"):
-        print(f"a fresh best response against {frozen}: {_train('--steps 10000000', frozen)}")
+        print(f"a fresh best response against {frozen}: {_train('--steps 6000000', frozen)}")
 
 
 def _ninth_card(arguments: argparse.Namespace) -> None:
@@ -90,7 +90,9 @@ def _ninth_card(arguments: argparse.Namespace) -> None:
         shares = []
         for players in (2, 4, 6):
             rules = Rules(players=players, ninth_card=reading)
-            run = agents.compare(["greedy"], rules, against="greedy", deals=40_000, seed=SEED)
+            run = agents.compare(
+                ["greedy"], rules, against="greedy", deals=40_000, seed=SEED, progress=False
+            )
             shares.append(f"{players}: {np.mean(run.games()['out_before_first_bout'] > 0):.1%}")
         print(f"  {reading}: {', '.join(shares)}", flush=True)
 

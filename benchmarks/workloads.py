@@ -5,11 +5,14 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 
 from benchmarks.timing import Burst
 from fool_env import Batch, Rules
+from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import deal
+from fool_env.engine.intrinsics import gather, lowest
 from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play
 from fool_env.engine.state import LEGAL, NOBODY, State, is_over
@@ -64,14 +67,22 @@ def output_alone(rules: Rules) -> Burst:
     return burst
 
 
+@kernel
+def _first_legal(masks: NDArray[np.bool_], actions: NDArray[np.int64]) -> None:
+    """NumPy's argmax would take a third of the time of a step."""
+    for game in range(len(masks)):
+        actions[game] = lowest(gather(masks[game], 0, ACTIONS))
+
+
 def vector(rules: Rules, size: int, threads: int) -> Burst:
     """Steps of the learner, who takes its first legal action, against `greedy`."""
     envs = gymnasium.make_vec("fool_env:RoundFool-v0", size, threads=threads, **vars(rules))
-    info = envs.reset(seed=0)[1]
+    info, actions = envs.reset(seed=0)[1], np.empty(size, np.int64)
 
     def burst() -> float:
         nonlocal info
-        info = envs.step(info["action_mask"].argmax(1))[-1]
+        _first_legal(info["action_mask"], actions)
+        info = envs.step(actions)[-1]
         return size
 
     return burst

@@ -12,7 +12,8 @@ from fool_env.engine.intrinsics import spread
 from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play, seat_return
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
-from fool_env.envs.checks import MAX_GAMES, action_array, check_actions, not_started
+from fool_env.envs.buffers import Recycler
+from fool_env.envs.checks import MAX_GAMES, action_array, not_started, refuse
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import switch, whole_number
 from fool_env.game import Game
@@ -20,6 +21,7 @@ from fool_env.observation import Bytes, observation_size, write_observation
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng, streams
 
+_GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
 _NO_ACTIONS = np.zeros(0, np.int64)
 
 
@@ -71,6 +73,19 @@ def _sample(start: int, stop: int, legal: State, rngs: Rng, actions: NDArray[np.
         actions[game] = random_member(rngs[game], legal[game])
 
 
+@kernel
+def _first_refused(actions: NDArray[np.int64], allowed: NDArray[np.int64]) -> int:
+    """The first game whose action is not in its bitboard, or -1."""
+    faults = 0
+    for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
+        faults |= actions[game] >> 6 | ~(allowed[game] >> (actions[game] & 63)) & 1
+    if faults:
+        for game in range(len(actions)):
+            if actions[game] >> 6 or not allowed[game] >> actions[game] & 1:
+                return game
+    return -1
+
+
 class Batch:
     """`size` games that step together. A finished game is dealt again in the same step.
 
@@ -90,7 +105,9 @@ class Batch:
     ) -> None:
         self._rules = checked_rules(rules)
         self._size = whole_number("size", size, 1, MAX_GAMES)
-        self._width = observation_size(self._rules.players, switch("memory", memory))
+        width = observation_size(self._rules.players, switch("memory", memory))
+        self._observations = Recycler((self._size, width), np.int8)
+        self._masks = Recycler((self._size, ACTIONS), np.bool_)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._buffers = self._allocate() if switch("reuse_buffers", reuse_buffers) else None
         self._states = np.tile(blank_state(self._rules), (self._size, 1))
@@ -113,8 +130,8 @@ class Batch:
     def _allocate(self) -> BatchStep:
         size = self._size
         return BatchStep(
-            np.empty((size, self._width), np.int8),
-            np.empty((size, ACTIONS), np.bool_),
+            self._observations.empty(),
+            self._masks.empty(),
             np.empty(size, np.int64),
             np.empty((size, self._rules.players), np.float32),
             np.empty(size, np.bool_),
@@ -141,14 +158,16 @@ class Batch:
         """Play one action in each game. If any is illegal, no game changes."""
         self._require_games()
         actions = action_array(actions, self._size)
-        check_actions(actions, self._legal, self._states, self._rules)
+        if (refused := _first_refused(actions, self._legal)) >= 0:
+            refuse(refused, actions, self._states, self._rules)
         return self._advance(actions)
 
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game. This has no effect on the deals."""
         self._require_games()
         actions = np.empty(self._size, np.int64)
-        _sample(0, self._size, self._legal, self._action_rngs, actions)
+        threads = self._threads if self._size >= _GAMES_WORTH_SAMPLING_IN_THREADS else 1
+        run_in_parts(_sample, self._size, threads, self._legal, self._action_rngs, actions)
         return actions
 
     def game(self, index: int) -> Game:

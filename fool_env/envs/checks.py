@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -10,7 +10,6 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from fool_env.engine.bitboards import PASS
-from fool_env.engine.jit import kernel
 from fool_env.engine.state import NOBODY, State
 from fool_env.errors import IllegalAction, InputError, shown, whole_number
 from fool_env.game import Game
@@ -74,25 +73,9 @@ def action_array(actions: Any, size: int) -> NDArray[np.int64]:
     return np.array(array, np.int64)
 
 
-@kernel
-def first_refused(actions: NDArray[np.int64], allowed: NDArray[np.int64]) -> int:
-    """The first game whose action is not in its bitboard, or -1."""
-    faults = 0
-    for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
-        faults |= actions[game] >> 6 | ~(allowed[game] >> (actions[game] & 63)) & 1
-    if faults:
-        for game in range(len(actions)):
-            if actions[game] >> 6 or not allowed[game] >> actions[game] & 1:
-                return game
-    return -1
-
-
-def check_actions(
-    actions: NDArray[np.int64], allowed: NDArray[np.int64], states: State, rules: Rules
-) -> None:
-    index = first_refused(actions, allowed)
-    if index >= 0:
-        try:
-            raise refusal(Game._from_state(rules, states[index]), actions.item(index))
-        except IllegalAction as error:
-            raise IllegalAction(f"game {index}: {error}") from None
+def refuse(index: int, actions: NDArray[np.int64], states: State, rules: Rules) -> NoReturn:
+    """Say why this game's action cannot be played."""
+    try:
+        raise refusal(Game._from_state(rules, states[index]), actions.item(index))
+    except IllegalAction as error:
+        raise IllegalAction(f"game {index}: {error}") from None

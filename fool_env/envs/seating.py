@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import deal
-from fool_env.engine.intrinsics import lowest
+from fool_env.engine.intrinsics import lowest, spread
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, play_if_legal, seat_return
 from fool_env.engine.policies import Handle, ask_policy, is_forced
@@ -90,3 +91,22 @@ def advance_games(
             write_both(state, seat, observations[game], masks[game])
             if forfeit:
                 masks[game] = 0
+
+
+@kernel
+def make_orders(actions: Ints, ended: Flags, strict: bool, states: State, orders: Ints) -> int:
+    """A finished game is dealt, whatever its action. Return the first refused game, or -1."""
+    for game in range(len(actions)):
+        action = actions[game]
+        orders[game] = DEAL if ended[game] else action
+        if (
+            not 0 <= action < ACTIONS or (strict and not states[game, LEGAL] >> action & 1)
+        ) and not ended[game]:
+            return game
+    return -1
+
+
+@kernel
+def write_masks(states: State, ended: Flags, masks: Flags) -> None:
+    for game in range(len(states)):
+        spread(masks[game], 0, 0 if ended[game] else states[game, LEGAL], ACTIONS)

@@ -6,11 +6,14 @@ These are Python's threads, not Numba's, whose pools break after a fork or clash
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
+from queue import Empty, SimpleQueue
 from typing import Any
 
 MAX_THREADS = 256
 _GAMES_WORTH_A_THREAD = 512
+_PARTS_A_THREAD = 8
 
 
 @cache
@@ -24,14 +27,25 @@ if hasattr(os, "register_at_fork"):
 
 def run_in_parts(kernel: Callable[..., Any], games: int, threads: int, *arguments: Any) -> None:
     """Call `kernel(start, stop, *arguments)` on ranges that cover all the games."""
-    parts = min(threads, games // _GAMES_WORTH_A_THREAD)
-    if parts <= 1:
+    threads = min(threads, games // _GAMES_WORTH_A_THREAD)
+    if threads <= 1:
         kernel(0, games, *arguments)
         return
-    edges = [games * part // parts for part in range(parts + 1)]
-    others = [_pool().submit(kernel, *edges[p : p + 2], *arguments) for p in range(1, parts)]
+    # Each thread takes the next part when it is free, so that a slow one holds nobody up.
+    part = max(_GAMES_WORTH_A_THREAD, games // (threads * _PARTS_A_THREAD))
+    starts = SimpleQueue[int]()
+    for start in range(0, games, part):
+        starts.put(start)
+
+    def work() -> None:
+        with suppress(Empty):
+            while True:
+                start = starts.get_nowait()
+                kernel(start, min(start + part, games), *arguments)
+
+    others = [_pool().submit(work) for _ in range(threads - 1)]
     try:
-        kernel(0, edges[1], *arguments)
+        work()
     finally:
         wait(others)
     for other in others:

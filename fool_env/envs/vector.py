@@ -11,16 +11,16 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.engine.state import LEGAL
+from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
     action_array,
-    check_actions,
     checked_seat,
     deal_options,
     not_started,
     observation_box,
     opponent_roster,
+    refuse,
 )
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
 from fool_env.envs.seating import (
@@ -36,6 +36,8 @@ from fool_env.envs.seating import (
     Ints,
     advance_games,
     draw_seating,
+    make_orders,
+    write_masks,
 )
 from fool_env.envs.single import ENDS_TOO_SOON, OPTIONS
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
@@ -46,7 +48,6 @@ from fool_env.rules import Rules, blank_state, rules_from
 from fool_env.seeds import new_rng, seed_word, streams
 from fool_env.setups import checked_deck
 
-_ANY_ACTION = (1 << ACTIONS) - 1
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
@@ -111,13 +112,15 @@ class RoundFoolVectorEnv(VectorEnv):
         self.observation_slices = observation_slices(self.rules, memory)
         self.single_observation_space: Box = observation_box(self.rules, memory)
         self._width = self.single_observation_space.shape[0]
+        self._new_observations = Recycler((size, self._width), np.int8)
+        self._new_masks = Recycler((size, ACTIONS), np.bool_)
         self.single_action_space = Discrete(ACTIONS)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
         self._states = np.tile(blank_state(self.rules), (size, 1))
         self._seatings = np.zeros((size, SEATING_SIZE), np.int64)
         self._rngs = streams(new_rng(None) + np.arange(size, dtype=np.uint64), 2)
         self._ended = np.zeros(size, np.bool_)
-        self._masks: Flags | None = None
+        self._playing = False
 
     # The kernels trust these sizes, so they cannot be assigned.
     @property
@@ -165,7 +168,7 @@ class RoundFoolVectorEnv(VectorEnv):
         if "cards" in given:
             given["cards"] = checked_deck(self.rules, given["cards"])
         dealt_state(self.rules, rngs[0].copy(), **given)  # Refuse before anything changes.
-        before = self._states.copy(), self._seatings.copy(), self._rngs, self._masks, self._ended
+        before = self._states.copy(), self._seatings.copy(), self._rngs, self._playing, self._ended
         self._rngs, out = rngs, self._allocate(same_step=False)
         todo = np.ones(self.num_envs, np.bool_)
         while todo.any():
@@ -180,17 +183,19 @@ class RoundFoolVectorEnv(VectorEnv):
             out.ended[:] = False
             todo = self._advance(np.where(todo, RESUME, IDLE), False, out).ended.copy()
             if todo.any() and "cards" in given:
-                self._states, self._seatings, self._rngs, self._masks, self._ended = before
+                self._states, self._seatings, self._rngs, self._playing, self._ended = before
                 raise InputError(ENDS_TOO_SOON)
         return out
 
     def step(self, actions: ArrayLike) -> tuple[Bytes, Any, Flags, Flags, dict[str, Any]]:
-        if self._masks is None:
+        if not self._playing:
             raise not_started()
-        actions = np.where(self._ended, 0, action_array(actions, self.num_envs))
-        allowed = np.where(self._ended | (not self._strict), _ANY_ACTION, self._states[:, LEGAL])
-        check_actions(actions, allowed, self._states, self.rules)
-        out = self._advance(np.where(self._ended, DEAL, actions), self._same_step)
+        orders = np.empty(self.num_envs, np.int64)
+        actions = action_array(actions, self.num_envs)
+        refused = make_orders(actions, self._ended, self._strict, self._states, orders)
+        if refused >= 0:
+            refuse(refused, actions, self._states, self.rules)
+        out = self._advance(orders, self._same_step)
         seats = self._seatings[:, SEAT]
         if self._same_step:
             info = self._info(out.masks, seats, np.zeros_like(out.illegal)) | self._finals(out)
@@ -201,8 +206,8 @@ class RoundFoolVectorEnv(VectorEnv):
     def _allocate(self, same_step: bool) -> _Outcome:
         size, width = self.num_envs, self._width
         return _Outcome(
-            np.empty((size, width), np.int8),
-            np.empty((size, ACTIONS), np.bool_),
+            self._new_observations.empty(),
+            self._new_masks.empty(),
             np.zeros(size),
             np.zeros(size, np.bool_),
             np.zeros(size, np.bool_),
@@ -214,14 +219,14 @@ class RoundFoolVectorEnv(VectorEnv):
         out = out or self._allocate(same_step)
         games = self._states, self._rngs, self._seatings, self._roster.handles
         settings = self._fixed_seat, self._skip_forced, same_step
-        self._masks = None  # If an opponent raises, the games need a reset.
+        self._playing = False  # If an opponent raises, the games need a reset.
         while True:
             arguments = games, settings, orders, tuple(out)
             run_in_parts(advance_games, self.num_envs, self._threads, *arguments)
-            if not self._seatings[:, WAITING].any():
+            if self._roster.handles[:, 0].all() or not self._seatings[:, WAITING].any():
                 break
             orders = self._ask_python_opponents()
-        self._masks, self._ended = out.masks.copy(), out.ended & (not same_step)
+        self._playing, self._ended = True, out.ended & (not same_step)
         return out
 
     def _ask_python_opponents(self) -> Ints:
@@ -252,12 +257,14 @@ class RoundFoolVectorEnv(VectorEnv):
 
     def action_masks(self) -> Flags:
         """The learner's legal actions in each game. A finished game has none."""
-        if self._masks is None:
+        if not self._playing:
             raise not_started()
-        return self._masks.copy()
+        masks = self._new_masks.empty()
+        write_masks(self._states, self._ended, masks)
+        return masks
 
     def render(self) -> tuple[Any, ...]:
-        if self._masks is None:
+        if not self._playing:
             raise not_started()
         games = zip(self._states, self._seatings[:, SEAT].tolist(), strict=True)
         return tuple(self._renderer.render(View(self.rules, state, seat)) for state, seat in games)

@@ -175,3 +175,19 @@ def test_a_million_steps_leak_nothing():
     batch = started(1000)[0]
     play(batch, 1)
     assert bytes_kept(lambda: all(batch.step(batch.random_actions()) for _ in range(1000))) < 8000
+
+
+def test_recycled_memory_is_never_one_that_the_caller_still_sees():
+    batch = Batch(Rules(), 4096, seed=0)
+    batch.reset()
+    kept, addresses = [], set()
+    for step in range(12):
+        observation = batch.step(batch.random_actions()).observation
+        addresses.add(observation.ctypes.data)
+        if step % 3 == 0:
+            holder = (observation[7:9].T, memoryview(observation))[step % 2]
+            kept.append((holder, np.array(holder)))
+        del observation
+    assert len(addresses) == len(kept) + 1
+    for holder, then in kept:
+        np.testing.assert_array_equal(holder, then)

@@ -22,21 +22,29 @@ def test_any_count_gives_the_same_results(threads, expected):
 
 
 def test_the_parts_cover_all_games_at_once_without_the_gil():
-    parts, together = [], threading.Barrier(3, timeout=600)
+    parts, busy, together = [], set(), threading.Barrier(3, timeout=60)
 
     def note(start, stop):
         parts.append((start, stop))
-        together.wait()
+        if threading.get_ident() not in busy:
+            busy.add(threading.get_ident())
+            together.wait()
 
     run_in_parts(note, 2000, 3)
-    assert sorted(parts) == [(0, 666), (666, 1333), (1333, 2000)]
+    assert sorted(game for part in parts for game in range(*part)) == list(range(2000))
     assert _advance.targetoptions["nogil"]
     assert advance_games.targetoptions["nogil"]
 
 
 def test_an_error_in_another_thread_reaches_the_caller():
+    caller, together = threading.get_ident(), threading.Barrier(2, timeout=60)
+
+    def fail_elsewhere(start, stop):
+        together.wait()
+        return 1 / (threading.get_ident() == caller)
+
     with pytest.raises(ZeroDivisionError):
-        run_in_parts(lambda start, stop: 1 / (stop - 2000), 2000, 2)
+        run_in_parts(fail_elsewhere, 1024, 2)
 
 
 def test_forked_and_spawned_workers_get_the_same_results(expected):
