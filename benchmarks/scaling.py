@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from benchmarks import workloads
 from benchmarks.timing import Burst, median_rates
@@ -43,6 +44,7 @@ def _unrelated_playouts(rules: Rules, size: int, threads: int) -> Burst:
 def threads(seconds: float) -> None:
     builders: dict[str, Callable[..., Burst]] = {
         "Batch": workloads.batch,
+        "Batch, reuse_buffers": partial(workloads.batch, reuse_buffers=True),
         "vector environment": workloads.vector,
         "unrelated playouts": _unrelated_playouts,
     }

@@ -106,9 +106,9 @@ class Batch:
         self._rules = checked_rules(rules)
         self._size = whole_number("size", size, 1, MAX_GAMES)
         width = observation_size(self._rules.players, switch("memory", memory))
-        self._observations = Recycler((self._size, width), np.int8)
-        self._masks = Recycler((self._size, ACTIONS), np.bool_)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._observations = Recycler((self._size, width), np.int8, self._threads)
+        self._masks = Recycler((self._size, ACTIONS), np.bool_, self._threads)
         self._buffers = self._allocate() if switch("reuse_buffers", reuse_buffers) else None
         self._states = np.tile(blank_state(self._rules), (self._size, 1))
         self._legal = np.zeros(self._size, np.int64)  # Apart, so that checks read little memory.

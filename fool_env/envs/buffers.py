@@ -1,7 +1,7 @@
 """Large output arrays, whose memory is used again once the caller has let go of them.
 
-Fresh memory costs a page fault for each page. In large batches that takes as long as the games do,
-and threads only wait for each other.
+Fresh memory costs a page fault for each page, and in those, threads only wait for each other. One
+thread loses less, so it keeps no spare memory.
 """
 
 import math
@@ -18,16 +18,16 @@ _BYTES_WORTH_RECYCLING = 1 << 20
 class Recycler:
     """Makes arrays of bytes of one shape. It keeps the memory of one that is no longer in use."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: type) -> None:
-        self._shape, self._dtype = shape, dtype
+    def __init__(self, shape: tuple[int, ...], dtype: type, threads: int) -> None:
+        self._shape, self._dtype, self._threads = shape, dtype, threads
         self._spare: deque[NDArray[Any]] = deque(maxlen=1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, (self._shape, self._dtype)
+        return Recycler, (self._shape, self._dtype, self._threads)
 
     def empty(self) -> NDArray[Any]:
         size = math.prod(self._shape)
-        if size < _BYTES_WORTH_RECYCLING:
+        if self._threads == 1 or size < _BYTES_WORTH_RECYCLING:
             return np.empty(self._shape, self._dtype)
         memory = self._spare.pop() if self._spare else np.empty(size, self._dtype)
         # Through a memoryview, every view of the result keeps `lent` alive, not `memory` alone.

@@ -112,8 +112,8 @@ class RoundFoolVectorEnv(VectorEnv):
         self.observation_slices = observation_slices(self.rules, memory)
         self.single_observation_space: Box = observation_box(self.rules, memory)
         self._width = self.single_observation_space.shape[0]
-        self._new_observations = Recycler((size, self._width), np.int8)
-        self._new_masks = Recycler((size, ACTIONS), np.bool_)
+        self._new_observations = Recycler((size, self._width), np.int8, self._threads)
+        self._new_masks = Recycler((size, ACTIONS), np.bool_, self._threads)
         self.single_action_space = Discrete(ACTIONS)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
         self._states = np.tile(blank_state(self.rules), (size, 1))

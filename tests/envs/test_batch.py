@@ -178,7 +178,7 @@ def test_a_million_steps_leak_nothing():
 
 
 def test_recycled_memory_is_never_one_that_the_caller_still_sees():
-    batch = Batch(Rules(), 4096, seed=0)
+    batch = Batch(Rules(), 4096, seed=0, threads=2)
     batch.reset()
     kept, addresses = [], set()
     for step in range(12):
