@@ -1,1 +1,1 @@
-"""A real package, because RLCard installs a top-level `tests` that would shadow a plain folder."""
+"""A real package, because Pgx installs a top-level `tests` that would shadow a plain folder."""
