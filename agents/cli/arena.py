@@ -159,8 +159,7 @@ def _stopping_gently() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _play(arguments: argparse.Namespace) -> Comparison:
-    run = _new_run(arguments)
+def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
     options = _typed(arguments, "workers", "scheduler", "save", "resume", "overwrite")
     deals = run.checked_deals(arguments.deals)
     if arguments.record is not None:
@@ -176,6 +175,19 @@ def _play(arguments: argparse.Namespace) -> Comparison:
         raise
 
 
+def _write(result: Comparison, arguments: argparse.Namespace) -> None:
+    try:
+        if arguments.record is not None:
+            print(result.record(arguments.record), end="", flush=True)
+        else:
+            print(result.to_json() if arguments.json else result, flush=True)
+    finally:  # A closed pipe costs no file.
+        if arguments.report is not None:
+            result.save_report(arguments.report, overwrite=arguments.overwrite)
+        if arguments.csv is not None:
+            result.save_csv(arguments.csv, overwrite=arguments.overwrite)
+
+
 def run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     with ExitStack() as stack:
@@ -184,14 +196,11 @@ def run(arguments: argparse.Namespace) -> None:
             if Path(path).is_file() or not Path(path).exists():  # A pipe is not ours to lock.
                 stack.enter_context(reserved(path))
         with redirect_stdout(sys.stderr):  # What a player prints must not spoil the results.
-            result = _play(arguments) if arguments.load is None else Comparison.load(arguments.load)
+            played = _new_run(arguments) if arguments.load is None else None
+            result = Comparison.load(arguments.load) if played is None else _play(played, arguments)
         try:
-            if arguments.record is not None:
-                print(result.record(arguments.record), end="")
-            else:
-                print(result.to_json() if arguments.json else result)
-        finally:  # A closed pipe costs no file.
-            if arguments.report is not None:
-                result.save_report(arguments.report, overwrite=arguments.overwrite)
-            if arguments.csv is not None:
-                result.save_csv(arguments.csv, overwrite=arguments.overwrite)
+            _write(result, arguments)
+        except (InputError, OSError) as error:  # A full disk costs no deal.
+            if played is not None and not isinstance(error, BrokenPipeError):
+                _keep(played, arguments.save)
+            raise

@@ -1,6 +1,7 @@
 """`fool arena`, and the files that it writes."""
 
 import csv
+import errno
 import json
 import re
 import shutil
@@ -133,6 +134,21 @@ def test_a_run_that_stops_keeps_its_deals_unasked(fool, monkeypatch, fate, expec
     monkeypatch.setenv("FATE", "live")
     status, out, _ = fool("mine.py:Mine greedy --deals 15 --json " + re.search("--save .*", err)[0])
     assert (status, json.loads(out)["deals"]) == (0, 15)
+
+
+@pytest.mark.parametrize("flag", ["csv", "report"])
+def test_results_that_cannot_be_written_cost_no_deal(fool, monkeypatch, flag):
+    def full_disk(*arguments, **keywords):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Comparison, f"save_{flag}", full_disk)
+        status, _, err = fool(f"greedy random --deals 9 --{flag} out")
+    (kept,) = Path().glob("arena-*.jsonl")
+    assert status == 2
+    assert f"9 finished deals are kept; go on with --save {kept} --resume" in err
+    assert fool(f"greedy random --deals 9 --{flag} out --save {kept} --resume")[0] == 0
+    assert Path("out").stat().st_size > 0
 
 
 def test_a_killed_run_frees_its_file_and_resumes(fool):
