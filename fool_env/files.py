@@ -53,7 +53,9 @@ def check_writable(path: StrPath, *, overwrite: bool) -> None:
         if target is None:
             return
         if target.exists() and not overwrite:
-            raise InputError(f"{path} exists already; choose another name, or ask to overwrite it")
+            raise InputError(
+                f"{path} exists already; choose another name, or give --overwrite (overwrite=True)"
+            )
         tempfile.TemporaryFile(dir=target.parent).close()
 
 

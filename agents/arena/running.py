@@ -143,7 +143,7 @@ class Run:
         return tqdm(
             total=total,
             initial=self.deals,
-            unit=" deals",
+            unit="deal",
             delay=_QUIET_SECONDS,
             mininterval=1,
             leave=False,

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             _flag(setting.name),
             type=setting.metadata["type"],
             nargs="+" if several else None,
-            metavar="NAME" if setting.metadata["type"] is str else "N",
+            metavar={"opponents": "NAME", "init": "DIR"}.get(setting.name, "N"),
             help=setting.metadata["help"] + ("" if default is None else f" (default: {default})"),
         )
     add_rules(parser)

@@ -1,5 +1,7 @@
 """MaskablePPO on the native vector environment, one update at a time."""
 
+from difflib import get_close_matches
+
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
@@ -12,10 +14,20 @@ from agents.training.league import League
 from agents.training.policy import CardScorer
 from agents.training.settings import SELF, Settings
 from agents.training.vec_env import SB3VecEnv
+from fool_env.errors import InputError
 from fool_env.players import Player, make_player
 from fool_env.rules import Rules
 
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+def _opponent(name: str) -> Player:
+    try:
+        return make_player(name)
+    except InputError as error:
+        if str(error).startswith("unknown player") and get_close_matches(name, [SELF]):
+            raise InputError(f"unknown player {name!r}; did you mean {SELF!r}?") from None
+        raise
 
 
 class Learner:
@@ -29,7 +41,7 @@ class Learner:
         self._learning_rate = settings.learning_rate
         self.league = League() if SELF in settings.opponents else None
         opponents: list[Player] = self.league.players() if self.league else []
-        opponents += [make_player(name) for name in settings.opponents if name != SELF]
+        opponents += [_opponent(name) for name in settings.opponents if name != SELF]
         self.env = SB3VecEnv(
             settings.num_envs,
             opponents=opponents,

@@ -137,7 +137,7 @@ class RoundFoolEnv(gymnasium.Env):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as SB3-Contrib asks for them. A finished game has none."""
-        return self._observe()[1]
+        return self._observe()[1] if self._playing else np.zeros(ACTIONS, np.bool_)
 
     def render(self) -> Any:
         return self._renderer.render(self.game.view(self._seat))

@@ -257,10 +257,8 @@ class RoundFoolVectorEnv(VectorEnv):
 
     def action_masks(self) -> Flags:
         """The learner's legal actions in each game. A finished game has none."""
-        if not self._playing:
-            raise not_started()
         masks = self._new_masks.empty()
-        write_masks(self._states, self._ended, masks)
+        write_masks(self._states, self._ended | (not self._playing), masks)
         return masks
 
     def render(self) -> tuple[Any, ...]:

@@ -162,7 +162,8 @@ def test_a_refused_call_changes_nothing(strict):
     envs, fresh = (
         RoundFoolVectorEnv(SIZE, opponents=Sweeper(), seat=1, strict=strict) for _ in "12"
     )
-    for call in (lambda: envs.step([0] * SIZE), envs.action_masks, envs.render):
+    assert envs.action_masks().tolist() == [[False] * 53] * SIZE
+    for call in (lambda: envs.step([0] * SIZE), envs.render):
         with pytest.raises(ResetNeeded):
             call()
     masks = envs.reset(seed=0)[1]["action_mask"]

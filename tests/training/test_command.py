@@ -80,6 +80,7 @@ def test_a_checkpoint_of_format_1_resumes():
         ("--num-envs 100000000", "num_envs times rollout_steps"),
         ("--threads 100000", "threads must be"),
         ("--opponents gredy", "did you mean 'greedy'"),
+        ("--opponents slef", "did you mean 'self'"),
         ("--ninth-card center", "did you mean 'centre'"),
         ("--minuts 3", "did you mean '--minutes'"),
     ],
