@@ -25,6 +25,10 @@ _MAX_SPEC_LENGTH = 4096
 _CLASS = re.compile(r"(?P<module>.+?):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?", re.DOTALL)
 
 
+class UnknownPlayer(InputError):
+    """A name is no installed player, saved model or class."""
+
+
 class Player(Protocol):
     """Any object with `act`. Three more methods are used if they are there:
 
@@ -144,7 +148,7 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     if exists or "/" in name or os.sep in name:
         return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
-    raise InputError(f"unknown player {shown(name)}; {hint}")
+    raise UnknownPlayer(f"unknown player {shown(name)}; {hint}")
 
 
 def check_harmless(spec: str, source: object) -> None:

@@ -15,7 +15,7 @@ from agents.training.policy import CardScorer
 from agents.training.settings import SELF, Settings
 from agents.training.vec_env import SB3VecEnv
 from fool_env.errors import InputError
-from fool_env.players import Player, make_player
+from fool_env.players import Player, UnknownPlayer, make_player
 from fool_env.rules import Rules
 
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
@@ -24,8 +24,8 @@ _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 def _opponent(name: str) -> Player:
     try:
         return make_player(name)
-    except InputError as error:
-        if str(error).startswith("unknown player") and get_close_matches(name, [SELF]):
+    except UnknownPlayer:
+        if get_close_matches(name, [SELF]):
             raise InputError(f"unknown player {name!r}; did you mean {SELF!r}?") from None
         raise
 
