@@ -42,13 +42,17 @@ class Parser(argparse.ArgumentParser):
             raise InputError(f"unknown {name} {value!r}; {hint}")
 
 
+def flag_for(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def add_rules(parser: argparse.ArgumentParser) -> None:
     """A flag for every field of `Rules`. One that is not given is None."""
     group = parser.add_argument_group("rules")
     for name in FIELDS:
         default = getattr(Rules(), name)
         group.add_argument(
-            f"--{name.replace('_', '-')}",
+            flag_for(name),
             type=type(default),
             metavar="N" if isinstance(default, int) else "NAME",
             help=f"{_RULE_HELP[name]} (default: {default})",

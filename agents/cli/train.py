@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from agents.cli.arguments import add_rules, given_rules
+from agents.cli.arguments import add_rules, flag_for, given_rules
 from agents.training.checkpoint import CurvePoint, RunState
 from agents.training.folder import (
     CURVE_FILE,
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         several = isinstance(setting.default, tuple)
         default = setting.default[0] if several else setting.default  # type: ignore[index]
         parser.add_argument(
-            _flag(setting.name),
+            flag_for(setting.name),
             type=setting.metadata["type"],
             nargs="+" if several else None,
             metavar={"opponents": "NAME", "init": "DIR"}.get(setting.name, "N"),
@@ -41,17 +41,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_rules(parser)
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def _command(options: dict[str, Any]) -> str:
     words = ["fool", "train"]
     for name, value in options.items():
         if value is True:
-            words.append(_flag(name))
+            words.append(flag_for(name))
         elif value is not False:
-            words += [_flag(name), *(value if isinstance(value, list) else [str(value)])]
+            words += [flag_for(name), *(value if isinstance(value, list) else [str(value)])]
     return shlex.join(words)
 
 
