@@ -99,9 +99,9 @@ def make_orders(actions: Ints, ended: Flags, strict: bool, states: State, orders
     for game in range(len(actions)):
         action = actions[game]
         orders[game] = DEAL if ended[game] else action
-        if (
-            not 0 <= action < ACTIONS or (strict and not states[game, LEGAL] >> action & 1)
-        ) and not ended[game]:
+        if ended[game]:
+            continue
+        if not 0 <= action < ACTIONS or (strict and not states[game, LEGAL] >> action & 1):
             return game
     return -1
 
