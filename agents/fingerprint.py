@@ -1,0 +1,234 @@
+"""Know a player by its content, wherever its files lie.
+
+Code, settings and weights count. What a player notes as it plays does not, so that an object is
+still the same player after a run.
+"""
+
+import ast
+import dis
+import hashlib
+import inspect
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from functools import partial
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from fool_env.game import Game, View
+from fool_env.players import CompiledPlayer, parse_settings
+from fool_env.roster import is_compiled
+from fool_env.rules import Rules
+from fool_env.sources import OUR_PACKAGES, is_library, module_files, own_files, parsed
+
+Tokens = Iterator[str]
+
+_PLAIN = (str, bytes, int, float, complex, np.generic, range, Enum, PurePath, type(None))
+_TYPED_SETTINGS = re.compile(r":(\s*\w+\s*=.*)", re.DOTALL)
+_MAX_DEPTH = 40
+_LIBRARY_DEPTH = 2  # Deep enough for a fitted model's arrays, and short of a library's machinery.
+
+
+def typed_settings(spec: Any) -> dict[str, Any]:
+    """The settings in a name such as `bot.py:Bot:depth=2`."""
+    typed = _TYPED_SETTINGS.search(spec) if isinstance(spec, str) else None
+    return parse_settings(typed[1]) if typed else {}
+
+
+def constructor_parameters(kind: type) -> dict[str, inspect.Parameter]:
+    """All but the seed, which a run sets."""
+    try:
+        parameters = inspect.signature(kind).parameters
+    except (TypeError, ValueError):
+        return {}
+    return {name: parameter for name, parameter in parameters.items() if name != "seed"}
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    for instruction in dis.get_instructions(code):
+        yield instruction
+        if isinstance(instruction.argval, CodeType):
+            yield from _instructions(instruction.argval)
+
+
+def _names(functions: Iterable[FunctionType], *operations: str) -> list[str]:
+    steps = (step for function in functions for step in _instructions(function.__code__))
+    return sorted({step.argval for step in steps if step.opname in operations})
+
+
+def _array(array: np.ndarray) -> str:
+    return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
+
+
+def _is_network(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.nn.Module)
+
+
+def _package(module: str | None) -> str:
+    return (module or "").partition(".")[0]
+
+
+class _Reader:
+    """Turns a player into tokens. Of a value that is no `setting`, only code and weights count."""
+
+    def __init__(self, player: Any, rules: Rules) -> None:
+        self._rules, self._home = rules, _package(type(player).__module__)
+        self._seen: dict[int, Any] = {}  # It holds the values, so that no id comes twice.
+        self.files: set[Path] = set()
+
+    def _is_users(self, module: str | None) -> bool:
+        if _package(module) in (*OUR_PACKAGES, *sys.stdlib_module_names):
+            return False
+        file = getattr(sys.modules.get(module or ""), "__file__", None)
+        return _package(module) in (self._home, "__main__") or not (file and is_library(file))
+
+    def _note_source(self, names: Mapping[str, Any]) -> bool:
+        """A script also starts the run, and is edited to resume it, so its text cannot count."""
+        if not names.get("__file__") or names.get("__name__") in ("__main__", "__mp_main__"):
+            return False
+        self.files.add(Path(names["__file__"]))
+        return True
+
+    def read(self, value: Any, setting: bool, depth: int = _MAX_DEPTH) -> Tokens:
+        torch = sys.modules.get("torch")
+        if isinstance(value, _PLAIN):
+            if setting:
+                yield repr(value.item() if isinstance(value, np.generic) else value)
+        elif isinstance(value, np.ndarray):
+            if value.dtype.kind == "f" or (setting and not value.dtype.hasobject):
+                yield _array(value)
+        elif torch and isinstance(value, torch.Tensor):
+            numbers = value.detach().cpu()
+            yield _array((numbers.float() if numbers.dtype == torch.bfloat16 else numbers).numpy())
+        elif depth <= 0:
+            return
+        elif isinstance(value, Mapping):
+            for key, item in list(value.items()):
+                label = repr(key) if isinstance(key, (*_PLAIN, tuple)) else ""
+                yield from self._named(label, item, setting, depth // 2)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                yield from self.read(item, setting, depth // 2)
+        elif isinstance(value, set | frozenset):
+            yield from sorted("".join(self.read(item, setting, depth // 2)) for item in value)
+        elif id(value) not in self._seen:
+            self._seen[id(value)] = value
+            yield from self._read_once(value, setting, depth - 1)
+
+    def _named(self, name: str, value: Any, setting: bool, depth: int = _MAX_DEPTH) -> Tokens:
+        if tokens := list(filter(None, self.read(value, setting, depth))):
+            yield from (name, "(", *tokens, ")")
+
+    def _variable(self, name: str, value: Any) -> Tokens:
+        """A list or a dict may be a table of constants or a cache. Capitals mark the first."""
+        is_constant = name.isupper() or isinstance(value, (*_PLAIN, tuple, frozenset, np.ndarray))
+        return self._named(name, value, is_constant)
+
+    def _read_once(self, value: Any, setting: bool, depth: int) -> Tokens:
+        if isinstance(value, CodeType):
+            yield from (value.co_code.hex(), *value.co_names)
+            yield from self.read(value.co_consts, True)
+        elif isinstance(value, FunctionType):
+            yield from self._function(value)
+        elif isinstance(value, type):
+            yield from self._class(value)
+        elif isinstance(value, ModuleType):
+            if self._is_users(value.__name__):
+                self._note_source(vars(value))
+        elif isinstance(value, MethodType):
+            yield from self.read((value.__func__, value.__self__), setting)
+        elif isinstance(value, partial):
+            yield from self.read((value.func, value.args, value.keywords), True)
+        elif isinstance(value, property):
+            yield from self.read(value.fget, setting)
+        elif inspect.getattr_static(value, "__wrapped__", None):  # Such as by Numba or a cache.
+            yield from self.read(value.__wrapped__, setting)
+        else:
+            yield from self._object(value, depth)
+
+    def _function(self, function: FunctionType) -> Tokens:
+        names = function.__globals__
+        if not self._is_users(names.get("__name__")):
+            yield function.__qualname__
+            yield from self.read(getattr(function, "__wrapped__", None), False)
+            return
+        yield from self.read(function.__code__, True)
+        for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
+            yield from self._variable("default", default)
+        has_source = self._note_source(names)
+        assigned = _names([function], "STORE_GLOBAL", "STORE_DEREF")
+        for name in _names([function], "LOAD_GLOBAL"):
+            if name in names and name not in assigned:
+                if has_source:  # The text has the constants.
+                    yield from self._named(name, names[name], False)
+                else:
+                    yield from self._variable(name, names[name])
+        for name, cell in zip(
+            function.__code__.co_freevars, function.__closure__ or (), strict=True
+        ):
+            if name not in assigned:
+                with suppress(ValueError):  # The cell is empty.
+                    yield from self._variable(name, cell.cell_contents)
+        if not has_source:
+            for name in _names([function], "IMPORT_NAME"):
+                self.files.update(module_files(name, sys.path) if self._is_users(name) else ())
+
+    def _class(self, kind: type) -> Tokens:
+        yield kind.__name__
+        if self._is_users(kind.__module__):
+            methods = [member for member in vars(kind).values() if inspect.isfunction(member)]
+            assigned = _names(methods, "STORE_ATTR")
+            for name, member in sorted(vars(kind).items()):
+                is_bookkeeping = name.startswith("__") and not inspect.isfunction(member)
+                if not is_bookkeeping and name not in assigned:
+                    yield from self._variable(name, member)
+            yield from self.read(kind.__bases__, True)
+
+    def _object(self, value: Any, depth: int) -> Tokens:
+        kind, attributes = type(value), _attributes(value)
+        if isinstance(value, CompiledPlayer) and is_compiled(value):
+            policy, weights = value._compiled(self._rules)
+            yield from self.read((policy, weights), True)
+        elif _is_network(value):
+            layers = [type(layer) for layer in value.modules()]
+            yield from self.read((layers, value.state_dict()), True)
+        elif _is_network(attributes.get("policy")) and "rollout_buffer" in attributes:
+            yield from self.read(value.policy, True)  # An SB3 model's buffers are not its play.
+        elif isinstance(value, Game | View):
+            return
+        elif _package(kind.__module__) in OUR_PACKAGES or self._is_users(kind.__module__):
+            parameters = constructor_parameters(kind)
+            yield from self.read(kind, True)
+            for name, item in sorted(attributes.items()):
+                yield from self._named(name, item, name.removeprefix("_") in parameters, depth)
+        else:
+            for name, item in sorted(attributes.items()):
+                if not callable(item) or _is_network(item):
+                    yield from self._named(name, item, False, min(depth, _LIBRARY_DEPTH))
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """Those in slots too."""
+    state: Any = object.__getstate__(value) if hasattr(value, "__slots__") else None
+    slots = state[1] if isinstance(state, tuple) else {}
+    return {**getattr(value, "__dict__", {}), **slots}
+
+
+def fingerprint(player: Any, rules: Rules, spec: Any = None) -> str:
+    """A SHA-256 of what decides this player's moves. `spec` is the name that it was made from.
+
+    Take it before the player plays. A user's code counts as this release of Python compiles it.
+    """
+    reader = _Reader(player, rules)
+    tokens = list(reader.read(player, True))
+    if _package(type(player).__module__) not in OUR_PACKAGES:  # It may not keep its settings.
+        tokens.append(repr(sorted(typed_settings(spec).items())))
+    files = {found for file in reader.files for found in own_files(file)}
+    tokens += sorted(ast.unparse(parsed(file)) for file in files)  # Without comments or layout.
+    return hashlib.sha256(repr(tokens).encode()).hexdigest()
