@@ -1,12 +1,13 @@
 """The `fool` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from agents.cli.arguments import Parser
+from agents.process.signals import interrupt, on_stop_signals
+from agents.process.streams import flush_output, safe_streams
 from fool_env.errors import InputError
 
 _COMMANDS = {
@@ -34,16 +35,17 @@ def _run(arguments: list[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Return the exit status: 2 for a user's mistake, which gets one line and no traceback."""
-    try:
-        status = _run(list(sys.argv[1:] if arguments is None else arguments))
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (InputError, OSError) as error:
-        print(f"fool: error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("fool: interrupted", file=sys.stderr)
-        return 130
+    with safe_streams():
+        try:
+            with on_stop_signals(interrupt):
+                status = _run(list(sys.argv[1:] if arguments is None else arguments))
+                flush_output()
+        except BrokenPipeError:
+            return 141
+        except (InputError, OSError) as error:
+            print(f"fool: error: {error}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            print("fool: interrupted", file=sys.stderr)
+            return 130
     return status

@@ -2,11 +2,9 @@
 
 import argparse
 import os
-import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,8 @@ from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
 from agents.arena.runfile import reserved
 from agents.arena.running import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
 from agents.cli.arguments import add_rules, given_rules
+from agents.process.shell import shell_command
+from agents.process.streams import flush_output
 from fool_env.errors import InputError, whole_number
 from fool_env.files import check_writable
 from fool_env.rules import Rules
@@ -143,20 +143,8 @@ def _keep(run: Run, path: str | None) -> None:
         except InputError as error:  # It must not hide why the run stopped.
             print(f"fool: {error}", file=sys.stderr)
             return
-    print(
-        f"fool: {run.deals:,} finished deals are kept; go on with --save {path} --resume",
-        file=sys.stderr,
-    )
-
-
-@contextmanager
-def _stopping_gently() -> Iterator[None]:
-    """SIGTERM acts as Ctrl-C does."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    flags = shell_command("--save", path, "--resume")
+    print(f"fool: {run.deals:,} finished deals are kept; go on with {flags}", file=sys.stderr)
 
 
 def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
@@ -165,8 +153,7 @@ def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
     try:
-        with _stopping_gently():
-            return run.comparison(run.play(deals, progress=True, **options))
+        return run.comparison(run.play(deals, progress=True, **options))
     except BaseException as error:
         if isinstance(error, PlayerFailure):
             print(error.record, file=sys.stderr)
@@ -178,9 +165,10 @@ def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
 def _write(result: Comparison, arguments: argparse.Namespace) -> None:
     try:
         if arguments.record is not None:
-            print(result.record(arguments.record), end="", flush=True)
+            print(result.record(arguments.record), end="")
         else:
-            print(result.to_json() if arguments.json else result, flush=True)
+            print(result.to_json() if arguments.json else result)
+        flush_output()
     finally:  # A closed pipe costs no file.
         if arguments.report is not None:
             result.save_report(arguments.report, overwrite=arguments.overwrite)

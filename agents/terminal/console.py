@@ -32,10 +32,9 @@ def short_names(players: Sequence[str]) -> list[str]:
 
 class Console:
     def __init__(self) -> None:
-        for stream in (sys.stdin, sys.stdout):
-            if isinstance(stream, io.TextIOWrapper):
-                with contextlib.suppress(io.UnsupportedOperation):  # It has been read from.
-                    stream.reconfigure(errors="replace")
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            with contextlib.suppress(io.UnsupportedOperation):  # It has been read from.
+                sys.stdin.reconfigure(errors="replace")
         self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
         self._colour = not os.environ.get("NO_COLOR") and bool(
             os.environ.get("FORCE_COLOR")

@@ -1,7 +1,6 @@
 """A person against programs, for a series of games."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from agents.analysis import Judge
+from agents.process.shell import shell_command
 from agents.terminal import lessons
 from agents.terminal.console import Console, short_names
 from agents.terminal.entries import actions_for, as_typed
@@ -277,4 +277,4 @@ class Sitting:
         if self._file.failure:
             print(f"\n{self._file.text(self._records)}")
             raise InputError(f"{self._file.failure}; the record is printed above instead")
-        print(f"\nSaved. To go on: fool play --save {shlex.quote(str(self._file.path))}")
+        print(f"\nSaved. To go on: {shell_command('fool', 'play', '--save', self._file.path)}")
