@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: train test test-browser test-install bench networks notebooks
+.PHONY: train test test-browser test-install test-windows test-arm bench networks notebooks
 
 # `make train ARGS="--players 3"` passes flags on.
 train: $(VENV)/.has-train
@@ -27,6 +27,10 @@ test-browser: $(VENV)/.has-dev
 # Installs from a wheel, an sdist and a git URL, outside the checkout.
 test-install: $(VENV)/.has-dev
 	$(BIN)/pytest -m install
+
+# Under Wine and QEMU, which is too slow for CI. ARGS goes to pytest.
+test-windows test-arm: test-%: | $(BIN)/python
+	$(BIN)/python tests/emulate.py $* $(ARGS)
 
 bench: $(VENV)/.has-train $(VENV)/.has-peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
