@@ -1,7 +1,6 @@
 """Random play under all 120 rule sets, checked at every step: `python -m benchmarks.soak`."""
 
 import argparse
-import resource
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -93,6 +92,12 @@ class Soak:
 
 
 def peak_memory_mb() -> float:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 2**20
+    import resource
+
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
 

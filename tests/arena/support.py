@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -82,5 +81,5 @@ class Assassin(Dice):
             except FileExistsError:
                 self.run = None
             else:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
         return super().act(view)

@@ -18,7 +18,6 @@ from agents.arena import Comparison
 from agents.cli import main
 from fool_env import Record
 from tests.arena.support import quietly
-from tests.widget.conftest import QUIET_BROWSER
 
 NAMES = ["=1+1", "<script>alert(1)</script>", ' @x","=y [z]', "Дурак &amp;"]
 MINE = """
@@ -216,6 +215,8 @@ def test_names_stay_text_in_a_page_that_needs_nothing_else(oddly_named, tmp_path
 @pytest.mark.browser
 def test_the_report_draws_each_rating_inside_its_interval(oddly_named, tmp_path):
     from playwright.sync_api import sync_playwright
+
+    from tests.widget.conftest import QUIET_BROWSER
 
     oddly_named.save_report(tmp_path / "page.html")
     with sync_playwright() as playwright:

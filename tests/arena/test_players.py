@@ -36,6 +36,7 @@ def test_a_function_plays_the_same_alone_and_in_batches(memory):
 
 
 def test_a_maskable_model_plays_its_own_predictions():
+    pytest.importorskip("torch")
     from sb3_contrib import MaskablePPO
 
     env = gymnasium.make("fool_env:RoundFool-v0", players=3, memory=False)

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -101,16 +102,22 @@ def test_a_run_file_is_replaced_only_when_asked(run):
     assert Comparison.load(run).deals == 2
 
 
-def test_two_runs_cannot_share_a_file_even_through_a_link(run):
-    link = run.with_name("link")
-    link.symlink_to(run)
+@pytest.mark.parametrize("name", ["folder/../{}", "link"])
+def test_two_runs_cannot_share_a_file_even_under_another_name(run, name):
+    alias = run.parent / name.format(run.name)
+    run.with_name("folder").mkdir()
+    if name == "link":
+        with suppress(OSError):
+            alias.symlink_to(run)
+        if not alias.is_symlink():
+            pytest.skip("needs symbolic links")
 
     class Intruder(Lowest):
         refusals = 0
 
         def act(self, view):
             with pytest.raises(InputError, match="in use by another run"):
-                quietly(PAIR, save=link, overwrite=True)
+                quietly(PAIR, save=alias, overwrite=True)
             self.refusals += 1
             return super().act(view)
 

@@ -104,10 +104,10 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(install):
 def test_files_with_kernels_import_in_the_way_that_the_cache_can_follow():
     packages = ("fool_env", "agents")
     paths = [path for package in packages for path in (ROOT / package).rglob("*.py")]
-    paths = [path for path in paths if "from fool_env.engine.jit import" in path.read_text()]
+    paths = [path for path in paths if b"from fool_env.engine.jit import" in path.read_bytes()]
     assert len(paths) > 10
     for path in paths:
-        for node in ast.parse(path.read_text()).body:
+        for node in ast.parse(path.read_bytes()).body:
             if isinstance(node, ast.Import):
                 assert not any(name.name.startswith(packages) for name in node.names), path
             elif isinstance(node, ast.ImportFrom):

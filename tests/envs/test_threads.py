@@ -54,8 +54,7 @@ def test_forked_and_spawned_workers_get_the_same_results(expected):
 
 
 def test_pytorchs_threads_do_no_harm(expected):
-    import torch
-
+    torch = pytest.importorskip("torch")
     stop, products = threading.Event(), []
 
     def multiply():

@@ -5,6 +5,9 @@ from functools import partial
 import gymnasium
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
