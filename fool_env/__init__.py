@@ -36,9 +36,20 @@ __all__ = [
     "to_svg",
 ]
 
+_SINGLE = "fool_env.envs.single:RoundFoolEnv"
+_VECTOR = "fool_env.envs.vector:RoundFoolVectorEnv"
+
+gymnasium.register("RoundFool-v0", entry_point=_SINGLE, vector_entry_point=_VECTOR)
 gymnasium.register(
-    "RoundFool-v0",
-    entry_point="fool_env.envs.single:RoundFoolEnv",
-    vector_entry_point="fool_env.envs.vector:RoundFoolVectorEnv",
+    "RoundFool-v1",
+    entry_point=_SINGLE,
+    vector_entry_point=_VECTOR,
+    kwargs={"dtype": "float32"},
+    # It checks the order of calls itself, and a wrapper would swallow `env.opponents = ...`.
+    order_enforce=False,
+    disable_env_checker=True,
 )
 pettingzoo.register("aec", "fool_env/round_fool-v0", entry_point="fool_env:env")
+pettingzoo.register(
+    "aec", "fool_env/round_fool-v1", entry_point="fool_env:env", kwargs={"dtype": "float32"}
+)

@@ -13,10 +13,12 @@ if TYPE_CHECKING:
 def make_sb3_env(num_envs: int, **options: Any) -> VecEnv:
     """The native vector environment as a Stable-Baselines3 `VecEnv`.
 
-    It takes the arguments of `RoundFool-v0`, and `threads`. A finished game is reset in the same
-    step: `info["terminal_observation"]` is its last observation, and the mask is the new game's.
+    It equals a `DummyVecEnv` over `Monitor(RoundFool-v1)`, whose arguments it takes, with `threads`
+    and `max_episode_steps`. A finished game is reset in the same step:
+    `info["terminal_observation"]` is its last observation, and `action_masks()` is the new game's.
+    `dtype="int8"` gives the observations of `RoundFool-v0`, for a model that was saved with those.
     """
     require_extra("train", "make_sb3_env", "stable_baselines3")
-    from agents.training.vec_env import SB3VecEnv
+    from agents.training.vec_env import MonitoredVecEnv
 
-    return SB3VecEnv(num_envs, **options)
+    return MonitoredVecEnv(num_envs, **({"dtype": "float32"} | options))

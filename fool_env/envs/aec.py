@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete
+from numpy.typing import DTypeLike
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import BaseWrapper
 
 from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, PLAYER
-from fool_env.envs.checks import deal_options, not_started, observation_box
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
-from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
+from fool_env.envs.attributes import CheckedAttributes
+from fool_env.envs.checks import deal_options, not_started, observation_box, observation_dtype
+from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
+from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch, whole_number
 from fool_env.game import Game, dealt_state
 from fool_env.observation import observation_slices, observe
 from fool_env.rules import Rules, rules_from
@@ -22,7 +26,15 @@ from fool_env.seeds import new_rng
 Turn = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
 
 
-class raw_env(AECEnv):
+@dataclass
+class _Progress:
+    """What every step changes. It is kept apart, because assigning to an environment is slow."""
+
+    steps: int = 0
+    moved: bool = True  # Since `agent_iter` named an agent.
+
+
+class raw_env(CheckedAttributes, Rendered, AECEnv):
     """Takes the fields of `Rules`. An illegal action raises `IllegalAction` and changes nothing."""
 
     metadata = {  # noqa: RUF012 (PettingZoo's convention)
@@ -31,33 +43,54 @@ class raw_env(AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    observation_slices: dict[str, slice]
 
-    def __init__(self, *, memory: bool = True, render_mode: str | None = None, **rules: Any):
+    def __init__(
+        self,
+        *,
+        memory: bool = True,
+        render_mode: str | None = None,
+        dtype: DTypeLike = "int8",
+        max_cycles: int | None = None,
+        **rules: Any,
+    ):
         super().__init__()
-        self._rules = rules_from(rules, ("memory", "render_mode"))
+        self._rules = rules_from(rules, ("memory", "render_mode", "dtype", "max_cycles"))
         self._memory = switch("memory", memory)
-        self._renderer = Renderer(render_mode)
+        self._dtype = observation_dtype(dtype)
+        self._converts = self._dtype != np.int8
+        if self._converts:
+            self.metadata = self.metadata | {"name": "round_fool_v1"}
         self.render_mode = render_mode
+        self.max_cycles = max_cycles
         self.observation_slices = observation_slices(self.rules, memory)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: Discrete(ACTIONS) for agent in self._seats}
         self.observation_spaces = {
             agent: Dict(
-                observation=observation_box(self.rules, memory),
+                observation=observation_box(self.rules, memory, self._dtype),
                 action_mask=Box(0, 1, (ACTIONS,), np.int8),
             )
             for agent in self._seats
         }
         self.agents: list[str] = []
-        self._rng = new_rng(None)
+        self._rng: Rng | None = None  # Drawn by `reset`, so that copies made before it differ.
         self._game: Game | None = None
-        self._playing = False
-        self._moved = False
+        self._progress = _Progress()
 
     @property
     def rules(self) -> Rules:
         return self._rules
+
+    @property
+    def max_cycles(self) -> int | None:
+        """All agents are truncated after this many steps for each seat, whoever took them."""
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int | None) -> None:
+        self._max_cycles = None if cycles is None else whole_number("max_cycles", cycles, 1)
 
     @property
     def game(self) -> Game:
@@ -81,10 +114,10 @@ class raw_env(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        rng = self._rng if seed is None else new_rng(seed)
+        rng = new_rng(seed) if seed is not None or self._rng is None else self._rng
         state = dealt_state(self.rules, rng, **deal_options(options))
         self._rng, self._game = rng, Game._from_state(self.rules, state)
-        self._playing = self._moved = True
+        self._progress = _Progress()
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[state[PLAYER]]
         self._skip_agent_selection = None
@@ -98,9 +131,10 @@ class raw_env(AECEnv):
 
     def observe(self, agent: str) -> dict[str, Any]:
         observation, mask = observe(self.game._state, self._seat_of(agent), self._memory)
-        if not self._playing:
+        if self.terminations.get(agent, True):
             mask[:] = 0
-        return {"observation": observation, "action_mask": mask}
+        seen = observation.astype(self._dtype) if self._converts else observation
+        return {"observation": seen, "action_mask": mask}
 
     def last(self, observe: bool = True) -> Turn:
         if not self.agents:
@@ -115,35 +149,45 @@ class raw_env(AECEnv):
     def _turns(self, limit: int) -> Iterator[str]:
         while self.agents and limit > 0:
             limit -= 1
-            self._moved = False
+            self._progress.moved = False
             yield self.agent_selection
-            if not self._moved:
+            if not self._progress.moved:
                 raise InputError("a loop over agent_iter must call step() or reset()")
 
     def step(self, action: Any) -> None:
-        if self._playing:
-            game = self.game
-            game.step(action)
-            seat = game._state.item(PLAYER)
-            if seat == NOBODY:
-                self._finish(game.returns)
-            else:
-                self.agent_selection = self.possible_agents[seat]
-            if self.render_mode == "human":
-                self.render()
-        elif not self.agents:
+        if self._game is None or not self.agents:
             raise not_started()
-        elif action is None:
-            self._was_dead_step(None)
+        game, progress, agent = self._game, self._progress, self.agent_selection
+        if self.terminations[agent] or self.truncations[agent]:  # A wrapper may have set these.
+            self._retire(action)
+            return
+        game.step(action)
+        progress.steps += 1
+        progress.moved = True
+        seat = game._state.item(PLAYER)
+        if seat == NOBODY:
+            self._finish(game.returns)
         else:
+            self.__dict__["agent_selection"] = self.possible_agents[seat]  # Unchecked, for speed.
+            if self._max_cycles and progress.steps >= self._max_cycles * self._rules.players:
+                self.truncations = dict.fromkeys(self.agents, True)
+        if self._renderer.mode == "human":
+            self.render()
+
+    def _retire(self, action: Any) -> None:
+        if action is not None:
             raise IllegalAction(
                 f"the game is over, so the only action is None, not {shown(action)}"
             )
-        self._moved = True
+        for agent in self.agents:  # The game cannot go on with an empty seat.
+            if not self.terminations[agent]:
+                self.truncations[agent] = True
+        self._was_dead_step(None)
+        self._progress.moved = True
 
     def _finish(self, returns: tuple[float, ...]) -> None:
         """A seat that went out early ends here too, because only now is its return known."""
-        self._playing, self._moved = False, True
+        self._progress.moved = True
         self.rewards = dict(zip(self.agents, returns, strict=True))
         self._accumulate_rewards()
         self.terminations = dict.fromkeys(self.agents, True)
@@ -161,6 +205,14 @@ class IllegalActionLoses(BaseWrapper):
 
     env: raw_env
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """What is read from the environment inside is also assigned there."""
+        is_private = name.startswith("_") and name != "_cumulative_rewards"
+        if name == "env" or is_private or hasattr(type(self), name):
+            super().__setattr__(name, value)
+        else:
+            setattr(self.env, name, value)
+
     def last(self, observe: bool = True) -> Turn:
         return self.env.last(observe)
 
@@ -171,7 +223,7 @@ class IllegalActionLoses(BaseWrapper):
         try:
             self.env.step(action)
         except IllegalAction as error:
-            if not self.env._playing:
+            if any(self.env.last(observe=False)[2:4]):  # Terminated or truncated already.
                 raise
             self.env.game.action_id(action)  # What is no action at all still raises.
             self._forfeit(error)

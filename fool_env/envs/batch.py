@@ -12,6 +12,7 @@ from fool_env.engine.intrinsics import spread
 from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play, seat_return
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
+from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import MAX_GAMES, action_array, not_started, refuse
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
@@ -86,7 +87,7 @@ def _first_refused(actions: NDArray[np.int64], allowed: NDArray[np.int64]) -> in
     return -1
 
 
-class Batch:
+class Batch(CheckedAttributes):
     """`size` games that step together. A finished game is dealt again in the same step.
 
     Results do not depend on `threads`. With `reuse_buffers`, each call overwrites the arrays that
@@ -112,8 +113,9 @@ class Batch:
         self._buffers = self._allocate() if switch("reuse_buffers", reuse_buffers) else None
         self._states = np.tile(blank_state(self._rules), (self._size, 1))
         self._legal = np.zeros(self._size, np.int64)  # Apart, so that checks read little memory.
-        self._started = False
-        self._seed(seed)
+        self._started = self._seeded = False
+        if seed is not None:  # Else `reset` draws one, so that copies made before it differ.
+            self._seed(seed)
 
     @property
     def rules(self) -> Rules:
@@ -126,6 +128,7 @@ class Batch:
     def _seed(self, seed: int | None) -> None:
         rngs = streams(new_rng(seed) + np.arange(self._size, dtype=np.uint64), 2)
         self._deal_rngs, self._action_rngs = rngs[:, :1].copy(), rngs[:, 1:].copy()
+        self._seeded = True
 
     def _allocate(self) -> BatchStep:
         size = self._size
@@ -149,7 +152,7 @@ class Batch:
 
     def reset(self, seed: int | None = None) -> BatchStep:
         """Deal every game. Without a seed, the generators go on from where they are."""
-        if seed is not None:
+        if seed is not None or not self._seeded:
             self._seed(seed)
         self._started = True
         return self._advance(_NO_ACTIONS)

@@ -10,15 +10,15 @@ from collections import deque
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-_BYTES_WORTH_RECYCLING = 1 << 20
+_ITEMS_WORTH_RECYCLING = 1 << 20
 
 
 class Recycler:
-    """Makes arrays of bytes of one shape. It keeps the memory of one that is no longer in use."""
+    """Makes arrays of one shape. It keeps the memory of one that is no longer in use."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: type, threads: int) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, threads: int) -> None:
         self._shape, self._dtype, self._threads = shape, dtype, threads
         self._spare: deque[NDArray[Any]] = deque(maxlen=1)
 
@@ -27,7 +27,7 @@ class Recycler:
 
     def empty(self) -> NDArray[Any]:
         size = math.prod(self._shape)
-        if self._threads == 1 or size < _BYTES_WORTH_RECYCLING:
+        if self._threads == 1 or size < _ITEMS_WORTH_RECYCLING:
             return np.empty(self._shape, self._dtype)
         memory = self._spare.pop() if self._spare else np.empty(size, self._dtype)
         # Through a memoryview, every view of the result keeps `lent` alive, not `memory` alone.

@@ -1,7 +1,8 @@
 """Checks at the doors of the environments."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,17 +15,22 @@ from fool_env.engine.state import NOBODY, State
 from fool_env.errors import IllegalAction, InputError, shown, whole_number
 from fool_env.game import Game
 from fool_env.observation import largest_values
-from fool_env.players import make_player
 from fool_env.refusals import refusal
-from fool_env.roster import Roster
 from fool_env.rules import FIELDS, Rules
 
 MAX_GAMES = 2**22
 _DEAL_OPTIONS = ("cards", "dealer")
 
 
-def observation_box(rules: Rules, memory: bool) -> Box:
-    return Box(0, largest_values(rules.players, memory), dtype=np.int8)
+def observation_dtype(dtype: Any) -> np.dtype[Any]:
+    for known in (np.dtype(np.int8), np.dtype(np.float32)):
+        if isinstance(dtype, str | type | np.dtype) and dtype in (known.name, known.type):
+            return known
+    raise InputError(f"dtype must be 'float32' or 'int8', not {shown(dtype)}")
+
+
+def observation_box(rules: Rules, memory: bool, dtype: np.dtype[Any]) -> Box:
+    return Box(0, largest_values(rules.players, memory).astype(dtype), dtype=dtype.type)
 
 
 def not_started() -> ResetNeeded:
@@ -32,24 +38,21 @@ def not_started() -> ResetNeeded:
 
 
 def deal_options(options: Any) -> dict[str, Any]:
-    """The options of `reset` that are ours. Wrappers and checkers may pass others."""
+    """The options of `reset` that are ours. Others only warn, as checkers pass some."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise InputError(f"the options of reset must be a dict, not {shown(options)}")
     for key in options.keys() - _DEAL_OPTIONS:
-        if key in (*FIELDS, "seat", "opponents"):
+        if key == "opponents":
+            raise InputError("opponents is no option of reset: assign env.unwrapped.opponents")
+        if key in (*FIELDS, "seat"):
             raise InputError(f"{key} is set when the environment is made, not by reset")
         if isinstance(key, str) and (near := difflib.get_close_matches(key, _DEAL_OPTIONS, 1, 0.7)):
             raise InputError(f"unknown option of reset {shown(key)}; did you mean {near[0]!r}?")
+        known = " and ".join(_DEAL_OPTIONS)
+        warnings.warn(f"reset ignores the option {shown(key)}; it takes {known}", stacklevel=3)
     return {key: options[key] for key in _DEAL_OPTIONS if options.get(key) is not None}
-
-
-def opponent_roster(opponents: Any, rules: Rules) -> Roster:
-    listed = isinstance(opponents, Sequence) and not isinstance(opponents, str)
-    if listed and not opponents:
-        raise InputError("the list of opponents is empty")
-    return Roster([make_player(spec) for spec in (opponents if listed else [opponents])], rules)
 
 
 def checked_seat(seat: Any, rules: Rules) -> int:

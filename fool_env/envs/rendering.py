@@ -33,3 +33,22 @@ class Renderer:
         if self._screen:
             self._screen.close()
         self._screen = None
+
+
+class Rendered:
+    """An environment whose `render_mode` can be changed at any time."""
+
+    _renderer = Renderer(None)
+
+    @property
+    def render_mode(self) -> str | None:
+        return self._renderer.mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        renderer = self._new_renderer(mode)
+        self._renderer.close()
+        self._renderer = renderer
+
+    def _new_renderer(self, mode: str | None) -> Renderer:
+        return Renderer(mode)

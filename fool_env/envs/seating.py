@@ -10,18 +10,27 @@ from fool_env.engine.intrinsics import lowest, spread
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, play_if_legal, seat_return
 from fool_env.engine.policies import Handle, ask_policy, is_forced
-from fool_env.engine.state import LEGAL, NOBODY, PLAYER, PLAYERS, State, is_over
+from fool_env.engine.state import LEGAL, NOBODY, PLAYER, PLAYERS, QUIET_BOUTS, State, is_over
 from fool_env.observation import Bytes, write_both
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 # The columns of a game's seating.
-SEAT, OPPONENT, UNSEEN, WAITING = range(4)
-SEATING_SIZE = 4
+SEAT = 0
+OPPONENT = 1  # in the roster, as is the pool from which the next one is drawn
+FIRST_OF_POOL = 2
+POOL_SIZE = 3
+TURNS = 4  # how often the learner has been asked to move in this game
+WAITING = 5  # for an opponent that lives in Python
+SEATING_SIZE = 6
 
 # Orders for a game, in place of an action.
 DEAL, RESUME, IDLE = -1, -2, -3
+
+# The rows of the flags that tell how each game's episode ended.
+TERMINATED, TRUNCATED, ILLEGAL, ENDLESS = range(4)
+ENDINGS = 4
 
 
 @inline
@@ -32,37 +41,55 @@ def draw_seating(rng: Rng, players: int, seat: int, opponents: int) -> tuple[int
 
 
 @inline
-def _deal(state: State, rngs: Rng, seating: Ints, seat: int, opponents: int) -> None:
+def _deal(state: State, rngs: Rng, seating: Ints, seat: int) -> None:
     deal(state, rngs, NOBODY)
-    seating[SEAT], seating[OPPONENT] = draw_seating(rngs, state[PLAYERS], seat, opponents)
-    seating[UNSEEN] = True
+    seating[SEAT], drawn = draw_seating(rngs, state[PLAYERS], seat, seating[POOL_SIZE])
+    seating[OPPONENT] = seating[FIRST_OF_POOL] + drawn
+    seating[TURNS] = 0
 
 
 @inline
-def _move_others(state: State, rng: Rng, seat: int, opponent: Handle, skip_forced: bool) -> None:
-    """Play until the end, the learner's turn, or the turn of an opponent that lives in Python."""
-    while not is_over(state):
+def _move_others(
+    state: State,
+    rng: Rng,
+    seat: int,
+    opponent: Handle,
+    skip_forced: bool,
+    quiet_limit: int,
+    moves: int,
+) -> int:
+    """Play until the end, the learner's turn, or the turn of an opponent that lives in Python.
+
+    Return how many of `moves` are left.
+    """
+    while moves > 0 and not is_over(state) and state[QUIET_BOUTS] < quiet_limit:
         if state[PLAYER] != seat and opponent[0]:
             play(state, ask_policy(opponent, state, rng))
         elif state[PLAYER] == seat and skip_forced and is_forced(state):
             play(state, lowest(state[LEGAL]))
         else:
-            return
+            break
+        moves -= 1
+    return moves
 
 
 @kernel
 def advance_games(
     start: int,
     stop: int,
+    moves: int,
     games: tuple[State, Rng, Ints, Handle],
-    settings: tuple[int, bool, bool],
+    settings: tuple[int, bool, bool, int, int],
     orders: Ints,
-    out: tuple[Bytes, Bytes, NDArray[np.float64], Flags, Flags, Bytes, Ints],
-) -> None:
-    """Carry out each game's order, then play on as far as compiled code can."""
+    out: tuple[Bytes, Bytes, NDArray[np.float64], Flags, Bytes, Bytes, Ints],
+) -> int:
+    """Carry out each game's order, then play on as far as compiled code can.
+
+    After so many `moves`, return the game from which another call must go on. Else return `stop`.
+    """
     states, rngs, seatings, handles = games
-    fixed_seat, skip_forced, same_step = settings
-    observations, masks, rewards, ended, illegal, final_observations, final_seats = out
+    fixed_seat, skip_forced, same_step, step_limit, quiet_limit = settings
+    observations, masks, rewards, endings, final_observations, final_masks, final_seats = out
     for game in range(start, stop):
         state, seating, order = states[game], seatings[game], orders[game]
         if order == IDLE:
@@ -71,26 +98,42 @@ def advance_games(
         forfeit = order >= 0 and not play_if_legal(state, order)
         while True:
             if needs_deal:
-                _deal(state, rngs[game], seating, fixed_seat, len(handles))
-            seat = seating[SEAT]
+                _deal(state, rngs[game], seating, fixed_seat)
+            seat, opponent = seating[SEAT], handles[seating[OPPONENT]]
             if not forfeit:
-                _move_others(state, rngs[game, 1:], seat, handles[seating[OPPONENT]], skip_forced)
-                if not is_over(state):
-                    break
-            if not seating[UNSEEN]:  # A game that never needed the learner is no episode.
-                rewards[game] = -1.0 if forfeit else seat_return(state, seat)
-                ended[game], illegal[game] = True, forfeit
+                rng = rngs[game, 1:]
+                moves = _move_others(state, rng, seat, opponent, skip_forced, quiet_limit, moves)
+                if moves == 0:
+                    orders[game] = RESUME
+                    return game
+            terminated = forfeit or is_over(state)
+            endless = not terminated and state[QUIET_BOUTS] >= quiet_limit
+            stopped = terminated or endless
+            waiting = not stopped and state[PLAYER] != seat
+            out_of_steps = seating[TURNS] >= step_limit
+            if waiting or not (stopped or out_of_steps):
+                break
+            if seating[TURNS]:  # A game that never needed the learner is no episode.
+                if terminated:
+                    rewards[game] = -1.0 if forfeit else seat_return(state, seat)
+                endings[TERMINATED, game] = terminated
+                endings[TRUNCATED, game] = endless or out_of_steps
+                endings[ILLEGAL, game] = forfeit
+                endings[ENDLESS, game] = endless
                 if not same_step:
                     break
-                write_both(state, seat, final_observations[game], masks[game])
+                write_both(state, seat, final_observations[game], final_masks[game])
+                if stopped:
+                    final_masks[game] = 0
                 final_seats[game] = seat
             needs_deal, forfeit = True, False
-        seating[WAITING] = not is_over(state) and state[PLAYER] != seat
-        if not seating[WAITING]:
-            seating[UNSEEN] = False
+        seating[WAITING] = waiting
+        if not waiting:
+            seating[TURNS] += 1
             write_both(state, seat, observations[game], masks[game])
-            if forfeit:
+            if stopped:
                 masks[game] = 0
+    return stop
 
 
 @kernel
@@ -107,6 +150,6 @@ def make_orders(actions: Ints, ended: Flags, strict: bool, states: State, orders
 
 
 @kernel
-def write_masks(states: State, ended: Flags, masks: Flags) -> None:
+def write_masks(states: State, stopped: Flags, masks: Flags) -> None:
     for game in range(len(states)):
-        spread(masks[game], 0, 0 if ended[game] else states[game, LEGAL], ACTIONS)
+        spread(masks[game], 0, 0 if stopped[game] else states[game, LEGAL], ACTIONS)

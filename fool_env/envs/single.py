@@ -5,33 +5,39 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
+from fool_env.engine.state import QUIET_BOUTS
+from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.checks import (
     checked_seat,
     deal_options,
     not_started,
     observation_box,
-    opponent_roster,
+    observation_dtype,
 )
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
+from fool_env.envs.opponents import Pool
+from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.errors import IllegalAction, InputError, switch
 from fool_env.game import Game, dealt_state
-from fool_env.observation import Bytes, observation_slices, observe
+from fool_env.observation import observation_slices, observe
+from fool_env.roster import Roster
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import seed_word, streams
 
-OPTIONS = ("opponents", "seat", "memory", "strict", "skip_forced", "render_mode")
+OPTIONS = ("opponents", "seat", "memory", "strict", "skip_forced", "render_mode", "dtype")
 ENDS_TOO_SOON = "with these cards the game ends before the learner has a move"
 
 
-class RoundFoolEnv(gymnasium.Env):
-    """`fool_env:RoundFool-v0`. Its arguments are explained in docs/environments.md."""
+class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
+    """`fool_env:RoundFool-v1` and, with int8, v0. See docs/environments.md for its arguments."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    observation_slices: dict[str, slice]
 
     def __init__(
         self,
@@ -42,6 +48,7 @@ class RoundFoolEnv(gymnasium.Env):
         strict: bool = False,
         skip_forced: bool = False,
         render_mode: str | None = None,
+        dtype: DTypeLike = "int8",
         **rules: Any,
     ) -> None:
         self._rules = rules_from(rules, OPTIONS)
@@ -49,16 +56,34 @@ class RoundFoolEnv(gymnasium.Env):
         self._memory = switch("memory", memory)
         self._strict = switch("strict", strict)
         self._skip_forced = switch("skip_forced", skip_forced)
-        self._renderer = Renderer(render_mode)
-        self._roster = opponent_roster(opponents, self.rules)
+        self._dtype = observation_dtype(dtype)
+        self._quiet_limit = quiet_bout_limit(self.rules)
+        self.opponents = opponents
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
-        self.observation_space = observation_box(self.rules, memory)
+        self.observation_space = observation_box(self.rules, memory, self._dtype)
         self.action_space = Discrete(ACTIONS)
-        self._rngs = streams([seed_word(None)], 2)[0]  # For the deals, and for the opponents.
+        # For the deals and the opponents. `reset` draws them, so that copies made before differ.
+        self._rngs: Rng | None = None
         self._game: Game | None = None
         self._playing = False
-        self._seat = self._opponent = 0
+        self._seat = 0
+
+    @property
+    def opponents(self) -> Any:
+        """As they were given. New ones play from the next `reset` on."""
+        return self._pool.given
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        pool = Pool(opponents)
+        self._roster, self._pool = Roster(pool.players, self.rules), pool
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """Without `force`, a wrapper asks before it keeps the value, where nothing reads it."""
+        if not (force or hasattr(self, name)) and self._is_ours():
+            self._check_assignment(name)
+        return super().set_wrapper_attr(name, value, force=force)
 
     @property
     def seat(self) -> int:
@@ -77,16 +102,19 @@ class RoundFoolEnv(gymnasium.Env):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Bytes, dict[str, Any]]:
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
         given = deal_options(options)
-        rngs = self._rngs.copy() if seed is None else streams([seed_word(seed)], 2)[0]
+        if seed is not None or self._rngs is None:
+            rngs = streams([seed_word(seed)], 2)[0]
+        else:
+            rngs = self._rngs.copy()
         while True:
             game = Game._from_state(self.rules, dealt_state(self.rules, rngs, **given))
-            seat, opponent = draw_seating(
+            seat, drawn = draw_seating(
                 rngs, self.rules.players, self._fixed_seat, len(self._roster.players)
             )
-            self._move_others(game, seat, opponent, rngs[1:])
-            if not game.is_over:
+            opponent = self._roster, drawn
+            if self._move_others(game, seat, opponent, rngs):
                 break
             if "cards" in given:
                 raise InputError(ENDS_TOO_SOON)
@@ -95,17 +123,23 @@ class RoundFoolEnv(gymnasium.Env):
         self._playing = True
         return self._report(illegal=False)
 
-    def _move_others(self, game: Game, seat: int, opponent: int, rng: Rng) -> None:
+    def _move_others(self, game: Game, seat: int, opponent: tuple[Roster, int], rngs: Rng) -> bool:
+        """Return whether the learner has a move. If not, the game is over or endless."""
+        roster, index = opponent
+        rng = rngs[1:]
         while (mover := game.current_player) is not None:
+            if game._state.item(QUIET_BOUTS) >= self._quiet_limit:
+                break
             if mover != seat:
-                game.step(self._roster.choose(opponent, game._state, rng))
+                game.step(roster.choose(index, game._state, rng))
             elif self._skip_forced and len(legal := game.legal_actions()) == 1:
                 game.step(legal[0])
             else:
-                return
+                return True
+        return False
 
-    def step(self, action: Any) -> tuple[Bytes, float, bool, bool, dict[str, Any]]:
-        if not self._playing:
+    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        if not self._playing or self._rngs is None:
             raise not_started()
         game, action = self.game, self.game.action_id(action)
         try:
@@ -116,24 +150,32 @@ class RoundFoolEnv(gymnasium.Env):
             self._playing = False
             observation, info = self._report(illegal=True)
             return observation, -1.0, True, False, info
-        self._playing = False  # It stays so if an opponent raises.
-        self._move_others(game, self._seat, self._opponent, self._rngs[1:])
-        self._playing = not game.is_over
+        try:
+            if not self._move_others(game, self._seat, self._opponent, self._rngs):
+                self._playing = False
+        except BaseException:
+            self._playing = False
+            raise
         observation, info = self._report(illegal=False)
-        reward = 0.0 if self._playing else game.returns[self._seat]
-        return observation, reward, not self._playing, False, info
+        if self._playing:
+            return observation, 0.0, False, False, info
+        if game.is_over:
+            return observation, game.returns[self._seat], True, False, info
+        warn_of_endless_game()
+        return observation, 0.0, False, True, info
 
-    def _observe(self) -> tuple[Bytes, NDArray[np.bool_]]:
+    def _observe(self) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         observation, mask = observe(self.game._state, self._seat, self._memory)
         if not self._playing:
             mask[:] = 0
         return observation, mask.view(np.bool_)
 
-    def _report(self, illegal: bool) -> tuple[Bytes, dict[str, Any]]:
-        if self.render_mode == "human":
+    def _report(self, illegal: bool) -> tuple[NDArray[Any], dict[str, Any]]:
+        if self._renderer.mode == "human":
             self.render()
         observation, mask = self._observe()
-        return observation, {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
+        info = {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
+        return observation.astype(self._dtype, copy=False), info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as SB3-Contrib asks for them. A finished game has none."""

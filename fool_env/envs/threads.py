@@ -5,7 +5,7 @@ These are Python's threads, not Numba's, whose pools break after a fork or clash
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from queue import Empty, SimpleQueue
@@ -25,8 +25,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_in_parts(kernel: Callable[..., Any], games: int, threads: int, *arguments: Any) -> None:
-    """Call `kernel(start, stop, *arguments)` on ranges that cover all the games."""
+def run_in_parts(
+    kernel: Callable[..., Any],
+    games: int,
+    threads: int,
+    *arguments: Any,
+    cancel: Callable[[], None] = lambda: None,
+) -> None:
+    """Call `kernel(start, stop, *arguments)` on ranges that cover all the games.
+
+    After an error or Ctrl-C, `cancel` may tell the other threads to hurry. They are waited for.
+    """
     threads = min(threads, games // _GAMES_WORTH_A_THREAD)
     if threads <= 1:
         kernel(0, games, *arguments)
@@ -43,10 +52,15 @@ def run_in_parts(kernel: Callable[..., Any], games: int, threads: int, *argument
                 start = starts.get_nowait()
                 kernel(start, min(start + part, games), *arguments)
 
-    others = [_pool().submit(work) for _ in range(threads - 1)]
+    others: list[Future[None]] = []
     try:
+        others.extend(_pool().submit(work) for _ in range(threads - 1))
         work()
-    finally:
+        while wait(others, timeout=0.1).not_done:  # On Windows, Ctrl-C does not end a wait.
+            pass
+    except BaseException:
+        cancel()
         wait(others)
+        raise
     for other in others:
         other.result()

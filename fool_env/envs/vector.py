@@ -1,6 +1,6 @@
 """The native Gymnasium vector environment, in which compiled opponents move inside the kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fool_env.engine.bitboards import ACTIONS
+from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
@@ -19,18 +20,28 @@ from fool_env.envs.checks import (
     deal_options,
     not_started,
     observation_box,
-    opponent_roster,
+    observation_dtype,
     refuse,
 )
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Renderer
+from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
+from fool_env.envs.opponents import Lineup, Pool
+from fool_env.envs.pacing import Pace
+from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered, Renderer
 from fool_env.envs.seating import (
     DEAL,
+    ENDINGS,
+    ENDLESS,
+    FIRST_OF_POOL,
     IDLE,
+    ILLEGAL,
     OPPONENT,
+    POOL_SIZE,
     RESUME,
     SEAT,
     SEATING_SIZE,
-    UNSEEN,
+    TERMINATED,
+    TRUNCATED,
+    TURNS,
     WAITING,
     Flags,
     Ints,
@@ -40,6 +51,7 @@ from fool_env.envs.seating import (
     write_masks,
 )
 from fool_env.envs.single import ENDS_TOO_SOON, OPTIONS
+from fool_env.envs.subenvs import SubEnvs
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import View, dealt_state
@@ -49,16 +61,24 @@ from fool_env.seeds import new_rng, seed_word, streams
 from fool_env.setups import checked_deck
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+_NO_LIMIT = 2**62
 
 
 class _Outcome(NamedTuple):
     observations: Bytes
     masks: Flags
     rewards: NDArray[np.float64]
-    ended: Flags
-    illegal: Flags
+    endings: Flags
     final_observations: Bytes
+    final_masks: Flags
     final_seats: Ints
+
+    def ended(self) -> Flags:
+        return self.endings[TERMINATED] | self.endings[TRUNCATED]
+
+    def stopped(self) -> Flags:
+        """Unlike a game that ran out of steps, these have no legal action."""
+        return self.endings[TERMINATED] | self.endings[ENDLESS]
 
 
 def _autoreset_mode(mode: Any) -> AutoresetMode:
@@ -68,12 +88,22 @@ def _autoreset_mode(mode: Any) -> AutoresetMode:
     raise InputError(f"autoreset_mode must be 'NextStep' or 'SameStep', not {shown(mode)}")
 
 
+def _step_limit(steps: Any) -> int:
+    if steps is None or (isinstance(steps, int) and steps == -1):  # As in `gymnasium.make`.
+        return _NO_LIMIT
+    return min(whole_number("max_episode_steps", steps, 1), _NO_LIMIT)
+
+
+def _copy_rows(start: int, stop: int, source: NDArray[Any], target: NDArray[Any]) -> None:
+    target[start:stop] = source[start:stop]
+
+
 def _with_presence(values: dict[str, Any], present: Flags) -> dict[str, Any]:
     """Gymnasium gives each key of a vector's info a twin that tells which games have it."""
     return values | {f"_{key}": present.copy() for key in values}
 
 
-class RoundFoolVectorEnv(VectorEnv):
+class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
     """Equal, step for step, to `SyncVectorEnv` over `RoundFoolEnv`, whose arguments it takes."""
 
     metadata = {  # noqa: RUF012
@@ -81,6 +111,7 @@ class RoundFoolVectorEnv(VectorEnv):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    observation_slices: dict[str, slice]
 
     def __init__(
         self,
@@ -94,9 +125,13 @@ class RoundFoolVectorEnv(VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
+        dtype: DTypeLike = "int8",
+        max_episode_steps: int | None = None,
         **rules: Any,
     ) -> None:
-        self._rules = rules_from(rules, (*OPTIONS, "autoreset_mode", "threads"))
+        self._rules = rules_from(
+            rules, (*OPTIONS, "autoreset_mode", "threads", "max_episode_steps")
+        )
         size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
         self._same_step = self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
@@ -104,25 +139,28 @@ class RoundFoolVectorEnv(VectorEnv):
         self._strict = switch("strict", strict)
         self._skip_forced = switch("skip_forced", skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
-        if render_mode == "human":
-            raise InputError("a vector environment renders 'ansi' or 'rgb_array', not 'human'")
-        self._renderer = Renderer(render_mode)
-        self._roster = opponent_roster(opponents, self.rules)
+        self._dtype = observation_dtype(dtype)
+        self._step_limit = _step_limit(max_episode_steps)
+        self._quiet_limit = quiet_bout_limit(self.rules)
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
-        self.single_observation_space: Box = observation_box(self.rules, memory)
+        self.single_observation_space: Box = observation_box(self.rules, memory, self._dtype)
         self._width = self.single_observation_space.shape[0]
         self._new_observations = Recycler((size, self._width), np.int8, self._threads)
+        self._new_floats = Recycler((size, self._width), np.float32, self._threads)
         self._new_masks = Recycler((size, ACTIONS), np.bool_, self._threads)
         self.single_action_space = Discrete(ACTIONS)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
         self._states = np.tile(blank_state(self.rules), (size, 1))
         self._seatings = np.zeros((size, SEATING_SIZE), np.int64)
-        self._rngs = streams(new_rng(None) + np.arange(size, dtype=np.uint64), 2)
-        self._ended = np.zeros(size, np.bool_)
+        self._lineup = Lineup(self.rules, Pool(opponents), self._seatings)
+        self._pace = Pace()
+        self._seeds: Sequence[int | None] = ()
+        self._rngs = np.zeros((0, 2), np.uint64)  # Drawn by `reset`, so that earlier copies differ.
+        self._ended = self._stopped = np.zeros(size, np.bool_)
         self._playing = False
 
-    # The kernels trust these sizes, so they cannot be assigned.
+    # The kernels trust these, so they cannot be assigned.
     @property
     def rules(self) -> Rules:
         return self._rules
@@ -131,63 +169,108 @@ class RoundFoolVectorEnv(VectorEnv):
     def num_envs(self) -> int:  # type: ignore[override]
         return len(self._states)
 
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return AutoresetMode.SAME_STEP if self._same_step else AutoresetMode.NEXT_STEP
+
+    @property
+    def opponents(self) -> Any:
+        """As they were given. A game under way keeps its opponent when new ones are assigned."""
+        if np.ptp(self._seatings[:, FIRST_OF_POOL]):
+            raise AttributeError("the games have different opponents: use get_attr('opponents')")
+        return self._lineup.given(self._seatings[0])
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self._change_opponents([(slice(None), Pool(opponents))])
+
+    def _change_opponents(self, changes: Sequence[tuple[Any, Pool]]) -> None:
+        self._lineup.change(self._seatings, changes)
+        self._pace = Pace()  # The new ones may think far longer.
+
+    def _new_renderer(self, mode: str | None) -> Renderer:
+        if mode == "human":
+            raise InputError("a vector environment renders 'ansi' or 'rgb_array', not 'human'")
+        return Renderer(mode)
+
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
-        """Built when asked for, because its bounds take four times the memory of observations."""
+        """Built when asked for, because its bounds take more memory than the observations."""
         return batch_space(self.single_observation_space, self.num_envs)
 
-    def _seeded(self, seed: Any) -> NDArray[np.uint64]:
-        """As in Gymnasium, one seed gives game `i` the seed `seed + i`, and None keeps going."""
-        rngs = self._rngs.copy()
+    def _seed_of_each(self, seed: Any) -> Sequence[int | None]:
+        """As in Gymnasium, one seed gives game `i` the seed `seed + i`. None gives no seeds."""
         if seed is None:
-            return rngs
+            return ()
         if isinstance(seed, str) or not (isinstance(seed, Sequence) or np.ndim(seed)):
             first = whole_number("seed", seed, 0)
-            seed = range(first, first + self.num_envs)
+            return range(first, first + self.num_envs)
         if len(seed) != self.num_envs:
             raise InputError(f"a list of seeds needs {self.num_envs} of them, not {len(seed)}")
-        given = [index for index, one in enumerate(seed) if one is not None]
-        rngs[given] = streams([seed_word(seed[index]) for index in given], 2)
+        return [None if one is None else whole_number("seed", one, 0) for one in seed]
+
+    def _generators(self, seeds: Sequence[int | None]) -> NDArray[np.uint64]:
+        """A game without a seed goes on with the generators that it has."""
+        if len(self._rngs):
+            rngs = self._rngs.copy()
+        else:
+            rngs = streams(new_rng(None) + np.arange(self.num_envs, dtype=np.uint64), 2)
+        given = [game for game, seed in enumerate(seeds) if seed is not None]
+        rngs[given] = streams([seed_word(seeds[game]) for game in given], 2)
         return rngs
+
+    def _remember(self, seeds: Sequence[int | None]) -> None:
+        first = next((seed for seed in seeds if seed is not None), None)
+        if first is None:
+            return
+        super().reset(seed=first)
+        if self._seeds and isinstance(seeds, list):
+            pairs = zip(self._seeds, seeds, strict=True)
+            seeds = [old if new is None else new for old, new in pairs]
+        self._seeds = seeds
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Bytes, dict[str, Any]]:
-        given, rngs = deal_options(options), self._seeded(seed)
-        if options and "reset_mask" in options:
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
+        if isinstance(options, Mapping) and "reset_mask" in options:
             raise InputError("reset_mask is not supported: finished games reset themselves")
+        given, seeds = deal_options(options), self._seed_of_each(seed)
+        rngs = self._generators(seeds)
         if given:
             out = self._reset_to(given, rngs)
         else:
             self._rngs = rngs
-            out = self._advance(np.full(self.num_envs, DEAL), self._same_step)
-        return out.observations, self._info(out.masks, self._seatings[:, SEAT], out.illegal)
+            out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT)
+        self._remember(seeds)
+        info = self._info(out.masks, self._seatings[:, SEAT], out.endings[ILLEGAL])
+        return self._converted(out.observations), info
 
     def _reset_to(self, given: dict[str, Any], rngs: NDArray[np.uint64]) -> _Outcome:
         """Deal in Python, which knows hand-given cards and dealers."""
         if "cards" in given:
             given["cards"] = checked_deck(self.rules, given["cards"])
         dealt_state(self.rules, rngs[0].copy(), **given)  # Refuse before anything changes.
-        before = self._states.copy(), self._seatings.copy(), self._rngs, self._playing, self._ended
-        self._rngs, out = rngs, self._allocate(same_step=False)
+        before = vars(self) | {"_states": self._states.copy(), "_seatings": self._seatings.copy()}
+        self._rngs, self._playing, out = rngs, False, self._allocate(same_step=False)
         todo = np.ones(self.num_envs, np.bool_)
         while todo.any():
             for game in np.flatnonzero(todo):
                 self._states[game] = dealt_state(self.rules, rngs[game], **given)
-                self._seatings[game, [SEAT, OPPONENT, UNSEEN]] = (
-                    *draw_seating(
-                        rngs[game], self.rules.players, self._fixed_seat, len(self._roster.players)
-                    ),
-                    False,
+                seating = self._seatings[game]
+                seating[SEAT], drawn = draw_seating(
+                    rngs[game], self.rules.players, self._fixed_seat, seating[POOL_SIZE]
                 )
-            out.ended[:] = False
-            todo = self._advance(np.where(todo, RESUME, IDLE), False, out).ended.copy()
+                seating[OPPONENT] = seating[FIRST_OF_POOL] + drawn
+                seating[TURNS] = 1  # Else the kernel would deal again by itself.
+            out.endings[:] = False
+            todo = self._advance(np.where(todo, RESUME, IDLE), False, _NO_LIMIT, out).ended()
             if todo.any() and "cards" in given:
-                self._states, self._seatings, self._rngs, self._playing, self._ended = before
+                vars(self).update(before)
                 raise InputError(ENDS_TOO_SOON)
+        self._seatings[:, TURNS] = 1
         return out
 
-    def step(self, actions: ArrayLike) -> tuple[Bytes, Any, Flags, Flags, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[NDArray[Any], Any, Flags, Flags, dict[str, Any]]:
         if not self._playing:
             raise not_started()
         orders = np.empty(self.num_envs, np.int64)
@@ -195,47 +278,62 @@ class RoundFoolVectorEnv(VectorEnv):
         refused = make_orders(actions, self._ended, self._strict, self._states, orders)
         if refused >= 0:
             refuse(refused, actions, self._states, self.rules)
-        out = self._advance(orders, self._same_step)
-        seats = self._seatings[:, SEAT]
+        out = self._advance(orders, self._same_step, self._step_limit)
+        if np.count_nonzero(out.endings[ENDLESS]):
+            warn_of_endless_game()
+        seats, illegal = self._seatings[:, SEAT], out.endings[ILLEGAL]
         if self._same_step:
-            info = self._info(out.masks, seats, np.zeros_like(out.illegal)) | self._finals(out)
+            info = self._info(out.masks, seats, np.zeros(len(seats), np.bool_)) | self._finals(out)
         else:
-            info = self._info(out.masks, seats, out.illegal)
-        return out.observations, out.rewards, out.ended, np.zeros_like(out.ended), info
+            info = self._info(out.masks, seats, illegal)
+        terminated, truncated = out.endings[TERMINATED], out.endings[TRUNCATED]
+        return self._converted(out.observations), out.rewards, terminated, truncated, info
+
+    def _converted(self, observations: Bytes) -> NDArray[Any]:
+        if observations.dtype == self._dtype:
+            return observations
+        floats = self._new_floats.empty()
+        run_in_parts(_copy_rows, self.num_envs, self._threads, observations, floats)
+        return floats
 
     def _allocate(self, same_step: bool) -> _Outcome:
-        size, width = self.num_envs, self._width
+        size = self.num_envs
+        finals = size if same_step else 0
         return _Outcome(
             self._new_observations.empty(),
             self._new_masks.empty(),
             np.zeros(size),
-            np.zeros(size, np.bool_),
-            np.zeros(size, np.bool_),
-            np.empty((size * same_step, width), np.int8),
-            np.zeros(size, np.int64),
+            np.zeros((ENDINGS, size), np.bool_),
+            np.empty((finals, self._width), np.int8),
+            np.zeros((finals, ACTIONS), np.bool_),
+            np.zeros(finals, np.int64),
         )
 
-    def _advance(self, orders: Ints, same_step: bool, out: _Outcome | None = None) -> _Outcome:
+    def _advance(
+        self, orders: Ints, same_step: bool, step_limit: int, out: _Outcome | None = None
+    ) -> _Outcome:
         out = out or self._allocate(same_step)
-        games = self._states, self._rngs, self._seatings, self._roster.handles
-        settings = self._fixed_seat, self._skip_forced, same_step
-        self._playing = False  # If an opponent raises, the games need a reset.
+        settings = self._fixed_seat, self._skip_forced, same_step, step_limit, self._quiet_limit
+        self._playing = False  # If an opponent raises, or after Ctrl-C, the games need a reset.
         while True:
+            games = self._states, self._rngs, self._seatings, self._lineup.roster.handles
             arguments = games, settings, orders, tuple(out)
-            run_in_parts(advance_games, self.num_envs, self._threads, *arguments)
-            if self._roster.handles[:, 0].all() or not self._seatings[:, WAITING].any():
+            self._pace.run(advance_games, self.num_envs, self._threads, *arguments)
+            if self._lineup.roster.handles[:, 0].all() or not self._seatings[:, WAITING].any():
                 break
             orders = self._ask_python_opponents()
-        self._playing, self._ended = True, out.ended & (not same_step)
+        if not same_step:
+            self._ended, self._stopped = out.ended(), out.stopped()
+        self._playing = True
         return out
 
     def _ask_python_opponents(self) -> Ints:
-        orders = np.full(self.num_envs, IDLE)
+        orders, roster = np.full(self.num_envs, IDLE), self._lineup.roster
         opponents = np.where(self._seatings[:, WAITING], self._seatings[:, OPPONENT], -1)
         for opponent in np.unique(opponents[opponents >= 0]):
             games = np.flatnonzero(opponents == opponent)
             rngs = self._rngs[games, 1:]
-            orders[games] = self._roster.choose_many(opponent, self._states[games], rngs)
+            orders[games] = roster.choose_many(opponent, self._states[games], rngs)
             self._rngs[games, 1:] = rngs
         return orders
 
@@ -246,19 +344,21 @@ class RoundFoolVectorEnv(VectorEnv):
         return _with_presence(values, np.ones_like(illegal) if present is None else present)
 
     def _finals(self, out: _Outcome) -> dict[str, Any]:
-        if not out.ended.any():
+        ended = out.ended()
+        finished = np.flatnonzero(ended)
+        if not len(finished):
             return {}
         observations = np.full(self.num_envs, None)
-        finished = np.flatnonzero(out.ended)
-        for game, observation in zip(finished, out.final_observations[finished], strict=True):
+        rows = out.final_observations[finished].astype(self._dtype, copy=False)
+        for game, observation in zip(finished, rows, strict=True):
             observations[game] = observation
-        info = self._info(np.zeros_like(out.masks), out.final_seats, out.illegal, out.ended)
-        return _with_presence({"final_obs": observations, "final_info": info}, out.ended)
+        info = self._info(out.final_masks, out.final_seats, out.endings[ILLEGAL], ended)
+        return _with_presence({"final_obs": observations, "final_info": info}, ended)
 
     def action_masks(self) -> Flags:
         """The learner's legal actions in each game. A finished game has none."""
         masks = self._new_masks.empty()
-        write_masks(self._states, self._ended | (not self._playing), masks)
+        write_masks(self._states, self._stopped | (not self._playing), masks)
         return masks
 
     def render(self) -> tuple[Any, ...]:
@@ -266,3 +366,22 @@ class RoundFoolVectorEnv(VectorEnv):
             raise not_started()
         games = zip(self._states, self._seatings[:, SEAT].tolist(), strict=True)
         return tuple(self._renderer.render(View(self.rules, state, seat)) for state, seat in games)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """As in `SyncVectorEnv`: for each game, what the single environment's member gives."""
+        return tuple(SubEnvs(self).call(name, *args, **kwargs))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As in `SyncVectorEnv`, a list or a tuple has a value for each game."""
+        if not isinstance(values, list | tuple):
+            setattr(self, name, values)
+        elif len(values) == self.num_envs:
+            SubEnvs(self).set_each(name, values)
+        else:
+            raise InputError(
+                f"set_attr takes a list as one value for each of {self.num_envs} games, not "
+                f"{len(values)}; to give all the same list, assign envs.unwrapped.{name}"
+            )

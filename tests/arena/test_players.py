@@ -39,7 +39,7 @@ def test_a_maskable_model_plays_its_own_predictions():
     pytest.importorskip("torch")
     from sb3_contrib import MaskablePPO
 
-    env = gymnasium.make("fool_env:RoundFool-v0", players=3, memory=False)
+    env = gymnasium.make("fool_env:RoundFool-v1", players=3, memory=False)
     model = MaskablePPO("MlpPolicy", env, seed=0, policy_kwargs={"net_arch": [8]})
 
     def predict(observation, mask):

@@ -28,13 +28,13 @@ def test_pettingzoo_shows_the_game_and_gymnasium_the_learners_view():
     table = fool_env.env(render_mode="rgb_array", players=3)
     table.reset(seed=1)
     assert np.array_equal(table.render(), to_rgb(table.unwrapped.game))
-    env = gymnasium.make("fool_env:RoundFool-v0", render_mode="rgb_array", seat=1)
+    env = gymnasium.make("fool_env:RoundFool-v1", render_mode="rgb_array", seat=1)
     env.reset(seed=1)
     assert np.array_equal(env.render(), to_rgb(env.unwrapped.game.view(1)))
 
 
 def test_record_video_writes_a_frame_for_each_step(tmp_path):
-    env = gymnasium.make("fool_env:RoundFool-v0", render_mode="rgb_array", skip_forced=True, seat=0)
+    env = gymnasium.make("fool_env:RoundFool-v1", render_mode="rgb_array", skip_forced=True, seat=0)
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"))
     _, info = env.reset(seed=1)
     frames, over = 1, False

@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-ID = "fool_env:RoundFool-v0"
+V0, ID = "fool_env:RoundFool-v0", "fool_env:RoundFool-v1"
 COPIES = [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
 
 

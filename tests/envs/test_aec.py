@@ -6,6 +6,7 @@ import pettingzoo
 import pytest
 from gymnasium.error import ResetNeeded
 from pettingzoo import test as checks
+from pettingzoo.utils.wrappers import TerminateIllegalWrapper
 
 import fool_env
 from fool_env import Game, IllegalAction, InputError, Rules
@@ -35,6 +36,76 @@ def test_pettingzoo_accepts_it(players, monkeypatch):
     checks.api_test(make(), num_cycles=50)
     checks.seed_test(make, num_cycles=50)
     checks.render_test(make)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_version_1_has_the_same_values_as_floats():
+    old, new = fool_env.env(), pettingzoo.make("aec", "fool_env/round_fool-v1")
+    checks.api_test(new, num_cycles=50)
+    assert str(new) == "round_fool_v1"
+    for env in (old, new):
+        env.reset(seed=1)
+    before, after = old.last()[0], new.last()[0]
+    assert before["observation"].dtype == "int8"
+    assert frozen(after) == frozen(before | {"observation": before["observation"].astype("f4")})
+
+
+def retire(env):
+    """Play to the end. Return the number of moves, and each agent's last reward and flags."""
+    moves, ends = 0, {}
+    for agent in env.agent_iter(1000):
+        seen, reward, terminated, truncated, _ = env.last()
+        if terminated or truncated:
+            ends[agent] = reward, terminated, truncated
+            env.step(None)
+        else:
+            moves += 1
+            env.step(pick(seen["action_mask"]))
+    assert not env.agents
+    return moves, ends
+
+
+@pytest.mark.parametrize("make", MAKERS)
+@pytest.mark.parametrize("flags", ["terminations", "truncations"])
+def test_a_wrapper_may_end_the_game(make, flags):
+    env = make(players=3)
+    env.reset(seed=1)
+    setattr(env, flags, dict.fromkeys(env.agents, True))
+    with pytest.raises(IllegalAction, match="only action is None"):
+        env.step(env.unwrapped.game.legal_actions()[0])
+    end = 0, flags == "terminations", flags == "truncations"
+    assert retire(env) == (0, dict.fromkeys(env.possible_agents, end))
+
+
+def test_if_a_wrapper_ends_one_agent_the_others_are_truncated_at_its_turn():
+    env = fool_env.env(players=3)
+    env.reset(seed=1)
+    waiting = next(agent for agent in env.agents if agent != env.agent_selection)
+    env.terminations[waiting] = True
+    moves, ends = retire(env)
+    assert moves
+    assert ends == dict.fromkeys(env.possible_agents, (0, False, True)) | {
+        waiting: (0, True, False)
+    }
+
+
+def test_pettingzoos_own_wrapper_punishes_an_illegal_action():
+    env = TerminateIllegalWrapper(fool_env.raw_env(), illegal_reward=-1)
+    env.reset(seed=1)
+    offender = env.agent_selection
+    env.step(illegal(env.observe(offender)["action_mask"]))
+    assert retire(env)[1][offender][0] == -1
+
+
+def test_max_cycles_truncates_after_so_many_steps_for_each_seat():
+    env = pettingzoo.make("aec", "fool_env/round_fool-v1", max_cycles=2, players=3)
+    for cycles in (2, 3):
+        env.reset(seed=1)
+        assert retire(env) == (3 * cycles, dict.fromkeys(env.possible_agents, (0, False, True)))
+        env.max_cycles = cycles + 1
+    env.max_cycles = None
+    env.reset(seed=1)
+    assert {end[1:] for end in retire(env)[1].values()} == {(True, False)}
 
 
 def test_it_is_in_the_registry():
@@ -191,6 +262,7 @@ def test_text_shows_the_cards():
     [
         (lambda: fool_env.env(player=3), "did you mean 'players'"),
         (lambda: fool_env.env(memroy=False), "did you mean 'memory'"),
+        (lambda: fool_env.env(max_cycles=0), "max_cycles"),
         (lambda: fool_env.env(memory="false"), "True or False"),
         (lambda: fool_env.env(render_mode="ansii"), "did you mean 'ansi'"),
         (lambda: fool_env.env().reset(options={"card": []}), "did you mean 'cards'"),

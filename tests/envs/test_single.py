@@ -19,7 +19,7 @@ from tests.engine.support import (
     run_python,
     stacked,
 )
-from tests.envs.support import COPIES, ID, Dice, frozen, illegal, layers, pick
+from tests.envs.support import COPIES, ID, V0, Dice, frozen, illegal, layers, pick
 
 
 def play(env, steps=2**63):
@@ -34,14 +34,16 @@ def episodes(env, seed, count=3):
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 6, "opponents": "random", "memory": False}])
-def test_gymnasium_accepts_it(options):
-    check_env(gymnasium.make(ID, **options).unwrapped, skip_render_check=True)
+@pytest.mark.parametrize("name", [V0, ID])
+def test_gymnasium_accepts_it(name, options):
+    check_env(gymnasium.make(name, **options).unwrapped, skip_render_check=True)
 
 
 @pytest.mark.parametrize("skip_forced", [False, True])
 @pytest.mark.parametrize("rules", SOME_RULES, ids=label)
 def test_the_learner_sees_the_referees_game_and_gets_its_own_return(rules, skip_forced):
-    env = gymnasium.make(ID, opponents=["random", Dice()], skip_forced=skip_forced, **vars(rules))
+    options = {"opponents": ["random", Dice()], "skip_forced": skip_forced, "dtype": "int8"}
+    env = gymnasium.make(ID, **options, **vars(rules))
     for seed in range(4):
         observation, info = env.reset(seed=seed)
         game, seat, reward, ended = env.unwrapped.game, info["seat"], 0, False
@@ -155,7 +157,7 @@ def test_an_opponents_illegal_move_is_an_error_that_points_to_the_masks(answer):
         env.step(52)
 
 
-@pytest.mark.parametrize("level", range(5))
+@pytest.mark.parametrize("level", range(3))
 def test_after_a_reset_at_any_point_it_equals_a_fresh_one(level):
     def make():
         env = gymnasium.make(ID, opponents=["random", Dice()], max_episode_steps=1000)

@@ -10,7 +10,7 @@ import numpy as np
 
 import fool_env
 from tests.engine.support import ROOT, SOME_RULES, referee_of
-from tests.envs.support import ID, pick
+from tests.envs.support import V0, pick
 
 
 def checksum(*arrays):
@@ -38,7 +38,7 @@ def aec_game(rules, seed):
 
 
 def gymnasium_games(seed, **options):
-    env = gymnasium.make(ID, **options)
+    env = gymnasium.make(V0, **options)
     yield f"# RoundFool-v0: {options}, seed {seed}"
     for number in range(2):
         (observation, info), ended = env.reset(seed=None if number else seed), False

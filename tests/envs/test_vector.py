@@ -20,14 +20,14 @@ SIZE = 4
 
 def twins(mode, size=SIZE, **options):
     """Ours, and Gymnasium's loop over the single environment."""
-    loop = SyncVectorEnv([lambda: RoundFoolEnv(**options)] * size, autoreset_mode=mode)
+    loop = SyncVectorEnv([lambda: gymnasium.make(ID, **options)] * size, autoreset_mode=mode)
     return gymnasium.make_vec(ID, size, autoreset_mode=mode, **options), loop
 
 
 def play(envs, steps, mistakes=False):
     core, said = envs.unwrapped, []
     for turn in range(steps):
-        masks = core.call("action_masks") if hasattr(core, "call") else core.action_masks()
+        masks = core.call("action_masks")
         actions = [
             illegal(mask) if mistakes and (turn + 5 * game) % 41 == 0 else pick(mask, turn + game)
             for game, mask in enumerate(masks)
@@ -76,6 +76,46 @@ def test_it_equals_a_loop_over_single_environments(options, mode, skip_forced):
     assert {bool(info["illegal_action"].any()) for info in ends} == {False, True}
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("steps", [1, 22])
+@pytest.mark.parametrize("options", [None, {"dealer": 0}])
+def test_max_episode_steps_truncates_as_a_time_limit_does(options, steps, mode):
+    ours, theirs = (
+        [envs.reset(seed=7, options=options), *play(envs, 150, mistakes=True)]
+        for envs in twins(mode, opponents=["greedy", Dice()], max_episode_steps=steps)
+    )
+    assert_same(ours, theirs)
+    endings = {pair for step in ours[1:] for pair in zip(*step[2:4], strict=True)}
+    assert {(False, True), (True, steps == 1)} <= endings
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_members_are_read_and_opponents_set_game_by_game_as_in_the_loop(mode):
+    def story(envs):
+        said = [envs.reset(seed=3), envs.autoreset_mode]
+        for opponents in (
+            "random",
+            [Dice(), "heuristic", ("random", "greedy"), "random"],
+            "greedy",
+        ):
+            said += play(envs, 45)
+            envs.set_attr("opponents", opponents)
+            said += [name for name in envs.get_attr("opponents") if not isinstance(name, Dice)]
+        envs.set_attr("render_mode", "ansi")
+        said += [*play(envs, 45), envs.call("render"), envs.reset(seed=[None, 9, None, None])]
+        names = ("seat", "rules", "np_random_seed", "observation_space", "action_space")
+        return [*said, *map(envs.get_attr, names), [game.hands for game in envs.get_attr("game")]]
+
+    assert_same(*map(story, twins(mode)))
+
+
+def test_a_seed_also_seeds_np_random():
+    envs = gymnasium.make_vec(ID, SIZE)
+    envs.reset(seed=5)
+    assert envs.np_random_seed == 5
+    assert envs.np_random.random() == np.random.default_rng(5).random()
+
+
 @pytest.mark.parametrize("rules", RULE_SETS, ids=label)
 def test_it_equals_single_environments_under_every_rule_set(rules):
     seed = RULE_SETS.index(rules)
@@ -108,6 +148,11 @@ def test_reset_takes_seeds_and_deals_as_the_loop_does(mode, arguments):
         wrappers.FlattenObservation,
         lambda envs: wrappers.ClipReward(envs, -0.5, 0.5),
         lambda envs: wrappers.DtypeObservation(envs, np.float32),
+        lambda envs: wrappers.RescaleObservation(envs, np.float32(-1), np.float32(1)),
+        lambda envs: wrappers.ReshapeObservation(envs, (1, 613)),
+        lambda envs: wrappers.TransformObservation(envs, lambda seen: seen / 2),
+        lambda envs: wrappers.TransformAction(envs, lambda actions: actions % 53),
+        lambda envs: wrappers.TransformReward(envs, lambda rewards: 2 * rewards),
         wrappers.NormalizeObservation,
     ],
 )
@@ -192,6 +237,8 @@ def test_a_refused_call_changes_nothing(strict):
         ({"num_envs": 0}, "num_envs"),
         ({"num_envs": 10**9}, "to 4,194,304"),
         ({"threads": 0}, "threads"),
+        ({"max_episode_steps": 0}, "max_episode_steps"),
+        ({"dtype": "float16"}, "'float32' or 'int8'"),
         ({"autoreset_mode": "Disabled"}, "'NextStep' or 'SameStep'"),
         ({"render_mode": "human"}, "not 'human'"),
     ],

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import gymnasium
+import pytest
 
 import fool_env
 from agents.cli.arguments import Parser
@@ -81,6 +82,7 @@ def surface():
         yield from (f"fool {command} {flag}" for flag in parser._option_string_actions)
 
 
+@pytest.mark.filterwarnings("ignore:.*out of date")
 def test_the_public_names_and_signatures_are_the_pinned_ones():
     assert sorted(set(surface())) == PINNED.read_text().splitlines()
 

@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
 import agents
 from agents.network.model import load_model
@@ -12,37 +10,8 @@ from agents.network.shipped import FOLDER
 from agents.training.learner import Learner
 from agents.training.settings import Settings
 from fool_env import Game, Rules
-from fool_env.envs.single import RoundFoolEnv
 
 SMALL = {"num_envs": 64, "rollout_steps": 16, "minibatch": 256}
-
-
-def test_the_adapter_equals_a_dummy_vec_env():
-    options = {"players": 3, "opponents": ["greedy", "random"]}
-    ours, theirs = (
-        agents.make_sb3_env(4, **options),
-        DummyVecEnv([lambda: RoundFoolEnv(**options)] * 4),
-    )
-    ours.seed(5), theirs.seed(5)
-    np.testing.assert_array_equal(ours.reset(), theirs.reset())
-    rng, endings = np.random.default_rng(0), 0
-    for _ in range(150):
-        masks = np.stack(ours.env_method("action_masks"))
-        np.testing.assert_array_equal(masks, theirs.env_method("action_masks"))
-        actions = ((masks | (rng.random((4, 1)) < 0.01)) * rng.random(masks.shape)).argmax(1)
-        *found, infos = ours.step(actions)
-        *expected, their_infos = theirs.step(actions)
-        np.testing.assert_equal(found, expected)
-        for game in np.flatnonzero(found[2]):
-            endings += 1
-            for key in ("terminal_observation", "illegal_action", "TimeLimit.truncated"):
-                np.testing.assert_equal(infos[game][key], their_infos[game][key])
-    assert endings > 10
-
-
-def test_plain_maskable_ppo_trains_on_the_adapter():
-    model = MaskablePPO("MlpPolicy", VecMonitor(agents.make_sb3_env(8, strict=True)), n_steps=64)
-    assert model.learn(512).ep_info_buffer
 
 
 def test_it_learns_and_repeats_with_one_seed():
