@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.state import MAX_PLAYERS
+from agents.players.model_input import Normalise, normalisation, players_and_memory
 from fool_env.errors import InputError, shown, switch
 from fool_env.game import View
-from fool_env.observation import Bytes, observation_size
+from fool_env.observation import Bytes
 from fool_env.players import Player, check_turn
 from fool_env.rules import Rules
 
@@ -34,20 +34,34 @@ class BatchedFunction(Function):
 
 
 class Model(BatchedFunction):
-    """Holds only the policy: the model's environment and logs could not go to a worker."""
+    """Holds only the policy and its normalisation: an environment could not go to a worker."""
 
-    def __init__(self, policy: Any, players: int, memory: bool, name: str) -> None:
+    def __init__(self, policy: Any, normalise: Normalise | None, name: str) -> None:
+        self._players, memory = players_and_memory(policy.observation_space)
         super().__init__(policy.predict, memory, name)
-        self._players = players
+        self.policy, self.normalise = policy, normalise
+
+    def _input(self, observations: Bytes) -> NDArray[Any]:
+        if self.normalise is None:
+            return observations
+        floats = np.array(observations, np.float32)
+        normalised = np.asarray(self.normalise(floats))
+        if normalised.shape != floats.shape:
+            raise InputError(
+                f"normalise must keep the observations' shape, {floats.shape}, but it gave "
+                f"{normalised.shape}"
+            )
+        return normalised
 
     def act_batch(self, observations: Bytes, masks: NDArray[np.bool_]) -> Any:
         import torch
 
+        seen = self._input(observations)
         # On batches this small, PyTorch's threads mostly wait for each other on a busy machine.
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
-            return self._function(observations, action_masks=masks, deterministic=True)[0]
+            return self._function(seen, action_masks=masks, deterministic=True)[0]
         finally:
             torch.set_num_threads(threads)
 
@@ -74,20 +88,18 @@ def from_function(
     return kind(function, switch("memory", memory), name.strip("<>"))
 
 
-def from_model(model: Any) -> Player:
+def from_model(model: Any, normalise: Any = None) -> Player:
     """A `MaskablePPO` model, which plays its likeliest legal action in batches.
 
     The size of its observations tells the number of players and whether it has memory.
+
+    `normalise` is what the observations went through in training: a `VecNormalize`, Gymnasium's
+    `NormalizeObservation`, a function of a float32 array with a row for each game, or False for
+    nothing. By default it is the model's own `VecNormalize`, if it has one. A model whose input
+    was changed in some other way is refused.
     """
     policy: Any = getattr(model, "policy", None)
     predict = getattr(policy, "predict", None)
     if not callable(predict) or "action_masks" not in inspect.signature(predict).parameters:
         raise InputError(f"from_model needs a MaskablePPO model, not a {type(model).__name__}")
-    if getattr(model.get_vec_normalize_env(), "norm_obs", False):
-        raise InputError("this model's observations are normalised: do that in a from_function")
-    shape = policy.observation_space.shape
-    for players in range(2, MAX_PLAYERS + 1):
-        for memory in (True, False):
-            if shape == (observation_size(players, memory),):
-                return Model(policy, players, memory, type(model).__name__)
-    raise InputError(f"this model's observations, of shape {shape}, are not those of RoundFool-v0")
+    return Model(policy, normalisation(model, normalise), type(model).__name__)
