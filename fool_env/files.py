@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from fool_env.errors import InputError, shown
 StrPath = str | os.PathLike[str]
 
 MAX_JSON_DEPTH = 32
+_RENAME_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
@@ -56,7 +58,22 @@ def check_writable(path: StrPath, *, overwrite: bool) -> None:
             raise InputError(
                 f"{path} exists already; choose another name, or give --overwrite (overwrite=True)"
             )
+        if target.exists():  # On Windows, a spreadsheet that shows the file forbids this.
+            os.close(os.open(target, os.O_WRONLY))
         tempfile.TemporaryFile(dir=target.parent).close()
+
+
+def _rename(draft: Path, target: Path) -> None:
+    """Windows refuses while the target is open, as it briefly is for a reader or a virus scan."""
+    for pause in _RENAME_PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(pause)
+    try:
+        draft.replace(target)
+    except PermissionError as error:
+        raise OSError(f"{error.strerror}. Is it open in another program?") from None
 
 
 def write_atomically(path: StrPath, data: bytes | str) -> None:
@@ -75,7 +92,7 @@ def write_atomically(path: StrPath, data: bytes | str) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            _rename(draft, target)
         finally:
             draft.unlink(missing_ok=True)
 

@@ -177,3 +177,21 @@ def test_any_json_is_read_or_refused(data):
     except InputError:
         return
     assert document == json.loads(data)
+
+
+def test_a_rename_waits_for_a_program_that_has_the_file_open(tmp_path, monkeypatch):
+    def replace_as_on_windows(draft, target):
+        if readers:
+            readers.pop()
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return replace(draft, target)
+
+    replace, path = Path.replace, tmp_path / "file"
+    monkeypatch.setattr(Path, "replace", replace_as_on_windows)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    readers = [None] * 3
+    write_atomically(path, "old")
+    readers = [None] * 100
+    with pytest.raises(InputError, match="open in another program"):
+        write_atomically(path, "new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
