@@ -8,7 +8,6 @@ import ast
 import dis
 import hashlib
 import inspect
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -21,23 +20,16 @@ from typing import Any
 import numpy as np
 
 from fool_env.game import Game, View
-from fool_env.players import CompiledPlayer, parse_settings
+from fool_env.players import CompiledPlayer, typed_settings
 from fool_env.roster import is_compiled
 from fool_env.rules import Rules
-from fool_env.sources import OUR_PACKAGES, is_library, module_files, own_files, parsed
+from fool_env.sources import is_ours, is_users_module, module_files, own_files, parsed
 
 Tokens = Iterator[str]
 
 _PLAIN = (str, bytes, int, float, complex, np.generic, range, Enum, PurePath, type(None))
-_TYPED_SETTINGS = re.compile(r":(\s*\w+\s*=.*)", re.DOTALL)
 _MAX_DEPTH = 40
 _LIBRARY_DEPTH = 2  # Deep enough for a fitted model's arrays, and short of a library's machinery.
-
-
-def typed_settings(spec: Any) -> dict[str, Any]:
-    """The settings in a name such as `bot.py:Bot:depth=2`."""
-    typed = _TYPED_SETTINGS.search(spec) if isinstance(spec, str) else None
-    return parse_settings(typed[1]) if typed else {}
 
 
 def constructor_parameters(kind: type) -> dict[str, inspect.Parameter]:
@@ -70,23 +62,16 @@ def _is_network(value: Any) -> bool:
     return torch is not None and isinstance(value, torch.nn.Module)
 
 
-def _package(module: str | None) -> str:
-    return (module or "").partition(".")[0]
-
-
 class _Reader:
     """Turns a player into tokens. Of a value that is no `setting`, only code and weights count."""
 
     def __init__(self, player: Any, rules: Rules) -> None:
-        self._rules, self._home = rules, _package(type(player).__module__)
+        self._player, self._rules = player, rules
         self._seen: dict[int, Any] = {}  # It holds the values, so that no id comes twice.
         self.files: set[Path] = set()
 
     def _is_users(self, module: str | None) -> bool:
-        if _package(module) in (*OUR_PACKAGES, *sys.stdlib_module_names):
-            return False
-        file = getattr(sys.modules.get(module or ""), "__file__", None)
-        return _package(module) in (self._home, "__main__") or not (file and is_library(file))
+        return is_users_module(module, self._player)
 
     def _note_source(self, names: Mapping[str, Any]) -> bool:
         """A script also starts the run, and is edited to resume it, so its text cannot count."""
@@ -122,7 +107,11 @@ class _Reader:
             yield from self._read_once(value, setting, depth - 1)
 
     def _named(self, name: str, value: Any, setting: bool, depth: int = _MAX_DEPTH) -> Tokens:
-        if tokens := list(filter(None, self.read(value, setting, depth))):
+        try:
+            tokens = list(filter(None, self.read(value, setting, depth)))
+        except Exception:  # Looking at an object can run any code, and must not stop a run.
+            tokens = [type(value).__name__]
+        if tokens:
             yield from (name, "(", *tokens, ")")
 
     def _variable(self, name: str, value: Any) -> Tokens:
@@ -202,7 +191,7 @@ class _Reader:
             yield from self.read(value.policy, True)  # An SB3 model's buffers are not its play.
         elif isinstance(value, Game | View):
             return
-        elif _package(kind.__module__) in OUR_PACKAGES or self._is_users(kind.__module__):
+        elif is_ours(value) or self._is_users(kind.__module__):
             parameters = constructor_parameters(kind)
             yield from self.read(kind, True)
             for name, item in sorted(attributes.items()):
@@ -227,7 +216,7 @@ def fingerprint(player: Any, rules: Rules, spec: Any = None) -> str:
     """
     reader = _Reader(player, rules)
     tokens = list(reader.read(player, True))
-    if _package(type(player).__module__) not in OUR_PACKAGES:  # It may not keep its settings.
+    if not is_ours(player):  # It may not keep its settings.
         tokens.append(repr(sorted(typed_settings(spec).items())))
     files = {found for file in reader.files for found in own_files(file)}
     tokens += sorted(ast.unparse(parsed(file)) for file in files)  # Without comments or layout.

@@ -1,11 +1,11 @@
 """What a player is, and how a name becomes one."""
 
+import hashlib
 import importlib
 import inspect
 import os
 import re
-import runpy
-import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -16,13 +16,17 @@ import numpy as np
 from fool_env.engine.policies import Policy, Weights
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.game import View
+from fool_env.loading import add_to_path, run_file
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng
+from fool_env.sources import is_ours
 
 ENTRY_POINTS = "fool_env.players"
 _MODEL = "model"
 _MAX_SPEC_LENGTH = 4096
 _CLASS = re.compile(r"(?P<module>.+?):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?", re.DOTALL)
+_SETTINGS = re.compile(r":(\s*\w+\s*=.*)", re.DOTALL)
+_PATH = re.compile(r"([A-Za-z]:|[^:]*)[/\\]")  # A separator after a drive, or before any colon.
 
 
 class UnknownPlayer(InputError):
@@ -100,15 +104,24 @@ def parse_settings(text: str) -> dict[str, Any]:
     return settings
 
 
+def typed_settings(spec: Any) -> dict[str, Any]:
+    """The settings in a name such as `bot.py:Bot:depth=2`."""
+    if not isinstance(spec, str) or os.path.exists(spec):  # noqa: PTH110
+        return {}
+    typed = _SETTINGS.search(spec)
+    return parse_settings(typed[1]) if typed else {}
+
+
 def _users_class(module: str, name: str) -> Any:
     """Find `name` in a .py file, or in a module on the path or in the working folder."""
     try:
         if module.endswith(".py"):
-            names = runpy.run_path(module)
+            names = run_file(module)
         else:
-            if (here := str(Path.cwd())) not in sys.path:
-                sys.path.append(here)
+            add_to_path(Path.cwd())
             names = vars(importlib.import_module(module))
+    except InputError as error:
+        raise InputError(f"cannot load {shown(module)}: {error}") from error
     except (Exception, SystemExit) as error:  # The user's module may raise anything, or exit.
         raise InputError(f"cannot load {shown(module)}: {type(error).__name__}: {error}") from error
     if name not in names:
@@ -145,7 +158,7 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     if not exists and (match := _CLASS.fullmatch(spec)):
         factory = _users_class(match["module"], match["name"])
         return factory, parse_settings(match["settings"] or "")
-    if exists or "/" in name or os.sep in name:
+    if exists or _PATH.match(spec):
         return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
     raise UnknownPlayer(f"unknown player {shown(name)}; {hint}")
@@ -195,4 +208,20 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
         raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
     if not callable(getattr(player, "act", None)):
         raise InputError(f"{shown(spec)} is not a player: it has no method act(view)")
+    return player
+
+
+def veiled(seed: int) -> int:
+    """A one-way hash, for a user's player. The engine's generators can be run back to the pack."""
+    return int.from_bytes(hashlib.blake2b(b"%d" % seed, digest_size=8).digest())
+
+
+def seated_player(spec: Any, seed: int) -> Player:
+    """A player for games whose packs come from this seed."""
+    player = make_player(spec, veiled(seed) >> 32)  # Many libraries take seeds of 32 bits only.
+    if is_ours(player) and "seed" in typed_settings(spec):
+        warnings.warn(  # Not refused, because saved series and runs may have such a name.
+            f"the seed in {shown(spec)} has no effect: the seed of the games decides its moves",
+            stacklevel=1,
+        )
     return player

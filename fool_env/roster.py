@@ -14,9 +14,10 @@ from fool_env.engine.state import LEGAL, PLAYER, State
 from fool_env.errors import IllegalAction, shown
 from fool_env.game import Game, View
 from fool_env.observation import Bytes, observation_size, write_both
-from fool_env.players import CompiledPlayer, Player
+from fool_env.players import CompiledPlayer, Player, veiled
 from fool_env.refusals import refusal
 from fool_env.rules import Rules
+from fool_env.sources import is_ours
 
 
 @kernel
@@ -54,8 +55,7 @@ class Roster:
         if self.handles[index, 0]:
             return ask_policy(self.handles[index], state, rng)
         player = self.players[index]
-        if hasattr(player, "reseed"):
-            player.reseed(random_word(rng))
+        self._reseed(index, rng)
         return self._checked(index, state, player.act(View(self.rules, state, state.item(PLAYER))))
 
     def choose_many(self, index: int, states: State, rngs: Rng) -> NDArray[np.int64]:
@@ -63,8 +63,7 @@ class Roster:
         player = self.players[index]
         if not hasattr(player, "act_batch"):
             return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
-        if hasattr(player, "reseed"):
-            player.reseed(random_word(rngs[0]))
+        self._reseed(index, rngs[0])
         # Many learners keep a replay buffer under the name `memory`.
         size = observation_size(self.rules.players, getattr(player, "memory", True) is not False)
         observations = np.empty((len(states), size), np.int8)
@@ -79,6 +78,12 @@ class Roster:
             )
         pairs = zip(states, actions.tolist(), strict=True)
         return np.array([self._checked(index, state, action) for state, action in pairs])
+
+    def _reseed(self, index: int, rng: Rng) -> None:
+        player = self.players[index]
+        if hasattr(player, "reseed"):
+            word: Any = random_word(rng)
+            player.reseed(word if is_ours(player) else veiled(word))
 
     def _checked(self, index: int, state: State, action: Any) -> int:
         if type(action) is int and 0 <= action < ACTIONS and state.item(LEGAL) >> action & 1:

@@ -12,6 +12,15 @@ from pathlib import Path
 OUR_PACKAGES = ("fool_env", "agents")
 
 
+def package_of(module: str | None) -> str:
+    return (module or "").partition(".")[0]
+
+
+def is_ours(value: object) -> bool:
+    """Whether this object's very class comes with round-fool."""
+    return package_of(type(value).__module__) in OUR_PACKAGES
+
+
 @cache
 def _library_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
@@ -19,9 +28,20 @@ def _library_folders() -> list[Path]:
     return [Path(folder).resolve() for folder in folders if folder != sys.prefix]
 
 
+@cache
 def is_library(file: str | Path) -> bool:
     """Whether this file is Python's own, or was installed."""
     return any(map(Path(file).resolve().is_relative_to, _library_folders()))
+
+
+def is_users_module(name: str | None, player: object) -> bool:
+    """The package of the player's class is the user's even if it was installed."""
+    package = package_of(name)
+    if package in OUR_PACKAGES or package in sys.stdlib_module_names:
+        return False
+    file = getattr(sys.modules.get(name or ""), "__file__", None)
+    is_home = package in (package_of(type(player).__module__), "__main__")
+    return is_home or not (file and is_library(file))
 
 
 def parsed(file: Path) -> ast.Module:
@@ -60,7 +80,7 @@ def own_files(file: Path) -> list[Path]:
         for name, dots in imported_names(parsed(current)):
             if dots:
                 folders = [str(folder) for folder in current.parents[dots - 1 : dots]]
-            elif name.partition(".")[0] in (*OUR_PACKAGES, *sys.stdlib_module_names):
+            elif package_of(name) in (*OUR_PACKAGES, *sys.stdlib_module_names):
                 continue
             else:
                 folders = [str(files[0].parent), *sys.path]

@@ -9,6 +9,7 @@ import numpy as np
 
 from agents.analysis import Judge
 from agents.process.shell import shell_command
+from agents.process.streams import flush_output
 from agents.terminal import lessons
 from agents.terminal.console import Console, short_names
 from agents.terminal.entries import actions_for, as_typed
@@ -18,7 +19,7 @@ from fool_env import Game, InputError, Record, Rules, Series
 from fool_env.cards import split_words
 from fool_env.drawing.text import counted, result, table_lines
 from fool_env.errors import shown, suggestion
-from fool_env.players import make_player
+from fool_env.players import seated_player
 from fool_env.records.turns import turn_goes_on, turns
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng, seed_word
@@ -47,7 +48,7 @@ class Sitting:
         self._players, self._names = players, short_names(players)
         self._seat, self._seed, self._file = players.index(YOU), seed_word(seed), file
         self._opponents = {
-            seat: Roster([make_player(name, self._seed_for(seat))], rules)
+            seat: Roster([seated_player(name, self._seed_for(seat))], rules)
             for seat, name in enumerate(players)
             if seat != self._seat
         }
@@ -135,7 +136,8 @@ class Sitting:
         for turn in islice(turns(self._game), self._told, None):
             if turn_goes_on(turn.after):
                 break
-            print(*tell(turn, self._names, self._console.card), sep="\n", flush=True)
+            print(*tell(turn, self._names, self._console.card), sep="\n")
+            flush_output()  # Nobody plays on at a terminal that has gone.
             self._told += 1
             if turn.after.phase == "lead" and not self._knows_bouts:
                 self._knows_bouts = True
