@@ -1,6 +1,8 @@
 """Start `fool`. This stands outside `agents`, so that it can tell when that name is taken."""
 
+import os
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,4 +21,7 @@ def main() -> int:
         return 2
     from agents.cli import main as fool
 
-    return fool()
+    status = fool()
+    with suppress(OSError):  # What a player's library prints as it exits is no result.
+        os.dup2(2, 1)
+    return status

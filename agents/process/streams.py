@@ -1,10 +1,11 @@
 """Standard streams that cost no work, whatever their encoding and even if the terminal is gone."""
 
+import ctypes
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
 
@@ -73,3 +74,33 @@ def flush_output() -> None:
     sys.stdout.flush()
     if isinstance(sys.stdout, _Forgiving) and sys.stdout.failure:
         raise sys.stdout.failure
+
+
+def print_document(text: str) -> None:
+    """Our files are UTF-8, also those that the shell makes of the standard output."""
+    if hasattr(sys.stdout, "reconfigure") and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(text, end="")
+
+
+def _flush_buffers() -> None:
+    """Python's and C's, for file descriptor 1."""
+    if sys.__stdout__:
+        with suppress(OSError, ValueError):
+            sys.__stdout__.flush()
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+
+
+@contextmanager
+def output_to_errors() -> Iterator[None]:
+    """Send all that is printed to the standard error, also from C and from child processes."""
+    with ExitStack() as stack:
+        _flush_buffers()
+        with suppress(OSError):  # A stream may be closed.
+            output = os.dup(1)
+            stack.callback(os.close, output)
+            stack.callback(os.dup2, output, 1)
+            os.dup2(2, 1)
+        stack.callback(_flush_buffers)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
