@@ -4,19 +4,18 @@ import hashlib
 import inspect
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agents.fingerprint import constructor_parameters
 from fool_env.errors import InputError, shown
-from fool_env.players import CompiledPlayer, Player, make_player, parse_settings
+from fool_env.players import CompiledPlayer, Player, seated_player, typed_settings
 from fool_env.roster import is_compiled
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
 MAX_NAME_LENGTH = 4096
-_SETTINGS = re.compile(r":(\s*\w+\s*=.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -68,16 +67,12 @@ def player_of(spec: Any, seed: int) -> Player:
         raise InputError(f"make this {type(spec).__name__} a player with agents.from_model(model)")
     if not hasattr(spec, "act") and inspect.isroutine(spec):
         raise InputError("make this function a player with agents.from_function(function)")
-    return make_player(spec, seed)
+    return seated_player(spec, seed)
 
 
 def _settings(text: str | None, player: Player) -> dict[str, Any]:
     """Defaults are included, as a later release may have others."""
-    try:
-        parameters = dict(inspect.signature(type(player)).parameters)
-    except ValueError:
-        parameters = {}
-    parameters.pop("seed", None)
+    parameters = constructor_parameters(type(player))
     if text is None:
         missing = inspect.Parameter.empty
         found = {
@@ -87,8 +82,7 @@ def _settings(text: str | None, player: Player) -> dict[str, Any]:
         found = {key: parameter.default for key, parameter in parameters.items()}
         if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             found |= {"path": text} if "path" in parameters else {}
-        elif typed := _SETTINGS.search(text):
-            found |= parse_settings(typed[1])
+        found |= typed_settings(text)
     return {
         key: str(value) if isinstance(value, float) and not math.isfinite(value) else value
         for key, value in found.items()

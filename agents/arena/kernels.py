@@ -29,6 +29,8 @@ Small = NDArray[np.int8]
 ORDER, WAITING, LENGTH = range(3)
 STATUS_SIZE = 3
 
+_STINT_NANOSECONDS = 50_000_000
+
 ACTION_BITS = 8
 """An entry of the log is a game's number, with an action in these low bits."""
 
@@ -49,18 +51,20 @@ def advance_tables(
     seconds: NDArray[np.float32],
     log: Ints,
     used: int,
-) -> int:
-    """Play each table's order, then on until a player in Python is to act or the log is full.
+) -> tuple[int, int]:
+    """Play each table's order, then on until a player in Python is to act.
 
-    Return how much of the log is used.
+    Return how much of the log is used, and the table to go on from. That is before `stop` if the
+    log is full, or if it is time to let Python see to Ctrl-C.
     """
+    spent = 0
     states, rngs, lineups, handles, statuses = tables
     for table in range(start, stop):
         state, status = states[table], statuses[table]
         status[WAITING] = NOBODY
         while not is_over(state):
-            if used == len(log):
-                return used
+            if used == len(log) or spent > _STINT_NANOSECONDS:
+                return used, table
             seat, action = state[PLAYER], status[ORDER]
             if action == NOBODY:
                 handle = handles[lineups[table, seat]]
@@ -69,13 +73,15 @@ def advance_tables(
                     break
                 before = nanoseconds()
                 action = ask_policy(handle, state, rngs[table, seat:])
-                seconds[games[table], seat] += 1e-9 * max(0, nanoseconds() - before)
+                took = max(0, nanoseconds() - before)
+                seconds[games[table], seat] += 1e-9 * took
+                spent += took
             play(state, action)
             log[used] = games[table] << ACTION_BITS | action
             used += 1
             status[ORDER] = NOBODY
             status[LENGTH] += 1
-    return used
+    return used, stop
 
 
 @kernel

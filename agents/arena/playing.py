@@ -1,13 +1,17 @@
 """Play deals in this process."""
 
 import traceback
+from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from functools import cached_property
 from time import perf_counter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.blunders import judge
+from agents.arena.copies import Copies
 from agents.arena.games import Played, dealt_game
 from agents.arena.kernels import (
     ACTION_BITS,
@@ -52,6 +56,21 @@ class Host:
         # Beside a player that may think for long it is small, to keep the steps of a run short.
         tables = _MIXED_BATCH_TABLES if self.single or plan.blunders else _BATCH_TABLES
         self.block = max(1, tables // plan.tables) if self.batched else 1
+        self.dismissed = False  # Tells threads to give up their games.
+        # An object may have been entered under several names.
+        ids = [id(player) for player in players]
+        self.objects = np.array([ids.index(number) for number in ids])
+
+    @cached_property
+    def copies(self) -> dict[int, Copies]:
+        """By the first entrant of each unbatched Python object."""
+        plan, players = self.plan, self.roster.players
+        seats = Counter(self.objects[plan.lineups(range(1))].ravel().tolist())
+        return {
+            first: Copies(players[first], plan.names[first], count, plan.rules)
+            for first, count in seats.items()
+            if first in self.single
+        }
 
     def play(self, deals: range) -> Played:
         size = self.block if self.batched else len(deals)
@@ -69,11 +88,21 @@ class _Block:
         self.host, self.plan, self.deals = host, host.plan, deals
         self.lineups, self.rngs = self.plan.lineups(deals), self.plan.choices(deals)
         tables, seats = self.lineups.shape
+        self.copies, self.seat_numbers = host.copies, self._seat_numbers()
         self.states = np.tile(blank_state(self.plan.rules), (tables, 1))
         self.statuses = np.full((tables, STATUS_SIZE), NOBODY)
         self.games = np.arange(tables) * self.plan.series
         self.seconds = np.zeros((tables * self.plan.series, seats), np.float32)
         self.log, self.used = np.empty(len(self.seconds) * _USUAL_MOVES, np.int64), 0
+
+    def _seat_numbers(self) -> Ints:
+        """By table and seat, how many seats its object has had before this one in the deal."""
+        by_deal = self.host.objects[self.lineups].reshape(len(self.deals), -1)
+        numbers = np.zeros(by_deal.shape, np.int64)
+        for first in self.host.copies:
+            own = by_deal == first
+            numbers[own] = own.cumsum(axis=1)[own] - 1
+        return numbers.reshape(self.lineups.shape)
 
     def play(self) -> NDArray[np.uint8]:
         packs = self.plan.packs(self.deals)
@@ -104,18 +133,24 @@ class _Block:
         tables = self.states, self.rngs, self.lineups, self.host.roster.handles, self.statuses
         while True:
             arguments = tables, self.games, self.seconds, self.log, self.used
-            self.used = advance_tables(start, stop, *arguments)
-            if self.used < len(self.log):
+            self.used, start = advance_tables(start, stop, *arguments)
+            if start == stop:
                 return
+            if self.host.dismissed:
+                raise CancelledError
             if self.statuses[:, LENGTH].max() > MAX_MOVES:
                 raise InputError(f"a game has passed {MAX_MOVES:,} moves; lower stalemate_after")
-            self.log = np.concatenate([self.log, self.log])
+            if self.used == len(self.log):
+                self.log = np.concatenate([self.log, self.log])
 
     def _ask(self, entrant: int, table: int) -> None:
         state = self.states[table]
         seat, before = state.item(PLAYER), perf_counter()
         try:
-            action = self.host.roster.choose(entrant, state, self.rngs[table, seat:])
+            copies = self.copies[self.host.objects.item(entrant)]
+            action = copies.choose(
+                self.seat_numbers.item(table, seat), state, self.rngs[table, seat:]
+            )
         except (Exception, SystemExit) as error:
             raise self._failure(entrant, table, error) from error
         self.seconds[self.games[table], seat] += perf_counter() - before

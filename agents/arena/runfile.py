@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from agents.arena.settings import Blunders, Sprt
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, explained, parse_json, write_atomically
-from fool_env.rules import differences, rules_from
+from fool_env.rules import rules_from
 
 _KIND, _DEALS_KIND, _VERSION = "round-fool arena run", "round-fool arena deals", 1
 MAX_FILE_BYTES = 4 * 2**30
@@ -36,16 +36,18 @@ _ARRAYS = {"moves": "u1", "seconds": "<f4", "judged": "<i4"}
 class SavedRun(NamedTuple):
     plan: Plan
     release: str  # the version of round-fool that played
+    fingerprints: list[str] | None  # by entrant; the first release's files have none
     parts: list[Games]
-    size: int  # of the whole lines, in bytes
+    size: int  # in bytes, up to the last whole line's closing brace
 
 
 def _line(kind: str, content: dict[str, Any]) -> bytes:
     return json.dumps({"format": kind, "version": _VERSION, **content}).encode() + b"\n"
 
 
-def plan_line(plan: Plan) -> bytes:
-    return _line(_KIND, {"round_fool": version("round-fool"), **asdict(plan)})
+def plan_line(plan: Plan, fingerprints: list[str]) -> bytes:
+    release = version("round-fool")
+    return _line(_KIND, {"round_fool": release, **asdict(plan), "fingerprints": fingerprints})
 
 
 def deals_line(played: Played) -> bytes:
@@ -73,6 +75,13 @@ def _parse_plan(line: dict[str, Any]) -> Plan:
         None if line["sprt"] is None else Sprt(**line["sprt"]),
         None if line["blunders"] is None else Blunders(**line["blunders"]),
     )
+
+
+def _parse_fingerprints(line: dict[str, Any], plan: Plan) -> list[str] | None:
+    found = line.get("fingerprints")
+    if found is not None and not (isinstance(found, list) and len(found) == len(plan.entrants)):
+        raise InputError("it needs a fingerprint for each entrant")
+    return found
 
 
 def _parse_deals(line: dict[str, Any], plan: Plan, start: int) -> Games:
@@ -106,71 +115,76 @@ def _parsing(path: StrPath, number: int) -> Iterator[None]:
         raise InputError(f"{path} is corrupt in line {number}: {cause}") from None
 
 
+def _whole_lines(file: BinaryIO, path: StrPath) -> Iterator[tuple[int, bytes, int]]:
+    """Each line's number, content and end. Blank lines, and a last one that is cut off, are not."""
+    number, start, limit = 1, 0, _MAX_PLAN_BYTES
+    while line := file.readline(limit):
+        if len(line) == limit:
+            raise InputError(f"{path} has a line of more than {limit:,} bytes")
+        content = line.rstrip()
+        if content and (line.endswith(b"\n") or content.endswith(b"}")):
+            yield number, content, start + len(content)
+            limit = MAX_LINE_BYTES
+        number, start = number + 1, start + len(line)
+
+
 def read_run(path: StrPath) -> SavedRun:
-    """A last line that is cut off is left out."""
     with explained("read", path), Path(path).open("rb") as file:
         if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES:,} bytes")
-        line = file.readline(_MAX_PLAN_BYTES)
-        if not line.endswith(b"\n") or line.strip() == b"{":
+        lines = _whole_lines(file, path)
+        number, line, size = next(lines, (1, b"{", 0))
+        if line.strip() == b"{":
             raise InputError(f"{path} is cut off, or is not a {_KIND} file")
         header = parse_json(line, path, _KIND, _VERSION)
-        with _parsing(path, 1):
+        with _parsing(path, number):
             plan, release = _parse_plan(header), checked_name(header["round_fool"])
+            fingerprints = _parse_fingerprints(header, plan)
         parts: list[Games] = []
-        size, deals = len(line), 0
-        while (line := file.readline(MAX_LINE_BYTES)).endswith(b"\n"):
-            with _parsing(path, len(parts) + 2):
+        deals = 0
+        for number, line, end in lines:
+            with _parsing(path, number):
                 content = parse_json(line, "it", _DEALS_KIND, _VERSION)
                 parts.append(_parse_deals(content, plan, deals))
-            size, deals = size + len(line), content["stop"]
-        if len(line) == MAX_LINE_BYTES:
-            raise InputError(f"{path} has a line of more than {MAX_LINE_BYTES:,} bytes")
-    return SavedRun(plan, release, parts, size)
-
-
-def _misfit(saved: SavedRun, plan: Plan) -> str:
-    old = saved.plan
-    if saved.release != version("round-fool"):
-        return f"round-fool {saved.release}, not {version('round-fool')}"
-    if old.rules != plan.rules:
-        return differences(old.rules, plan.rules)
-    for field in ("names", "seed", "against", "series", "sprt", "blunders"):
-        if getattr(old, field) != getattr(plan, field):
-            label = "entrants" if field == "names" else field
-            return f"{label}={getattr(old, field)}, not {getattr(plan, field)}"
-    for before, now in zip(old.entrants, plan.entrants, strict=True):
-        for field in ("player", "settings", "weights"):
-            if (then := getattr(before, field)) != getattr(now, field):
-                return f"{before.name} with {field} {then}, not {getattr(now, field)}"
-    return ""
+            size, deals = end, content["stop"]
+    return SavedRun(plan, release, fingerprints, parts, size)
 
 
 class RunFile:
-    """A run file that this run has to itself. `parts` are the deals that it held."""
+    """A run file that this run has to itself."""
 
-    def __init__(self, path: StrPath, plan: Plan, resume: bool) -> None:
-        self._path, self._size = path, len(plan_line(plan))
-        self.parts: list[Games] = []
-        if not resume:
-            write_atomically(path, plan_line(plan))
-            return
-        saved = read_run(path)
-        if misfit := _misfit(saved, plan):
-            raise InputError(f"cannot resume {path}: it was played with {misfit}")
-        self.parts, self._size = saved.parts, saved.size
-        self._write(b"")  # Drops a cut-off line, and shows that we may write.
+    def __init__(self, path: StrPath) -> None:
+        self._path, self._size = path, 0
+        self._unwritten = b""
+
+    def start(self, header: bytes) -> None:
+        """An old file stays until there are deals to put in its place."""
+        if Path(self._path).exists():
+            self._unwritten = header
+        else:
+            self._replace(header)
+
+    def go_on_from(self, saved: SavedRun) -> None:
+        self._size = saved.size
+        self._write(b"\n")  # Drops a cut-off line, and shows that we may write.
+
+    def _replace(self, content: bytes) -> None:
+        write_atomically(self._path, content)
+        self._size, self._unwritten = len(content), b""
 
     def add(self, played: Played) -> None:
-        self._write(deals_line(played))
+        if self._unwritten:
+            self._replace(self._unwritten + deals_line(played))
+        else:
+            self._write(deals_line(played))
 
     def _write(self, line: bytes) -> None:
         if len(line) >= MAX_LINE_BYTES or self._size + len(line) > MAX_FILE_BYTES:
             raise InputError(f"{self._path} has reached the limit on the size of a run file")
         with explained("write", self._path), Path(self._path).open("r+b") as file:
-            file.truncate(self._size)
             file.seek(self._size)
             file.write(line)
+            file.truncate()
             file.flush()
             os.fsync(file.fileno())
         self._size += len(line)
@@ -190,6 +204,6 @@ def reserved(path: StrPath) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(OSError):
+        with suppress(OSError):  # While it is held: filelock retries if it has locked a lost file.
             Path(lock.lock_file).unlink()
         lock.release()

@@ -12,10 +12,12 @@ from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.playing import Host
 from agents.arena.ratings import points
-from agents.arena.runfile import RunFile, deals_line, plan_line, reserved
+from agents.arena.resuming import misfit
+from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import Blunders, Sprt
 from agents.arena.workers import MAX_WORKERS, play_deals
+from agents.fingerprint import fingerprint
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules, checked_rules
@@ -61,6 +63,14 @@ class Run:
         self._test = SequentialTest(sprt) if sprt else None
         self._parts: list[Games] = []
         self.deals = 0
+        self._specs = list(specs.values())
+        self._fingerprints: list[str] = []
+
+    def identify(self) -> None:
+        """Note who the players are, before they play. Only a run that may be saved needs this."""
+        if not self._fingerprints:
+            pairs = zip(self._host.roster.players, self._specs, strict=True)
+            self._fingerprints = [fingerprint(one, self.plan.rules, spec) for one, spec in pairs]
 
     @property
     def _is_decided(self) -> bool:
@@ -83,6 +93,7 @@ class Run:
         check_writable(path, overwrite=True)
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"cannot keep a run in {path}: it is not a plain file")
+        self.identify()
         with reserved(path):
             try:
                 check_writable(path, overwrite=resume or overwrite)
@@ -90,7 +101,17 @@ class Run:
                 raise InputError(
                     f"{path} exists already; ask to resume or to overwrite it"
                 ) from None
-            yield RunFile(path, self.plan, resume)
+            file = RunFile(path)
+            if resume:
+                saved = read_run(path)
+                if other := misfit(saved, self.plan, self._fingerprints):
+                    raise InputError(f"cannot resume {path}: it was played with {other}")
+                file.go_on_from(saved)
+                for part in saved.parts:
+                    self._add(part)
+            else:
+                file.start(plan_line(self.plan, self._fingerprints))
+            yield file
 
     def play(
         self,
@@ -113,12 +134,14 @@ class Run:
             raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
         if resume and save is None:
             raise InputError("to resume a run, name the file that it was saved to")
+        if resume and overwrite:
+            raise InputError("ask to resume a run or to overwrite it, not both")
+        if overwrite and save is None:
+            raise InputError("there is no file to overwrite: name one to save to")
         with ExitStack() as stack:
             file = (
                 None if save is None else stack.enter_context(self._file(save, resume, overwrite))
             )
-            for part in file.parts if file else ():
-                self._add(part)
             if self.deals < deals and not self._is_decided:
                 bar = stack.enter_context(self._bar(deals)) if progress else None
                 stream = play_deals(self._host, range(self.deals, deals), workers, scheduler)
@@ -158,7 +181,7 @@ class Run:
 
     def save(self, path: StrPath) -> None:
         """Write the finished deals of a run that had no file."""
-        lines, start = [plan_line(self.plan)], 0
+        lines, start = [plan_line(self.plan, self._fingerprints)], 0
         for part in self._parts:
             stop = start + len(part) // self.plan.games_per_deal
             lines.append(

@@ -1,25 +1,24 @@
 """Share deals among threads, processes or a Dask cluster, and hand them back in order."""
 
-import multiprocessing
-import os
 import pickle
 import secrets
-import signal
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from agents.arena.crew import Crew, Remote
 from agents.arena.games import Played
 from agents.arena.playing import Host
 from fool_env.errors import InputError, shown
 from fool_env.extras import require_extra
-from fool_env.players import make_player
+from fool_env.players import seated_player
 
 MAX_WORKERS = 1024
 _TASK_SECONDS = 0.25  # So long is what an interruption loses, unless one deal takes longer.
@@ -61,7 +60,7 @@ def _play_packed(parcel: tuple[str, str, bytes], deals: range) -> tuple[Played, 
             raise InputError(f"a worker has round-fool {ours}, not {theirs}")
         plan, packed = pickle.loads(content)
         try:
-            players = [make_player(pickle.loads(player), plan.seed) for player in packed]
+            players = [seated_player(pickle.loads(player), plan.seed) for player in packed]
         except (ImportError, AttributeError) as error:
             raise InputError(f"a worker cannot load a player: {error}") from error
         _worker.host, _worker.token = Host(plan, players), token
@@ -80,42 +79,32 @@ def _here(host: Host) -> Iterator[_Pool]:
 
 @contextmanager
 def _threads(host: Host, workers: int) -> Iterator[_Pool]:
-    pool = ThreadPoolExecutor(workers)
+    crew = Crew(workers, lambda: partial(_timed, host))
     try:
-        yield _Pool(lambda deals: pool.submit(_timed, host, deals), lambda: 2 * workers)
+        yield _Pool(crew.submit, lambda: 2 * workers)
     finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_process(lifeline: Any) -> None:
-    """A worker ends as soon as the run lets go of the lifeline, even by being killed."""
-
-    def watch() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
-
-    sys.stdout = sys.stderr  # What a player prints must not spoil the results.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+        host.dismissed = True
+        crew.close()
 
 
 @contextmanager
 def _processes(host: Host, workers: int) -> Iterator[_Pool]:
-    parcel, context = _packed(host), multiprocessing.get_context("spawn")
-    lifeline, our_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, context, _start_process, (lifeline,))
+    work = partial(_play_packed, _packed(host))
+    remotes: list[Remote] = []
+
+    def hire() -> Remote:
+        remotes.append(Remote(work))
+        return remotes[-1]
+
+    crew = Crew(workers, hire)
     try:
-        yield _Pool(lambda deals: pool.submit(_play_packed, parcel, deals), lambda: 2 * workers)
-    except BrokenExecutor:
-        raise InputError(
-            "a worker process died. A script that uses workers must be a file, and start its run "
-            'under `if __name__ == "__main__":`'
-        ) from None
+        yield _Pool(crew.submit, lambda: 2 * workers)
     finally:
-        our_end.close()
-        pool.shutdown()
-        lifeline.close()
+        for remote in remotes:
+            remote.kill()
+        crew.close()
+        for remote in remotes:
+            remote.join()
 
 
 @contextmanager
@@ -151,6 +140,14 @@ def _pool(host: Host, workers: int, scheduler: str | None) -> AbstractContextMan
     return _processes(host, workers) if in_python else _threads(host, workers)
 
 
+def _result(future: Any) -> tuple[Played, float]:
+    """In short waits, since Ctrl-C does not end a wait on Windows."""
+    while not future.done():
+        with suppress(TimeoutError):
+            return future.result(_TASK_SECONDS)
+    return future.result()
+
+
 def play_deals(
     host: Host, deals: range, workers: int, scheduler: str | None
 ) -> Generator[Played, None, None]:
@@ -167,6 +164,6 @@ def play_deals(
                     stop = min(deals.stop, (start // block + blocks) * block)
                     under_way.append(pool.submit(range(start, stop)))
                     start = stop
-            played, seconds = under_way.popleft().result()
+            played, seconds = _result(under_way.popleft())
             size = min(most, int(len(played.deals) * min(8, _TASK_SECONDS / max(seconds, 1e-6))))
             yield played

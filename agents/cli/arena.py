@@ -3,8 +3,9 @@
 import argparse
 import os
 import sys
+import tempfile
 import time
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from agents.arena.runfile import reserved
 from agents.arena.running import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
 from agents.cli.arguments import add_rules, given_rules
 from agents.process.shell import shell_command
-from agents.process.streams import flush_output
+from agents.process.signals import on_stop_signals
+from agents.process.streams import flush_output, output_to_errors, print_document
 from fool_env.errors import InputError, whole_number
 from fool_env.files import check_writable
 from fool_env.rules import Rules
@@ -105,6 +107,10 @@ def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: v for name, v in values.items() if v is not None and v is not False and v != []}
 
 
+def _replaces_run(arguments: argparse.Namespace) -> bool:
+    return arguments.overwrite and arguments.save is not None and not arguments.resume
+
+
 def _check_flags(arguments: argparse.Namespace) -> None:
     if arguments.load is not None and _typed(arguments, *vars(arguments).keys() - _WITH_LOAD):
         raise InputError("--load plays nothing, so it takes only the flags for output")
@@ -114,6 +120,8 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         whole_number("--record", arguments.record, 0)
         if arguments.json:
             raise InputError("give --json or --record, not both: each takes the standard output")
+    if arguments.overwrite and not (_replaces_run(arguments) or _typed(arguments, "csv", "report")):
+        raise InputError("--overwrite needs --csv, --report, or --save without --resume")
     paths = _typed(arguments, "csv", "report", "save", "load").values()
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("--csv, --report, --save and --load each need a file of their own")
@@ -134,38 +142,43 @@ def _new_run(arguments: argparse.Namespace) -> Run:
     )
 
 
-def _keep(run: Run, path: str | None) -> None:
-    """Say how to go on. A run without a file gets one now."""
-    if path is None:
-        path = f"arena-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
+def _new_file(run: Run) -> str | None:
+    """In the working folder, or if that is full or read-only, among the temporary files."""
+    name = f"arena-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
+    for is_temporary in (False, True):
         try:
+            path = str(Path(tempfile.gettempdir(), name)) if is_temporary else name
             run.save(path)
-        except InputError as error:  # It must not hide why the run stopped.
+        except (InputError, OSError) as error:  # It must not hide why the run stopped.
             print(f"fool: {error}", file=sys.stderr)
-            return
-    flags = shell_command("--save", path, "--resume")
-    print(f"fool: {run.deals:,} finished deals are kept; go on with {flags}", file=sys.stderr)
+        else:
+            return path
+    return None
+
+
+def _keep(run: Run, path: str | None) -> None:
+    """Say how to go on. A run without a file gets one now, whatever signals follow."""
+    with on_stop_signals(lambda number, frame: None):
+        path = path or _new_file(run)
+    if path is not None:
+        flags = shell_command("--save", path, "--resume")
+        print(f"fool: {run.deals:,} finished deals are kept; go on with {flags}", file=sys.stderr)
 
 
 def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
-    options = _typed(arguments, "workers", "scheduler", "save", "resume", "overwrite")
+    options = _typed(arguments, "workers", "scheduler", "save", "resume")
     deals = run.checked_deals(arguments.deals)
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
-    try:
-        return run.comparison(run.play(deals, progress=True, **options))
-    except BaseException as error:
-        if isinstance(error, PlayerFailure):
-            print(error.record, file=sys.stderr)
-        if run.deals:
-            _keep(run, arguments.save)
-        raise
+    run.identify()
+    games = run.play(deals, progress=True, overwrite=_replaces_run(arguments), **options)
+    return run.comparison(games)
 
 
 def _write(result: Comparison, arguments: argparse.Namespace) -> None:
     try:
         if arguments.record is not None:
-            print(result.record(arguments.record), end="")
+            print_document(str(result.record(arguments.record)))
         else:
             print(result.to_json() if arguments.json else result)
         flush_output()
@@ -176,6 +189,23 @@ def _write(result: Comparison, arguments: argparse.Namespace) -> None:
             result.save_csv(arguments.csv, overwrite=arguments.overwrite)
 
 
+def _play_and_write(arguments: argparse.Namespace) -> None:
+    run = None
+    try:
+        with output_to_errors():  # What a player prints must not spoil the results.
+            run = _new_run(arguments)
+            result = _play(run, arguments)
+        _write(result, arguments)
+    except BaseException as error:
+        if isinstance(error, PlayerFailure):
+            print(error.record, file=sys.stderr)
+        if run and run.deals and not isinstance(error, BrokenPipeError):
+            _keep(run, arguments.save)
+        raise
+    with output_to_errors():  # Nor must its last words.
+        del run
+
+
 def run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     with ExitStack() as stack:
@@ -183,12 +213,7 @@ def run(arguments: argparse.Namespace) -> None:
             check_writable(path, overwrite=arguments.overwrite)
             if Path(path).is_file() or not Path(path).exists():  # A pipe is not ours to lock.
                 stack.enter_context(reserved(path))
-        with redirect_stdout(sys.stderr):  # What a player prints must not spoil the results.
-            played = _new_run(arguments) if arguments.load is None else None
-            result = Comparison.load(arguments.load) if played is None else _play(played, arguments)
-        try:
-            _write(result, arguments)
-        except (InputError, OSError) as error:  # A full disk costs no deal.
-            if played is not None and not isinstance(error, BrokenPipeError):
-                _keep(played, arguments.save)
-            raise
+        if arguments.load is None:
+            _play_and_write(arguments)
+        else:
+            _write(Comparison.load(arguments.load), arguments)

@@ -3,6 +3,7 @@
 import csv
 import errno
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -18,6 +19,7 @@ from agents.arena import Comparison
 from agents.cli import main
 from fool_env import Record
 from tests.arena.support import quietly
+from tests.process.test_process import ClosedTerminal
 
 NAMES = ["=1+1", "<script>alert(1)</script>", ' @x","=y [z]', "Дурак &amp;"]
 MINE = """
@@ -104,6 +106,9 @@ def test_a_saved_run_gives_its_tables_files_and_records_again(fool):
         ("greedy random --report no/where.html", "cannot write no/where.html"),
         ("greedy random --save . --overwrite", "is a folder"),
         ("greedy random --csv a --report ./a", "a file of their own"),
+        ("greedy random --overwrite", "--overwrite needs"),
+        ("greedy random --save old --resume --overwrite", "--overwrite needs"),
+        ("--load old --overwrite", "--overwrite needs"),
         ("--load old --seed 0", "only the flags for output"),
         ("--load old", "old is cut off or corrupt"),
     ],
@@ -148,6 +153,68 @@ def test_results_that_cannot_be_written_cost_no_deal(fool, monkeypatch, flag):
     assert f"9 finished deals are kept; go on with --save {kept} --resume" in err
     assert fool(f"greedy random --deals 9 --{flag} out --save {kept} --resume")[0] == 0
     assert Path("out").stat().st_size > 0
+
+
+def test_overwrite_beside_resume_is_for_the_other_files(fool):
+    fool("greedy random --deals 3 --save run --csv games")
+    assert fool("greedy random --deals 2 --save run --resume --csv games --overwrite")[0] == 0
+    assert (Comparison.load("run").deals, Path("games").read_text().count("\n")) == (3, 5)
+
+
+def test_deals_that_the_working_folder_cannot_take_go_to_the_temporary_one(fool, monkeypatch):
+    def replace(draft, target):
+        if target.parent == Path.cwd():
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return real_replace(draft, target)
+
+    real_replace = Path.replace
+    Path("spare").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", "spare")
+    monkeypatch.setattr(Path, "replace", replace)
+    assert fool("greedy random --deals 9 --csv games")[0] == 2
+    assert [Comparison.load(path).deals for path in Path("spare").iterdir()] == [9]
+
+
+def test_results_that_a_closed_terminal_loses_are_kept(fool, monkeypatch):
+    monkeypatch.setattr("agents.arena.running._QUIET_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", ClosedTerminal())
+        patch.setattr(sys, "stderr", ClosedTerminal())
+        assert main(["arena", "greedy", "random", "--deals", "9"]) == 2
+    assert [Comparison.load(path).deals for path in Path().iterdir()] == [9]
+
+
+NOISY = """
+import atexit, ctypes, os, sys
+def shout():
+    os.write(1, b"raw")
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).puts(b"buffered")
+    print("Python's", file=sys.__stdout__)
+shout()
+atexit.register(shout)
+class Bot:
+    def act(self, view):
+        shout()
+        return view.legal_actions()[0]
+"""
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_record_is_clean_utf8_whatever_a_player_prints(tmp_path, workers):
+    (tmp_path / "бот.py").write_text(NOISY)
+    script = "import sys, _fool_launcher; sys.exit(_fool_launcher.main())"
+    line = f"arena бот.py:Bot greedy --deals 1 --record 0 --workers {workers}"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *line.split()],
+        capture_output=True,
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252", "PYTHONUNBUFFERED": ""},
+        check=True,
+    )
+    record = Record.parse(done.stdout.decode())
+    assert record.players == ("бот.py:Bot", "greedy")
+    assert done.stdout.decode().splitlines() == str(record).splitlines()
+    assert done.stderr.count(b"buffered") > 5
 
 
 def test_a_killed_run_frees_its_file_and_resumes(fool):

@@ -109,3 +109,16 @@ def test_an_illegal_move_is_traced_to_its_game(batched):
         quietly(["random", player], deals=200)
     game = caught.value.record.game
     assert game.to_answer == "A" + game.trump
+
+
+def test_a_clock_that_stands_still_gives_times_of_zero(monkeypatch):
+    for module in ("playing", "workers"):
+        monkeypatch.setattr(f"agents.arena.{module}.perf_counter", lambda: 1.0)
+    result = quietly([Lowest(), Lowest()], deals=20)
+    assert [row["seconds_per_move"] for row in result.standings()] == [0, 0]
+    assert "Lowest #2" in str(result)
+
+
+def test_a_seed_that_has_no_effect_is_named():
+    with pytest.warns(UserWarning, match="seed in 'random:seed=3' has no effect"):
+        quietly(["random:seed=3", "greedy"], deals=1)

@@ -3,7 +3,8 @@
 import errno
 import json
 import os
-from contextlib import suppress
+import shutil
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
@@ -89,6 +90,82 @@ def test_a_network_that_has_changed_cannot_be_resumed(run):
     player.weights[0] += 1
     with pytest.raises(InputError, match="Weighted with weights"):
         quietly([player, "random"], save=run, resume=True)
+
+
+BOT = "import {0}\nclass Bot:\n    def act(self, view): return view.legal_actions()[{0}.INDEX]\n"
+
+
+def test_a_player_may_move_but_not_change(run, tmp_path):
+    def entrants(folder, index):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "bot.py").write_text(BOT.format("bot_choice"))
+        (tmp_path / folder / "bot_choice.py").write_text(f"INDEX = {index}")
+        shutil.copytree(DATA / "run_v1", tmp_path / folder / "model")
+        return [f"{tmp_path / folder / 'bot.py'}:Bot", tmp_path / folder / "model"]
+
+    quietly(entrants("first", 0), deals=2, save=run)
+    moved = entrants("moved", 0)
+    assert quietly(moved, deals=4, save=run, resume=True).deals == 4
+    (tmp_path / "moved" / "bot_choice.py").write_text("INDEX = -1")
+    with pytest.raises(InputError, match=r"another .*bot.py:Bot: its code"):
+        quietly(moved, deals=6, save=run, resume=True)
+    assert Comparison.load(run).deals == 4
+
+
+def test_a_run_of_the_first_release_goes_on(run, monkeypatch):
+    shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
+    entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
+    assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
+    monkeypatch.setattr("agents.arena.resuming.version", lambda name: "9.0")
+    with pytest.raises(InputError, match="the search of round-fool"):
+        quietly(entrants, save=run, resume=True)
+    quietly(PAIR, deals=1, save=run, overwrite=True)
+    assert quietly(PAIR, deals=2, save=run, resume=True).deals == 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.rstrip(b"\n"),
+        lambda text: text.replace(b"\n", b"\n\n") + b" ",
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")[:-1],
+    ],
+)
+def test_an_editors_line_ends_lose_no_deal(run, change):
+    quietly(PAIR, deals=6, save=run)
+    run.write_bytes(change(run.read_bytes()))
+    assert Comparison.load(run).deals == 6
+    resumed = quietly(PAIR, deals=9, save=run, resume=True)
+    assert untimed(Comparison.load(run)) == untimed(resumed) == untimed(quietly(PAIR, deals=9))
+
+
+def test_an_old_run_stays_until_there_are_deals_to_replace_it(run):
+    quietly(PAIR, deals=3, save=run)
+    with pytest.raises(InputError, match="Fuse failed in deal 0"):
+        quietly([Fuse(1, KeyError), "random"], save=run, overwrite=True)
+    with pytest.raises(InputError, match="not both"):
+        quietly(PAIR, save=run, resume=True, overwrite=True)
+    with pytest.raises(InputError, match="no file to overwrite"):
+        quietly(PAIR, overwrite=True)
+    assert Comparison.load(run).deals == 3
+
+
+def test_a_lock_on_a_file_that_was_just_removed_does_not_count(run, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+    flock = fcntl.flock
+    with ExitStack() as first, ExitStack() as third:
+        first.enter_context(runfile.reserved(run))
+
+        def overtaken(*arguments):
+            monkeypatch.setattr(fcntl, "flock", flock)
+            first.close()
+            third.enter_context(runfile.reserved(run))
+            flock(*arguments)
+
+        monkeypatch.setattr(fcntl, "flock", overtaken)
+        with pytest.raises(InputError, match="in use by another run"), runfile.reserved(run):
+            pass
 
 
 def test_a_run_file_is_replaced_only_when_asked(run):

@@ -1,12 +1,17 @@
 """Threads, processes and a real Dask cluster give the results of one process."""
 
+import _thread
+import multiprocessing
 import threading
+import time
 
 import numpy as np
 import pytest
 
 import agents
 from agents.arena import Comparison, PlayerFailure
+from agents.arena.kernels import advance_tables
+from agents.arena.playing import Host
 from fool_env import InputError, Rules
 from tests.arena.support import Assassin, Dice, Fuse, Lowest, quietly, untimed
 
@@ -50,6 +55,82 @@ def test_a_local_worker_that_dies_stops_the_run_and_its_deals_are_kept(tmp_path)
     with pytest.raises(InputError, match="a worker process died"):
         quietly([Assassin(run), "greedy"], deals=100_000, workers=2, save=run)
     assert Comparison.load(run).deals >= 2
+
+
+def test_bots_with_modules_of_one_name_each_get_their_own(tmp_path):
+    def bot(folder, index, late=""):
+        files = {
+            "bot.py": "import bot_parts.picking\nclass Bot:\n    def act(self, view):\n"
+            f"        {late}\n        return bot_parts.picking.pick(view)\n",
+            "bot_parts/picking.py": "import bot_index\n"
+            "def pick(view): return view.legal_actions()[bot_index.INDEX]\n",
+            "bot_index.py": f"INDEX = {index}",
+        }
+        (tmp_path / folder / "bot_parts").mkdir(parents=True)
+        for name, source in files.items():
+            (tmp_path / folder / name).write_text(source)
+        return f"{tmp_path / folder / 'bot.py'}:Bot"
+
+    def games(low, high, **options):
+        return untimed(quietly({"low": low, "high": high}, deals=9, **options))[1]
+
+    bots = bot("low", 0, "import bot_index"), bot("high", -1)
+    highest = agents.from_function(lambda _, mask: np.flatnonzero(mask)[-1])
+    assert games(*bots) == games(*bots, workers=2) == games(Lowest(), highest)
+    with pytest.raises(InputError, match="`act` imports bot_index as it runs"):
+        agents.make(bot("late", 0, "import bot_index"))
+
+
+class Stuck:
+    """It holds the interpreter's lock for ever, as C code can, once it has left a mark."""
+
+    def __init__(self, mark):
+        self.mark = mark
+
+    def act(self, view):
+        self.mark.touch()
+        return sum(range(10**18))
+
+
+def interrupted(condition):
+    def watch():
+        while not condition():
+            time.sleep(0.01)
+        _thread.interrupt_main()  # Like Ctrl-C on Windows, this does not end a wait.
+
+    threading.Thread(target=watch, daemon=True).start()
+    return pytest.raises(KeyboardInterrupt)
+
+
+def test_ctrl_c_ends_a_stuck_process(tmp_path):
+    before = set(multiprocessing.active_children())
+    with interrupted((tmp_path / "mark").exists):
+        quietly([Stuck(tmp_path / "mark"), "greedy"], deals=1, workers=62)
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_ctrl_c_leaves_a_stuck_thread(monkeypatch):
+    started, freed = threading.Event(), threading.Event()
+    monkeypatch.setattr(Host, "play", lambda host, deals: (started.set(), freed.wait()))
+    monkeypatch.setattr("agents.arena.crew._PARTING_SECONDS", 0)
+    with interrupted(started.is_set):
+        quietly(["random", "greedy"], deals=4, workers=2)
+    freed.set()
+
+
+def test_threads_give_up_a_game_that_never_ends(monkeypatch):
+    def advance(*arguments):
+        if len(arguments[-2]) > 2**16:  # The log of moves.
+            endless.add(threading.current_thread())
+        return advance_tables(*arguments)
+
+    endless = set()
+    monkeypatch.setattr("agents.arena.playing.advance_tables", advance)
+    monkeypatch.setattr("agents.arena.playing.MAX_MOVES", 10**8)
+    with interrupted(lambda: endless):
+        quietly(["greedy", "greedy"], Rules(6, stalemate_after=10**12), workers=2)
+    for thread in endless:
+        thread.join()
 
 
 @pytest.fixture(scope="module")

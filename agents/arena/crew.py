@@ -1,0 +1,116 @@
+"""Threads and processes that a run can leave at once, even if one of them is stuck.
+
+The pools of `concurrent.futures` wait for their workers, and take only 61 processes on Windows.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing.connection import wait
+from queue import SimpleQueue
+from typing import Any
+
+from agents.process.streams import output_to_errors
+from fool_env.errors import InputError
+
+Work = Callable[[Any], Any]
+
+_PARTING_SECONDS = 1
+
+
+class Crew:
+    """Up to `size` threads. Each does the work that a call of `hire` gave it."""
+
+    def __init__(self, size: int, hire: Callable[[], Work]) -> None:
+        self._size, self._hire = size, hire
+        self._tasks: SimpleQueue[tuple[Future, Any] | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._closed = False
+
+    def submit(self, task: Any) -> Future:
+        if len(self._threads) < self._size:
+            thread = threading.Thread(target=self._serve, args=(self._hire(),), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        future: Future = Future()
+        self._tasks.put((future, task))
+        return future
+
+    def _serve(self, work: Work) -> None:
+        while (item := self._tasks.get()) and not self._closed:
+            future, task = item
+            try:
+                future.set_result(work(task))
+            except BaseException as error:
+                future.set_exception(error)
+
+    def close(self) -> None:
+        """Drop the tasks that wait. A thread that does not end soon is left behind."""
+        self._closed = True
+        for _ in self._threads:
+            self._tasks.put(None)
+        for thread in self._threads:
+            thread.join(_PARTING_SECONDS)
+            if thread.is_alive():
+                return
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    wait([parent.sentinel])
+    os._exit(0)
+
+
+def _serve_parent(connection: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        work = connection.recv()
+        while True:
+            task = connection.recv()
+            answer: tuple[Any, BaseException | None, str]
+            try:
+                with output_to_errors():
+                    answer = work(task), None, ""
+            except BaseException as error:
+                answer = None, error, traceback.format_exc()
+            connection.send(answer)
+
+
+class Remote:
+    """Work that is done in a process of its own."""
+
+    def __init__(self, work: Work) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._connection, theirs = context.Pipe()
+        self._unsent = [work]  # It can be large, and sending waits until the process has started.
+        self._process = context.Process(target=_serve_parent, args=(theirs,))
+        with theirs:
+            self._process.start()
+
+    def __call__(self, task: Any) -> Any:
+        try:
+            if self._unsent:
+                self._connection.send(self._unsent.pop())
+            self._connection.send(task)
+            result, error, trace = self._connection.recv()
+        except (EOFError, OSError):
+            raise InputError(
+                "a worker process died. A script that uses workers must be a file, and start its "
+                'run under `if __name__ == "__main__":`'
+            ) from None
+        if error is not None:
+            raise error from RuntimeError(f"in a worker:\n{trace}")
+        return result
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def join(self) -> None:
+        self._process.join(_PARTING_SECONDS)
