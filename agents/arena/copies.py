@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.arena.logs import Logs
 from agents.players.function import Function
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import State
@@ -94,6 +95,7 @@ class Copies:
                 if isinstance(value, _ATOMS) or id(value) in shared:
                     self._constants[id(value)] = value
         self._player, self._roster = player, Roster(players, rules)
+        self.logs = Logs(players)
 
     def _only_counts(self) -> bool:
         values = vars(self._player).values()
@@ -107,4 +109,5 @@ class Copies:
                 self._home = seat
         # The object has changed places with the copy for its home.
         index = 0 if seat == self._home else seat or self._home
+        self.logs.before_move(index)
         return self._roster.choose(index, state, rng)

@@ -74,7 +74,11 @@ def _here(host: Host) -> Iterator[_Pool]:
         future.set_result(_timed(host, deals))
         return future
 
-    yield _Pool(submit, lambda: 1)
+    try:
+        yield _Pool(submit, lambda: 1)
+    finally:
+        for copies in host.copies.values():
+            copies.logs.hand_back()
 
 
 @contextmanager

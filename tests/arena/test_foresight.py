@@ -66,6 +66,21 @@ def test_an_object_that_only_counts_counts_every_move():
     assert quietly([player, player], deals=5).games()["moves"].sum() == player.moves
 
 
+def test_a_log_comes_back_whole_but_other_lists_are_left_alone():
+    class Logging(Lowest):
+        def __init__(self, log):
+            self.log, self.latest = log, []
+
+        def act(self, view):
+            self.log.append(view.seat)
+            self.latest[:] = [view]
+            return super().act(view)
+
+    player = Logging(log := ["start"])
+    games = quietly([player, player], deals=3).games()
+    assert (log[0], len(log) - 1, len(player.latest)) == ("start", games["moves"].sum(), 1)
+
+
 def test_copies_share_what_is_large_or_cannot_be_copied():
     player = Lowest()
     player.parts = {"large": np.zeros(2**21), "lock": threading.Lock(), "small": np.zeros(52)}

@@ -13,12 +13,13 @@ from fool_env import Game, Rules
 
 MODEL = Path(__file__).parents[1] / "data" / "run_v1"
 BOT = """
+from parts import choice
+
 class Bot:
     def __init__(self, level=0):
         pass
 
     def act(self, view):
-        from parts import choice
         return view.legal_actions()[choice.INDEX]
 """
 NOTEBOOK = """
