@@ -18,7 +18,7 @@ from agents.network.features import (
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_fraction
 from fool_env.engine.intrinsics import lowest, scratch
-from fool_env.engine.jit import float_kernel, inline, kernel
+from fool_env.engine.jit import float_kernel, inline, kernel, shared
 from fool_env.engine.policies import Weights
 from fool_env.engine.state import DECK, LEGAL, MAX_PLAYERS, PLAYER, PLAYERS, REFILL, State
 from fool_env.observation import observation_size, write_observation
@@ -62,7 +62,7 @@ def _head(layer: Weights, x: Floats) -> float:
     return total
 
 
-@kernel
+@shared
 def evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> float:
     """Write the logits of these actions, and return the value for the player to move."""
     players = state[PLAYERS]

@@ -24,7 +24,7 @@ from fool_env.engine.bitboards import (
     suit_of,
 )
 from fool_env.engine.intrinsics import count, highest
-from fool_env.engine.jit import inline, kernel
+from fool_env.engine.jit import inline, kernel, shared
 
 Ints = NDArray[np.int64]
 
@@ -165,7 +165,7 @@ def _after_lead(table: Table, frame: Ints, lead: int, below: Ints, task: Ints) -
     return verdict if verdict == (REFUTED if frame[PROVER_ATTACKS] else PROVED) else _OPEN
 
 
-@kernel
+@shared
 def _expand(
     table: Table, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
 ) -> bool:

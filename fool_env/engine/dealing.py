@@ -5,7 +5,7 @@ import numpy as np
 from fool_env.engine.bitboards import ALL_CARDS, TRUMPS, held_ranks, odd_ranks, pack_of
 from fool_env.engine.chance import Rng, random_below, random_member
 from fool_env.engine.intrinsics import count, lowest, scratch
-from fool_env.engine.jit import inline, kernel
+from fool_env.engine.jit import inline, kernel, shared
 from fool_env.engine.moves import defence_actions, lead_actions, start_turn
 from fool_env.engine.state import (
     ATTACKER,
@@ -97,7 +97,7 @@ def _can_go_on_leading(state: State) -> bool:
     return count(lonely) <= 1 and lead_actions(state) & ALL_CARDS != 0
 
 
-@kernel
+@shared
 def redeal(state: State, seat: int, rng: Rng) -> None:
     """Deal again the cards that this seat has not seen. Their old places have no influence."""
     order = pack_order(state)

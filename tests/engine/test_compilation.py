@@ -1,12 +1,15 @@
 """The kernels' cache, and the kernels under other compiler settings."""
 
-import ast
 import os
 import shutil
 from contextlib import suppress
 
+import numba
 import pytest
 
+from fool_env import Game
+from fool_env.engine.dealing import conceal
+from fool_env.engine.jit import TRIED_RELEASES
 from tests.engine.support import ROOT, run_python
 
 # Two kernels of another package, of which the outer one does not name the engine.
@@ -43,10 +46,10 @@ def install(tmp_path):
     return tmp_path
 
 
-def call(install, **options):
+def call(install, first="", **options):
     """The kernel's result, and whether it came from the cache."""
     options = {"NUMBA_CACHE_DIR": None, "NUMBA_BOUNDSCHECK": None} | options
-    result, hits = run_python("-B", "-c", CALL, cwd=install, **options).split()
+    result, hits = run_python("-B", "-c", first + CALL, cwd=install, **options).split()
     return int(result), hits == "1"
 
 
@@ -83,8 +86,8 @@ def test_a_cut_off_cache_is_rebuilt_and_a_pipe_gets_no_message(install):
     with (install / "errors").open("w") as errors:
         assert call(install, stderr=errors) == (101, False)
     assert not (install / "errors").read_text()
-    for path in install.rglob("*.nb[ic]"):
-        path.write_bytes(path.read_bytes()[: 0 if "outer" in path.name else 50])
+    for path in install.rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:50])
     assert call(install) == (101, False)
     assert call(install) == (101, True)
 
@@ -101,19 +104,99 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(install):
     assert "set NUMBA_CACHE_DIR" in text
 
 
-def test_files_with_kernels_import_in_the_way_that_the_cache_can_follow():
-    packages = ("fool_env", "agents")
-    paths = [path for package in packages for path in (ROOT / package).rglob("*.py")]
-    paths = [path for path in paths if b"from fool_env.engine.jit import" in path.read_bytes()]
-    assert len(paths) > 10
-    for path in paths:
-        for node in ast.parse(path.read_bytes()).body:
-            if isinstance(node, ast.Import):
-                assert not any(name.name.startswith(packages) for name in node.names), path
-            elif isinstance(node, ast.ImportFrom):
-                assert node.level == 0, path
-                folder = ROOT / node.module.replace(".", "/")
-                assert not any((folder / f"{name.name}.py").exists() for name in node.names), path
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048)); "
+
+
+def test_a_full_disk_does_not_bring_old_code_back(install):
+    pytest.importorskip("resource")
+    assert call(install) == (101, False)
+    edit(install / "mine/constants.py", "100", "200")
+    assert call(install, first=FULL_DISK) == (201, False)
+    assert call(install) == (201, False)
+    assert [path.suffix for path in (install / "mine/__pycache__").iterdir()] == [".nbc"]
+
+
+def test_processors_that_share_a_folder_never_load_each_others_code(install):
+    assert call(install) == (101, False)
+    (ours,) = install.rglob("*.nbc")
+    assert call(install, NUMBA_CPU_NAME="generic") == (101, False)
+    assert call(install) == (101, True)
+    (theirs,) = set(install.rglob("*.nbc")) - {ours}
+    shutil.copy(theirs, ours)
+    assert call(install) == (101, False)
+
+
+def test_the_cache_follows_the_loaded_code_and_not_its_file(install):
+    (install / "mine/inner.py").write_text(
+        INNER.replace("from mine.constants import BONUS", "from . import constants").replace(
+            "+ BONUS", "+ constants.BONUS"
+        )
+    )
+    assert call(install) == (101, False)
+    assert call(install, first="import mine.constants as c; c.BONUS = 7; ") == (8, False)
+    assert call(install) == (101, False)
+
+
+def test_a_kernel_from_the_cache_brings_the_shared_kernel_that_it_calls(install):
+    edit(install / "mine/inner.py", "inline", "shared")
+    assert [call(install), call(install)] == [(101, False), (101, True)]
+    next(install.rglob("inner*.nbc")).unlink()
+    assert call(install) == (101, True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "numba.version_info = numba.version_info._replace(short=(0, 99))",
+        "del numba.core.compiler.CompileResult._rebuild",
+    ],
+)
+def test_an_unknown_numba_compiles_without_a_cache(install, change):
+    with (install / "errors").open("w") as errors:
+        assert call(install, first=f"import numba; {change}; ", stderr=errors) == (101, False)
+    assert "in every process" in (install / "errors").read_text()
+    assert not list(install.rglob("*.nbc"))
+
+
+def test_the_cap_on_numba_is_the_releases_that_were_tried():
+    first, last = TRIED_RELEASES
+    assert f'"numba>=0.{first[1]},<0.{last[1] + 1}"' in (ROOT / "pyproject.toml").read_text()
+
+
+def test_a_users_own_numba_function_can_call_a_kernel():
+    state = Game(seed=0)._state
+    ours, theirs = state.copy(), state.copy()
+    conceal(state, 0, ours)
+    numba.njit(lambda state, out: conceal(state, 0, out))(state, theirs)
+    assert ours.tolist() == theirs.tolist() != state.tolist()
+
+
+def test_games_are_played_with_numbas_compiler_turned_off(tmp_path):
+    code = "import fool_env; g = fool_env.Game(seed=1); print(g.view(0).observation().tolist())"
+    printed = run_python("-c", code, NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)
+    assert printed.strip() == str(Game(seed=1).view(0).observation().tolist())
+
+
+EVERY_FINGERPRINT = """
+import gc, agents.search.player, fool_env
+from fool_env.engine.compiler import Kernel
+from fool_env.engine.fingerprints import fingerprint
+
+def fingerprints():
+    found = [one for one in gc.get_objects() if type(one) in (Kernel, *Kernel.__subclasses__())]
+    return sorted(fingerprint(one.py_func) for one in found)
+
+before = fingerprints()
+fool_env.Game().view(0).observation()
+assert fingerprints() == before
+print(*before)
+"""
+
+
+def test_every_kernel_has_one_fingerprint_in_all_processes(tmp_path):
+    cold = run_python("-c", EVERY_FINGERPRINT, PYTHONHASHSEED=1, NUMBA_CACHE_DIR=tmp_path)
+    assert cold == run_python("-c", EVERY_FINGERPRINT, PYTHONHASHSEED=2)
+    assert len(cold.split()) > 100
 
 
 OUT_OF_BOUNDS = """
