@@ -7,14 +7,40 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fool_env.engine.processor import has_avx512
+
+LANES = 16
+"""A layer's width is a multiple of this. LLVM splits a vector of an odd size into scalars."""
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def _passes(width: int) -> list[range]:
+    """The first unit of each vector, in groups whose sums fit in the registers together."""
+    most = 24 if has_avx512() else 6  # Three quarters of the registers, on AVX2 and on ARM.
+    firsts = range(0, width, LANES)
+    count = -(-len(firsts) // most)
+    size = -(-len(firsts) // count)
+    return [firsts[start : start + size] for start in range(0, len(firsts), size)]
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
+
+
+def _vector_at(builder: Any, row: Any, first: int) -> Any:
+    return builder.bitcast(builder.gep(row, [_I64(first)]), _VECTOR.as_pointer())
+
 
 @intrinsic(prefer_literal=True)
 def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> Any:
     """Set `out` to the biases plus `x[i]` times row `i`, for each `i` in `used`.
 
-    One vector as wide as the layer keeps the sums in registers, which a plain loop does not.
+    The sums stay in registers, which they do not in a plain loop.
     """
-    if not isinstance(width, types.IntegerLiteral):
+    if not isinstance(width, types.IntegerLiteral) or width.literal_value % LANES:
         return None
     n = width.literal_value
 
@@ -23,22 +49,22 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:4], args, strict=False)
         )
-        i32, i64, vector = ir.IntType(32), ir.IntType(64), ir.VectorType(ir.FloatType(), n)
 
-        def row(data: Any, number: Any) -> Any:
-            start = builder.gep(data, [builder.mul(number, i64(n))])
-            return builder.bitcast(start, vector.as_pointer())
+        def load(row: Any, first: int) -> Any:
+            return builder.load(_vector_at(builder, row, first), align=4)
 
-        total = cgutils.alloca_once_value(builder, builder.load(row(weights.data, i64(0)), align=4))
-        with cgutils.for_range(builder, indices.nitems) as loop:
-            index = builder.load(builder.gep(indices.data, [loop.index]))
-            factor = builder.load(builder.gep(inputs.data, [index]))
-            first = builder.insert_element(vector(ir.Undefined), factor, i32(0))
-            factors = builder.shuffle_vector(first, first, ir.VectorType(i32, n)(None))
-            line = builder.load(row(weights.data, builder.add(index, i64(1))), align=4)
-            product = builder.fmul(factors, line, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        builder.store(builder.load(total), row(outputs.data, i64(0)), align=4)
+        for firsts in _passes(n):
+            sums = {at: cgutils.alloca_once_value(builder, load(weights.data, at)) for at in firsts}
+            with cgutils.for_range(builder, indices.nitems) as loop:
+                index = builder.load(builder.gep(indices.data, [loop.index]))
+                factors = _repeated(builder, builder.load(builder.gep(inputs.data, [index])))
+                row = builder.gep(weights.data, [builder.mul(builder.add(index, _I64(1)), _I64(n))])
+                for at, total in sums.items():
+                    product = builder.fmul(factors, load(row, at), flags=["contract"])
+                    added = builder.fadd(builder.load(total), product, flags=["contract"])
+                    builder.store(added, total)
+            for at, total in sums.items():
+                builder.store(builder.load(total), _vector_at(builder, outputs.data, at), align=4)
         return context.get_dummy_value()
 
     return types.none(layer, x, used, out, width), generate

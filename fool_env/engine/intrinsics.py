@@ -1,5 +1,6 @@
 """Machine instructions that Numba does not offer. They can be called only from kernels."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -7,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import make_array, populate_array
+
+from fool_env.engine.processor import has_avx512, has_fast_pdep
 
 _I1, _I8, _I32, _I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
@@ -37,19 +40,18 @@ def highest(typing: Any, bits: Any) -> Any:
 def nth_bit(typing: Any, bits: Any, n: Any) -> Any:
     """The index of the set bit that has `n` set bits below it."""
 
-    def portable(bits: int, n: int) -> int:
-        for _ in range(n):
-            bits &= bits - 1
-        return bits
-
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if "+bmi2" in context.codegen().magic_tuple()[2]:
+        if has_fast_pdep():
             deposit = cgutils.get_or_insert_function(
                 builder.module, ir.FunctionType(_I64, [_I64, _I64]), "llvm.x86.bmi.pdep.64"
             )
             rest = builder.call(deposit, [builder.shl(_I64(1), args[1]), args[0]])
         else:
-            rest = context.compile_internal(builder, portable, signature, args)
+            left = cgutils.alloca_once_value(builder, args[0])
+            with cgutils.for_range(builder, args[1]):
+                word = builder.load(left)
+                builder.store(builder.and_(word, builder.sub(word, _I64(1))), left)
+            rest = builder.load(left)
         return builder.cttz(rest, _I1(0))
 
     return types.int64(types.int64, types.int64), generate
@@ -65,6 +67,32 @@ def _bytes_at(context: Any, builder: Any, kind: Any, array: Any, start: Any, n: 
     return builder.bitcast(pointer, ir.VectorType(_I8, n).as_pointer())
 
 
+def _pieces(width: int) -> list[tuple[int, int]]:
+    """Starts and sizes that cover so many bytes by whole registers. The last two may overlap."""
+    size = min(32, 1 << (width.bit_length() - 1))
+    return [(min(start, width - size), size) for start in range(0, width, size)]
+
+
+def _constants(kind: Any, values: Iterable[int]) -> Any:
+    items = list(values)
+    return ir.VectorType(kind, len(items))(items)
+
+
+def _flags_by_mask_register(builder: Any, bits: Any, n: int) -> Any:
+    """One instruction with AVX-512, and one for each bit without it."""
+    wide = builder.zext(builder.bitcast(bits, ir.VectorType(_I1, 64)), ir.VectorType(_I8, 64))
+    return builder.shuffle_vector(wide, wide, _constants(_I32, range(n)))
+
+
+def _flags_by_shuffle(builder: Any, bits: Any, first: int, n: int) -> Any:
+    """Copy each byte of the word to the places of its bits, and test one bit in each place."""
+    places = range(first, first + n)
+    source = builder.bitcast(bits, ir.VectorType(_I8, 8))
+    copies = builder.shuffle_vector(source, source, _constants(_I32, (p // 8 for p in places)))
+    tested = builder.and_(copies, _constants(_I8, (1 << (p % 8) for p in places)))
+    return builder.zext(builder.icmp_unsigned("!=", tested, tested.type(None)), tested.type)
+
+
 @intrinsic(prefer_literal=True)
 def spread(typing: Any, out: Any, start: Any, bits: Any, width: Any) -> Any:
     """Write the low `width` bits as bytes of 0 and 1 from `out[start]`, by vector instructions."""
@@ -73,10 +101,15 @@ def spread(typing: Any, out: Any, start: Any, bits: Any, width: Any) -> Any:
     n = width.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.bitcast(args[2], ir.VectorType(_I1, 64))
-        wide = builder.zext(flags, ir.VectorType(_I8, 64))
-        cut = builder.shuffle_vector(wide, wide, ir.VectorType(_I32, n)(list(range(n))))
-        builder.store(cut, _bytes_at(context, builder, out, args[0], args[1], n), align=1)
+        array, at, word, _ = args
+        if has_avx512():
+            pieces = {0: _flags_by_mask_register(builder, word, n)}
+        else:
+            pieces = {p: _flags_by_shuffle(builder, word, p, size) for p, size in _pieces(n)}
+        for offset, flags in pieces.items():
+            place = builder.add(at, _I64(offset))
+            pointer = _bytes_at(context, builder, out, array, place, flags.type.count)
+            builder.store(flags, pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(out, types.int64, types.int64, width), generate
@@ -87,14 +120,16 @@ def gather(typing: Any, source: Any, start: Any, width: Any) -> Any:
     """The inverse of `spread`."""
     if not isinstance(width, types.IntegerLiteral):
         return None
-    n = width.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _bytes_at(context, builder, source, args[0], args[1], n)
-        flags = builder.icmp_unsigned(
-            "!=", builder.load(pointer, align=1), ir.VectorType(_I8, n)([0] * n)
-        )
-        return builder.zext(builder.bitcast(flags, ir.IntType(n)), _I64)
+        bits = _I64(0)
+        for offset, size in _pieces(width.literal_value):
+            place = builder.add(args[1], _I64(offset))
+            piece = builder.load(_bytes_at(context, builder, source, args[0], place, size), align=1)
+            flags = builder.icmp_unsigned("!=", piece, piece.type(None))
+            word = builder.zext(builder.bitcast(flags, ir.IntType(size)), _I64)
+            bits = builder.or_(bits, builder.shl(word, _I64(offset)))
+        return bits
 
     return types.int64(source, types.int64, width), generate
 
