@@ -18,12 +18,11 @@ from fool_env.roster import Roster
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
-ALWAYS_SOLVED = 20
-"""With at most so many cards in play, the solver may overrun the budget."""
-
 _DEFAULT_SECONDS = 0.1
 _SOLVERS_SHARE = 0.4
 _NODES_A_SIMULATION = 500
+# With so few cards in play the solver nearly always finishes, so it gets more.
+_FEW_CARDS, _SHARE_WITH_FEW, _LEAST_NODES_WITH_FEW = 20, 0.9, 1_000_000
 
 
 @cache
@@ -62,25 +61,27 @@ class Search:
         return Race(view, models, self._rng, seconds=self._seconds - spent)
 
     def _prover(self, view: View) -> Prover:
-        if cards_in_play(view) <= ALWAYS_SOLVED:
-            return Prover()
+        few = cards_in_play(view) <= _FEW_CARDS
         if self._simulations:
-            return Prover(nodes=self._simulations * _NODES_A_SIMULATION)
-        return Prover(seconds=self._seconds * _SOLVERS_SHARE)
+            nodes = self._simulations * _NODES_A_SIMULATION
+            return Prover(nodes=max(nodes, _LEAST_NODES_WITH_FEW) if few else nodes)
+        return Prover(seconds=self._seconds * (_SHARE_WITH_FEW if few else _SOLVERS_SHARE))
 
     def act(self, view: View) -> int:
         check_turn(view)
-        legal, started = view.legal_actions(), time.perf_counter()
+        legal, spent = view.legal_actions(), 0.0
         if len(legal) == 1:
             return legal[0]
         if why_unsolvable(view) is None:
             # Nothing is hidden here, so the view's stand-ins are the real cards.
-            question = Question(view._state)
-            self._prover(view).settle([question])
+            question, prover = Question(view._state), self._prover(view)
+            started = time.perf_counter()
+            prover.settle([question])
+            spent = time.perf_counter() - started
             if question.action is not None:
                 return question.action
-        race = self._race(view, spent=time.perf_counter() - started)
-        return race.winner(self._network.probabilities(view))
+        probabilities = self._network.probabilities(view)
+        return self._race(view, spent).winner(probabilities)
 
     def estimates(self, view: View) -> dict[int, float]:
         """The expected return of each legal action, by simulation alone."""

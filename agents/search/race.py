@@ -31,11 +31,19 @@ class Race:
         simulations: float = math.inf,
     ) -> None:
         self._view, self._opponents, self._rng = view, opponents, rng
-        self._deadline, self._simulations_left = time.perf_counter() + seconds, simulations
         self._seconds_a_simulation = 0.0
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *NODE_SHAPE), "f4")
         self.actions = np.array(view.legal_actions())
-        self.results = np.zeros((len(self.actions), 0))
+        self.results = self._simulate(np.zeros(0, np.uint64))  # Compiling is not on the clock.
+        self._deadline, self._simulations_left = time.perf_counter() + seconds, simulations
+
+    def _simulate(self, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
+        results = np.empty((len(self.actions), len(worlds)))
+        weights, opponents = shipped_weights(self._view.rules), self._opponents.handles
+        try_actions(
+            self._view._state, self.actions, worlds, self._tree, weights, opponents, results
+        )
+        return results
 
     def run_round(self) -> bool:
         """Simulate in some more worlds. False if the budget has no room for one."""
@@ -48,16 +56,7 @@ class Race:
             return False
         # Whole turns of the opponents' models, where the budget allows.
         worlds = max(1, worlds // len(self._opponents.players) * len(self._opponents.players))
-        results = np.empty((len(self.actions), worlds))
-        try_actions(
-            self._view._state,
-            self.actions,
-            self._rng.integers(2**64, size=worlds, dtype=np.uint64),
-            self._tree,
-            shipped_weights(self._view.rules),
-            self._opponents.handles,
-            results,
-        )
+        results = self._simulate(self._rng.integers(2**64, size=worlds, dtype=np.uint64))
         self.results = np.hstack([self.results, results])
         self._simulations_left -= results.size
         self._seconds_a_simulation = max(1e-7, (time.perf_counter() - started) / results.size)

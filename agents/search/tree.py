@@ -30,6 +30,7 @@ from fool_env.engine.state import (
     PLAYERS,
     QUIET_BOUTS,
     RING,
+    STALEMATE_AFTER,
     STATE_SIZE,
     TAKEN,
     State,
@@ -46,6 +47,7 @@ _ITSELF = ACTIONS
 
 _PROBES = 8
 _MAX_DEPTH = 64
+_MOST_QUIET_BOUTS = 100  # Opponents can pass cards round for ever, so a simulation stops there.
 _EXPLORATION = 1.0
 _PRIOR_TEMPERATURE = 2.0  # A trained policy is too sure of itself to guide a search.
 # Each decision of a playout gives this share of the remaining weight to the network's value. That
@@ -174,6 +176,9 @@ def try_actions(
         for row in range(len(actions)):
             rng[0] = worlds[column]
             copy_state(root, state)
+            state[STALEMATE_AFTER] = min(
+                root[STALEMATE_AFTER], root[QUIET_BOUTS] + _MOST_QUIET_BOUTS
+            )
             redeal(state, seat, rng)
             play(state, actions[row])
             results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng)

@@ -14,6 +14,7 @@ from agents.players.tactics import cheapest_beater
 from agents.solver import proof
 from agents.solver.ordering import Floats
 from fool_env.engine.bitboards import PASS
+from fool_env.engine.jit import prepare
 from fool_env.engine.state import (
     ANSWERS,
     ATTACKER,
@@ -41,6 +42,18 @@ _DRAWS_LAG = 2  # Draws are rare, so their proofs stay this many levels behind.
 @cache
 def ordering() -> Floats:
     return np.array(json.loads(ORDERING_FILE.read_text()), np.float32)
+
+
+@cache
+def _load_kernels() -> None:
+    """Compiling must not use up the first budget."""
+    words, frames = np.zeros(proof.TASK_SIZE, np.int64), np.zeros((1, 1), np.int64)
+    work = words, frames, words, ordering(), words, ordering()
+    prepare(proof.begin, *work)
+    prepare(proof.prove, *work, 0)
+    prepare(proof.last_tried, frames, words)
+    prepare(cheapest, 0)
+    prepare(cheapest_beater, 0, 0)
 
 
 @dataclass
@@ -80,6 +93,7 @@ class Prover:
     """One budget and one table, for positions of one rule set. A node is a listed or tried move."""
 
     def __init__(self, seconds: float | None = None, nodes: int | None = None) -> None:
+        _load_kernels()
         self._deadline = math.inf if seconds is None else time.perf_counter() + seconds
         self._node_limit = math.inf if nodes is None else nodes
         self._task = np.zeros(proof.TASK_SIZE, np.int64)

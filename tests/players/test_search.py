@@ -1,11 +1,14 @@
 """`search`, and the strength of the players in small samples. Their figures are in benchmarks/."""
 
+import itertools
 import random
+import time
 
 import numpy as np
 import pytest
 
 import agents
+from agents.solver.prover import Prover
 from fool_env import Game, InputError, Rules
 from tests.referee import pack
 
@@ -88,3 +91,28 @@ def test_the_heuristic_does_not_choose_a_sweep_that_lets_its_opponent_out():
                 assert action != game.centre
             game.step(action)
     assert tempted > 5
+
+
+HARD = "6S 8S 2H 5H 8H QH AH 3D 6D 7D 4C 8C JC / TS 3H 9D TD QD KD KC trump=S attacker=0 deck=52"
+
+
+@pytest.mark.parametrize("budget", ["seconds=0.1", "simulations=1"])
+def test_the_budget_holds_in_a_small_position_that_is_hard_to_solve(budget, monkeypatch):
+    """On a clock that ticks whenever it is read. The whole proof takes far more nodes."""
+    provers, settle = [], Prover.settle
+    monkeypatch.setattr(time, "perf_counter", itertools.count(step=0.01).__next__)
+    monkeypatch.setattr(Prover, "settle", lambda me, asked: (provers.append(me), settle(me, asked)))
+    game = Game.parse_position(HARD)
+    assert agents.make(f"search:{budget}").act(game.view(0)) in game.legal_actions()
+    assert 0 < provers[0].nodes < 1_100_000
+
+
+def test_simulations_end_although_the_game_need_not():
+    rules = Rules(players=6, stalemate_after=10**12)
+    for seed in range(12):
+        game = Game(rules, seed=seed)
+        while game.phase == "ring":
+            game.step(game.legal_actions()[0])
+        if not game.is_over:
+            estimates = agents.make("search:simulations=400", 0).estimates(game.view(game.attacker))
+            assert estimates.keys() == set(game.legal_actions())
