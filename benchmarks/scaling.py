@@ -1,11 +1,5 @@
-"""How speed and memory change with threads and with the number of games, and start-up time."""
+"""How speed and memory change with threads and with the number of games."""
 
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,23 +10,6 @@ from benchmarks.timing import Burst, median_rates
 from fool_env import Batch, Rules
 
 _LARGE_BATCH = 131_072
-_IMPORTS = "import numba, pettingzoo"
-_A_GAME = """
-import fool_env
-env = fool_env.env()
-env.reset(seed=0)
-for agent in env.agent_iter():
-    seen, _, over, _, _ = env.last()
-    env.step(None if over else seen["action_mask"].argmax())
-"""
-_EVERY_ENVIRONMENT = f"""{_A_GAME}
-import gymnasium
-batch = fool_env.Batch()
-batch.reset()
-batch.step(batch.random_actions())
-gymnasium.make("RoundFool-v0").reset(seed=0)
-gymnasium.make_vec("RoundFool-v0", 2).reset(seed=0)
-"""
 
 
 def _unrelated_playouts(rules: Rules, size: int, threads: int) -> Burst:
@@ -94,21 +71,3 @@ def growth(seconds: float) -> None:
             f"{_bytes_a_game(size):.0f} bytes a game beyond the output"
         )
     print(f"  A million calls of step leave {_leak(1_000_000)} bytes behind")
-
-
-def _seconds_to_run(code: str, **variables: str) -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | variables)
-    return time.perf_counter() - started
-
-
-def startup(seconds: float) -> None:
-    _seconds_to_run(_A_GAME)
-    runs = [(_seconds_to_run(_A_GAME), _seconds_to_run(_IMPORTS)) for _ in range(7)]
-    ours, theirs = map(statistics.median, zip(*runs, strict=True))
-    print("Start-up")
-    print(f"  Import and play a game: {ours:.2f} s, {ours / theirs:.2f}x `{_IMPORTS}`")
-    for name, code in (("a game", _A_GAME), ("every environment", _EVERY_ENVIRONMENT)):
-        with tempfile.TemporaryDirectory() as empty:
-            cold = _seconds_to_run(code, NUMBA_CACHE_DIR=empty)
-        print(f"  With nothing cached, {name}: {cold:.1f} s")

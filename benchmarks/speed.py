@@ -12,7 +12,8 @@ if not __package__:  # Also runs as `python benchmarks/speed.py`.
     sys.path[0] = str(Path(__file__).parents[1])
 
 import fool_env
-from benchmarks import peers, scaling, workloads
+from benchmarks import peers, scaling, startup, workloads
+from benchmarks.instructions import instruction_set, limit_to_avx2
 from benchmarks.timing import Burst, median_rates, one_core
 from fool_env import Rules
 from fool_env.extras import require_extra
@@ -31,7 +32,7 @@ _COMPARISONS = (
     ("fool_env.env()", "PettingZoo texas_holdem", peers.texas_holdem, 15),
     ("fool_env.env()", "RLCard uno", peers.uno, 2),
     ("Batch", "OpenSpiel crazy_eights", peers.crazy_eights, 25),
-    ("Batch", "Pgx leduc_holdem", peers.leduc_holdem, 3),
+    ("Batch", "Pgx leduc_holdem", peers.leduc_holdem, 10),
     ("compiled playouts", "OpenSpiel C++ playouts", peers.crazy_eights_playouts, 5),
     ("train.py", "MaskablePPO's defaults", peers.default_ppo, 20),
 )
@@ -89,12 +90,17 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--seconds", type=float, default=0.3, help="the length of a window")
     parser.add_argument("--chart", type=Path, help="draw the comparison into this file")
+    parser.add_argument("--avx2", action="store_true", help="use no AVX-512, nor let the peers")
+    parser.add_argument("--beside", type=Path, help="also time the start-up of this checkout")
     arguments = parser.parse_args()
+    if arguments.avx2:
+        limit_to_avx2()
+    print(f"Kernels use {instruction_set()}")
     parts: tuple[Callable[[float], None], ...] = (
         partial(_compare, chart=arguments.chart),
         scaling.threads,
         scaling.growth,
-        scaling.startup,
+        lambda _: startup.report(arguments.beside),
         _learner,
     )
     for name, part in zip(names, parts, strict=True):
