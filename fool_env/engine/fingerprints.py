@@ -80,9 +80,7 @@ class _Walk:
             return self.function(value)
         if isinstance(value, ir.Type | types.Type):  # Their pickles change with their use.
             return str(value), getattr(value, "symbol", None)
-        if type(value).__module__.startswith(
-            "numba."
-        ):  # Such as the target: see `cache.py`.
+        if type(value).__module__.startswith("numba."):  # Such as the target: see `cache.py`.
             return type(value).__name__
         return hashlib.sha256(pickle.dumps(value)).hexdigest()
 

@@ -17,6 +17,7 @@ from tests.engine.support import run_python
 # One instruction for each bit would take over 600 to write an observation, or to read one.
 MOST_INSTRUCTIONS = 550
 VECTOR_PRODUCT = re.compile(r"vfmadd\d+ps .*%[yz]mm|fmla\.4s")
+LOOP = re.compile(r"^(\S+):\n([^:]*?)^\S+ \1$", re.M)  # From a label to the jump back to it.
 REGISTER_FLOATS = {"avx2": 8, "zen2": 8, "avx512": 16, "m1": 4}
 LAYER_WIDTHS = 128 + 96 + 64 + 64 + 32
 
@@ -48,9 +49,7 @@ def test_no_hot_kernel_falls_back_to_scalar_code(target):
 @pytest.mark.parametrize("target", ["zen2", "avx512", "m1"])
 def test_the_sums_of_a_layer_stay_in_registers(target):
     """Then the loop over its inputs has little to do but load and multiply."""
-    loops = re.findall(
-        r"^(\S+):\n([^:]*?)^\S+ \1$", "\n".join(hot_kernels(target)["evaluate"]), re.M
-    )
+    loops = LOOP.findall("\n".join(hot_kernels(target)["evaluate"]))
     sizes = [(len(VECTOR_PRODUCT.findall(body)), len(body.splitlines())) for _, body in loops]
     assert sum(products > 0 for products, _ in sizes) >= 5
     assert all(lines <= 2 * products + 12 for products, lines in sizes if products)
