@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -60,7 +59,13 @@ def check_writable(path: StrPath, *, overwrite: bool) -> None:
             )
         if target.exists():  # On Windows, a spreadsheet that shows the file forbids this.
             os.close(os.open(target, os.O_WRONLY))
-        tempfile.TemporaryFile(dir=target.parent).close()
+        # Only a trial shows whether the disk takes the name: Windows refuses `?` and `*`.
+        trial = target.with_name(f".{secrets.token_hex(4)}")
+        trial.mkdir()
+        try:
+            (trial / target.name).open("xb").close()
+        finally:
+            shutil.rmtree(trial, ignore_errors=True)
 
 
 def _rename(draft: Path, target: Path) -> None:

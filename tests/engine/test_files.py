@@ -14,6 +14,7 @@ from fool_env import InputError
 from fool_env.files import check_writable, parse_json, read_bytes, write_atomically
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows' rules for names")
 HEAD = '{"format": "test", "version": 1'
 
 
@@ -81,6 +82,7 @@ def test_a_disk_that_fills_in_mid_write_leaves_the_old_file_whole(old):
         ("long" * 100, "cannot write"),
         ("null\0byte", "null"),
         ("old.txt", "read-only"),
+        pytest.param("why?.txt", "cannot write", marks=windows),
     ],
     ids=lambda text: repr(text[:16]),
 )
