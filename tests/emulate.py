@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-AREAS = "tests/engine tests/envs tests/records tests/arena"
+AREAS = "tests/engine tests/envs tests/records tests/arena tests/process"
 PYTHON = "3.11"  # From 3.12, `platform` calls a function that Wine 8 lacks.
 GLIBC_MINOR = 28
 
@@ -126,7 +126,13 @@ def main(system, *arguments):
     if not (sys.stdout.isatty() and sys.stderr.isatty()):
         # Under Wine, Python does not start if its output is a file of Linux's.
         command = ["bash", "-o", "pipefail", "-c", '"$@" 2>&1 | cat', "bash", *command]
-    variables = {"PYTHONPATH": str(ROOT), "NUMBA_CACHE_DIR": str(home / "kernels")}
+    variables = {
+        "PYTHONPATH": str(ROOT),
+        # Compiling is slow in emulation: keep its results, apart from the host's.
+        "NUMBA_CACHE_DIR": str(home / "kernels"),
+        "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
     os.chdir(ROOT)
     os.execvpe(command[0], command, os.environ | variables)
 
