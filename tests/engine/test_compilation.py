@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from contextlib import suppress
 
 import numba
 import pytest
@@ -55,14 +54,10 @@ def call(install, first="", **options):
 
 def call_on_terminal(install, **options):
     """The same, and what the terminal showed."""
-    screen, terminal = pytest.importorskip("pty").openpty()
-    result, text = call(install, stderr=terminal, **options), b""
-    os.set_blocking(screen, False)
-    with suppress(BlockingIOError):
-        text = os.read(screen, 10_000)
-    os.close(terminal)
-    os.close(screen)
-    return *result, text.decode().strip()
+    terminal = "import sys; sys.stderr.isatty = lambda: True; "
+    with (install / "screen").open("w") as screen:
+        result = call(install, first=terminal, stderr=screen, **options)
+    return *result, (install / "screen").read_text().strip()
 
 
 def edit(path, old, new):
@@ -92,6 +87,7 @@ def test_a_cut_off_cache_is_rebuilt_and_a_pipe_gets_no_message(install):
     assert call(install) == (101, True)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="on Windows, no variable moves the user's cache")
 def test_a_read_only_install_caches_elsewhere_or_not_at_all(install):
     # A file in the folder's place stops even the superuser.
     for blocked in ("fool_env/engine/__pycache__", "mine/__pycache__", "nowhere"):

@@ -12,12 +12,18 @@ import fool_env
 from fool_env import InputError
 from tests.envs.support import COPIES, ID, V0, Dice, frozen
 
+
+def make_sb3_env():
+    pytest.importorskip("torch")
+    return agents.make_sb3_env(2)
+
+
 MAKERS = {
     "env": fool_env.env,
     "raw_env": fool_env.raw_env,
     "single": lambda: gymnasium.make(ID),
     "vector": lambda: gymnasium.make_vec(ID, 2),
-    "sb3": lambda: agents.make_sb3_env(2),
+    "sb3": make_sb3_env,
     "batch": lambda: fool_env.Batch(size=2),
 }
 each_kind = pytest.mark.parametrize("kind", MAKERS)
@@ -58,7 +64,7 @@ def test_copies_differ_until_the_first_reset(kind, duplicate):
 
 
 def test_copies_of_a_seeded_environment_are_alike():
-    envs = agents.make_sb3_env(2)
+    envs = make_sb3_env()
     envs.seed(1)
     for env in (envs, fool_env.Batch(size=2, seed=1)):
         assert len({start(duplicate(env)) for duplicate in COPIES}) == 1
