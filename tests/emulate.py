@@ -126,11 +126,12 @@ def main(system, *arguments):
     if not (sys.stdout.isatty() and sys.stderr.isatty()):
         # Under Wine, Python does not start if its output is a file of Linux's.
         command = ["bash", "-o", "pipefail", "-c", '"$@" 2>&1 | cat', "bash", *command]
+    drive = "Z:" if system == "windows" else ""  # Where Wine shows Linux's files.
     variables = {
-        "PYTHONPATH": str(ROOT),
+        "PYTHONPATH": f"{drive}{ROOT}",
         # Compiling is slow in emulation: keep its results, apart from the host's.
-        "NUMBA_CACHE_DIR": str(home / "kernels"),
-        "PYTHONPYCACHEPREFIX": str(home / "bytecode"),
+        "NUMBA_CACHE_DIR": f"{drive}{home}/kernels",
+        "PYTHONPYCACHEPREFIX": f"{drive}{home}/bytecode",
         "PYTHONDONTWRITEBYTECODE": "",
     }
     os.chdir(ROOT)

@@ -16,7 +16,8 @@ from tests.engine.support import run_python
 
 # One instruction for each bit would take over 600 to write an observation, or to read one.
 MOST_INSTRUCTIONS = 550
-VECTOR_PRODUCT = re.compile(r"vfmadd\d+ps .*%[yz]mm|fmla\.4s")
+# x86, then ARM as Apple spells it, and as LLVM does on Windows.
+VECTOR_PRODUCT = re.compile(r"vfmadd\d+ps .*%[yz]mm|fmla\.4s|fmla v\d+\.4s")
 LOOP = re.compile(r"^(\S+):\n([^:]*?)^\S+ \1$", re.M)  # From a label to the jump back to it.
 REGISTER_FLOATS = {"avx2": 8, "zen2": 8, "avx512": 16, "m1": 4}
 LAYER_WIDTHS = 128 + 96 + 64 + 64 + 32
