@@ -10,7 +10,7 @@ from fool_env.envs.aec import env, raw_env
 from fool_env.envs.batch import Batch, BatchStep
 from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
-from fool_env.observation import observation_slices
+from fool_env.observation import observation_size, observation_slices
 from fool_env.players import Player
 from fool_env.records import Record
 from fool_env.rules import Rules
@@ -29,6 +29,7 @@ __all__ = [
     "Series",
     "View",
     "env",
+    "observation_size",
     "observation_slices",
     "raw_env",
     "save_animation",

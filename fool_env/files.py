@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -81,25 +81,40 @@ def _rename(draft: Path, target: Path) -> None:
         raise OSError(f"{error.strerror}. Is it open in another program?") from None
 
 
+def _write_draft(draft: Path, target: Path, content: bytes) -> None:
+    with draft.open("xb") as file:
+        with suppress(OSError):  # There may be no old file, or no modes on this disk.
+            shutil.copymode(target, draft)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_together(files: Mapping[Any, bytes]) -> None:
+    """Replace files, by path, each in one step. None is touched until the disk has taken all."""
+    drafts: list[tuple[StrPath, Path, Path]] = []
+    try:
+        for path, content in files.items():
+            with explained("write", path):
+                if (target := _file_to_replace(path)) is None:
+                    Path(path).write_bytes(content)
+                    continue
+                draft = target.with_name(f".{secrets.token_hex(6)}.partial")
+                drafts.append((path, draft, target))
+                _write_draft(draft, target, content)
+        for path, draft, target in drafts:
+            with explained("write", path):
+                _rename(draft, target)
+    finally:
+        for _, draft, _ in drafts:
+            with suppress(OSError):
+                draft.unlink()
+
+
 def write_atomically(path: StrPath, data: bytes | str) -> None:
     """Replace a file in one step. If anything fails, the old file stays whole."""
     with explained("write", path):
-        content = data.encode() if isinstance(data, str) else data
-        target = _file_to_replace(path)
-        if target is None:
-            Path(path).write_bytes(content)
-            return
-        draft = target.with_name(f".{secrets.token_hex(6)}.partial")
-        try:
-            with draft.open("xb") as file:
-                with suppress(OSError):  # There may be no old file, or no modes on this disk.
-                    shutil.copymode(target, draft)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            _rename(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_together({path: data.encode() if isinstance(data, str) else data})
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:

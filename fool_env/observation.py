@@ -111,8 +111,13 @@ def largest_values(players: int, memory: bool) -> Bytes:
 
 
 @cache
-def observation_size(players: int, memory: bool) -> int:
+def observation_length(players: int, memory: bool) -> int:
     return len(largest_values(players, memory))
+
+
+def observation_size(rules: Rules | None = None, memory: bool = True) -> int:
+    """The length of an observation under these rules, with or without the slices of memory."""
+    return observation_length(checked_rules(rules).players, switch("memory", memory))
 
 
 @inline
@@ -162,7 +167,7 @@ def write_both(state: State, seat: int, observation: Bytes, mask: Bytes) -> None
 
 def observe(state: State, seat: int, memory: bool) -> tuple[Bytes, Bytes]:
     """A new observation and mask."""
-    observation = np.empty(observation_size(state.item(PLAYERS), memory), np.int8)
+    observation = np.empty(observation_length(state.item(PLAYERS), memory), np.int8)
     mask = np.empty(ACTIONS, np.int8)
     write_both(state, seat, observation, mask)
     return observation, mask

@@ -130,6 +130,13 @@ def _users_class(module: str, name: str) -> Any:
     return names[name]
 
 
+def find_in_source(spec: str) -> tuple[Any, dict[str, Any]] | None:
+    """Run the module of `module:Name` or `file.py:Name:key=value`. None for any other text."""
+    if match := _CLASS.fullmatch(spec):
+        return _users_class(match["module"], match["name"]), parse_settings(match["settings"] or "")
+    return None
+
+
 def _installed(name: str) -> Callable[..., Any]:
     point = _registered()[name]
     try:
@@ -155,22 +162,35 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     if name.strip() in registered:
         return _installed(name.strip()), parse_settings(settings)
     exists = os.path.exists(spec)  # noqa: PTH110
-    if not exists and (match := _CLASS.fullmatch(spec)):
-        factory = _users_class(match["module"], match["name"])
-        return factory, parse_settings(match["settings"] or "")
+    if not exists and (found := find_in_source(spec)):
+        return found
     if exists or _PATH.match(spec):
         return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
     raise UnknownPlayer(f"unknown player {shown(name)}; {hint}")
 
 
+def is_harmless(spec: str) -> bool:
+    """Whether this is an installed player or a saved model, and runs no code of the user's."""
+    exists = spec.partition(":")[0].strip() in _registered() or os.path.exists(spec)  # noqa: PTH110
+    return exists and "network" not in typed_settings(spec)
+
+
 def check_harmless(spec: str, source: object) -> None:
     """A name such as module:Class runs code, which a file from someone else must not do."""
-    if spec.partition(":")[0].strip() not in _registered() and not os.path.exists(spec):  # noqa: PTH110
+    if not is_harmless(spec):
         raise InputError(
             f"{source} names the opponent {shown(spec)}, which is no installed player or saved "
             "model; say who plays with --opponents"
         )
+
+
+def check_settings(owner: str, signature: inspect.Signature, settings: dict[str, Any]) -> None:
+    known = signature.parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in known.values()):
+        for key in settings.keys() - known.keys():
+            hint = suggestion(key, known) if known else "it has none"
+            raise InputError(f"{owner} has no setting {shown(key)}; {hint}")
 
 
 def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) -> Any:
@@ -178,12 +198,8 @@ def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) 
         signature = inspect.signature(factory)
     except (TypeError, ValueError):
         raise InputError(f"{shown(spec)} is not a class of players") from None
-    known = signature.parameters
-    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in known.values()):
-        for key in settings.keys() - known.keys():
-            hint = suggestion(key, known) if known else "it has none"
-            raise InputError(f"the player {shown(spec)} has no setting {shown(key)}; {hint}")
-    if "seed" in known:
+    check_settings(f"the player {shown(spec)}", signature, settings)
+    if "seed" in signature.parameters:
         settings.setdefault("seed", seed)
     try:
         signature.bind(**settings)

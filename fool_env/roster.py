@@ -13,7 +13,7 @@ from fool_env.engine.policies import ask_policy, handle_of
 from fool_env.engine.state import LEGAL, PLAYER, State
 from fool_env.errors import IllegalAction, shown
 from fool_env.game import Game, View
-from fool_env.observation import Bytes, observation_size, write_both
+from fool_env.observation import Bytes, observation_length, write_both
 from fool_env.players import CompiledPlayer, Player, veiled
 from fool_env.refusals import refusal
 from fool_env.rules import Rules
@@ -65,7 +65,7 @@ class Roster:
             return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
         self._reseed(index, rngs[0])
         # Many learners keep a replay buffer under the name `memory`.
-        size = observation_size(self.rules.players, getattr(player, "memory", True) is not False)
+        size = observation_length(self.rules.players, getattr(player, "memory", True) is not False)
         observations = np.empty((len(states), size), np.int8)
         masks = np.empty((len(states), ACTIONS), np.int8)
         _observe_movers(states, observations, masks)

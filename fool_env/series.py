@@ -13,12 +13,15 @@ class Series:
     def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
         self.rules = checked_rules(rules)
         self.games: list[Game] = []
-        self._rng = new_rng(seed)
+        # Without a seed the first game draws one, so that copies made before it differ.
+        self._rng = None if seed is None else new_rng(seed)
 
     def next_game(self) -> Game:
         """Deal a game. The first dealer is drawn by lot."""
         if self.games and not self.games[-1].is_over:
             raise InputError("the last game of the series is not over yet")
+        if self._rng is None:
+            self._rng = new_rng(None)
         dealer = next_dealer(self.games[-1]._state) if self.games else None
         state = dealt_state(self.rules, self._rng, dealer=dealer)
         self.games.append(Game._from_state(self.rules, state))

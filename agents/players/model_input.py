@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fool_env.engine.state import MAX_PLAYERS
 from fool_env.errors import InputError, shown
 from fool_env.game import Game
-from fool_env.observation import largest_values, observation_size
+from fool_env.observation import largest_values, observation_length
 from fool_env.rules import Rules
 
 Normalise = Callable[[NDArray[np.float32]], Any]
@@ -35,7 +35,7 @@ class Standardise:
 def players_and_memory(space: Any) -> tuple[int, bool]:
     for players in range(2, MAX_PLAYERS + 1):
         for memory in (True, False):
-            if space.shape == (observation_size(players, memory),):
+            if space.shape == (observation_length(players, memory),):
                 return players, memory
     raise InputError(
         f"this model's observations, of shape {space.shape}, are not those of RoundFool-v1. For "

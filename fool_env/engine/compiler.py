@@ -7,7 +7,6 @@ as a *part*. Only an *entry*, which Python calls, is optimised, once, with all i
 
 import gc
 import hashlib
-import importlib
 import inspect
 import operator
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
+from weakref import WeakSet
 
 import llvmlite.binding as llvm
 from numba import config, types
@@ -60,14 +60,16 @@ _RELIED_ON = (
 
 
 class _Overload(NamedTuple):
-    """A shared kernel for some types of arguments, by a name that another process can find."""
+    """A shared kernel for some types of arguments, in terms that hold in another process."""
 
-    module: str
     name: str
+    source: str | None
     arguments: tuple[Any, ...]
 
     def load(self) -> None:
-        getattr(importlib.import_module(self.module), self.name).compile(self.arguments)
+        """The kernel exists, since the caller's fingerprint has been taken from it."""
+        namesakes = (kernel for kernel in SharedKernel.every if kernel.__name__ == self.name)
+        next(one for one in namesakes if one.freeze() == self.source).compile(self.arguments)
 
 
 class _PartLibrary(JITCodeLibrary):
@@ -170,7 +172,9 @@ class _EntryCache(NullCache):
         self._kernel = kernel
 
     def _variant(self, arguments: Any) -> str:
-        return repr((list(map(str, arguments)), options_text(self._kernel)))
+        # The closures of one function live side by side, whereas an edit replaces its entry.
+        closure = self._kernel.freeze() if self._kernel.py_func.__closure__ else None
+        return repr((list(map(str, arguments)), options_text(self._kernel), closure))
 
     def load_overload(self, arguments: Any, context: Any) -> Any:
         # Numba would first load its whole compiler, which doubles the start-up time. Kernels
@@ -254,9 +258,15 @@ class Kernel(CPUDispatcher):
 class SharedKernel(Kernel):
     """Other kernels call its machine code, and get no copy."""
 
+    every: ClassVar[WeakSet["SharedKernel"]] = WeakSet()
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, options)
+        self.every.add(self)
+
     def _callee(self, arguments: tuple[Any, ...]) -> Any:
         self.compile(arguments)
         return self.overloads[arguments]
 
     def _link(self, callee: Any, caller: Any) -> None:
-        caller.shared[_Overload(self.__module__, self.__name__, callee.signature.args)] = None
+        caller.shared[_Overload(self.__name__, self.freeze(), callee.signature.args)] = None

@@ -58,7 +58,7 @@ def kernel(function: F) -> F:
 
 
 def shared(function: F) -> F:
-    """A large kernel of a module's top level that several others call. It is compiled once."""
+    """A large kernel that several others call. It is compiled once."""
     return _compile(function, "SharedKernel")
 
 

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import deal
-from fool_env.engine.intrinsics import spread
+from fool_env.engine.intrinsics import lowest, spread
 from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play, seat_return
+from fool_env.engine.policies import is_forced
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
 from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
@@ -18,7 +19,7 @@ from fool_env.envs.checks import MAX_GAMES, action_array, not_started, refuse
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import switch, whole_number
 from fool_env.game import Game
-from fool_env.observation import Bytes, observation_size, write_observation
+from fool_env.observation import Bytes, observation_length, write_observation
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng, streams
 
@@ -37,12 +38,30 @@ class BatchStep(NamedTuple):
 
 
 @kernel
+def _play_forced(state: State) -> None:
+    while not is_over(state) and is_forced(state):
+        play(state, lowest(state[LEGAL]))
+
+
+@kernel
+def _deal(state: State, rng: Rng, skip_forced: bool) -> None:
+    """A game that ends before anyone has a choice is dealt again."""
+    while True:
+        deal(state, rng, NOBODY)
+        if skip_forced:
+            _play_forced(state)
+        if not is_over(state):
+            return
+
+
+@kernel
 def _advance(
     start: int,
     stop: int,
     states: State,
     rngs: Rng,
     legal: NDArray[np.int64],
+    skip_forced: bool,
     actions: NDArray[np.int64],
     observations: Bytes,
     masks: Bytes,
@@ -57,12 +76,14 @@ def _advance(
         state = states[game]
         if not resetting:
             play(state, actions[game])
+            if skip_forced:
+                _play_forced(state)
         done[game] = not resetting and is_over(state)
         if done[game]:
             for seat in range(returns.shape[1]):
                 returns[game, seat] = seat_return(state, seat)
         if resetting or done[game]:
-            deal(state, rngs[game], NOBODY)
+            _deal(state, rngs[game], skip_forced)
         players[game], legal[game] = state[PLAYER], state[LEGAL]
         write_observation(state, state[PLAYER], observations[game])
         spread(masks[game], 0, state[LEGAL], ACTIONS)
@@ -91,7 +112,7 @@ class Batch(CheckedAttributes):
     """`size` games that step together. A finished game is dealt again in the same step.
 
     Results do not depend on `threads`. With `reuse_buffers`, each call overwrites the arrays that
-    the last one returned.
+    the last one returned. With `skip_forced`, forced moves are played, so each step is a choice.
     """
 
     def __init__(
@@ -103,11 +124,13 @@ class Batch(CheckedAttributes):
         memory: bool = True,
         threads: int = 1,
         reuse_buffers: bool = False,
+        skip_forced: bool = False,
     ) -> None:
         self._rules = checked_rules(rules)
         self._size = whole_number("size", size, 1, MAX_GAMES)
-        width = observation_size(self._rules.players, switch("memory", memory))
+        width = observation_length(self._rules.players, switch("memory", memory))
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._skip_forced = switch("skip_forced", skip_forced)
         self._observations = Recycler((self._size, width), np.int8, self._threads)
         self._masks = Recycler((self._size, ACTIONS), np.bool_, self._threads)
         self._buffers = self._allocate() if switch("reuse_buffers", reuse_buffers) else None
@@ -142,7 +165,7 @@ class Batch(CheckedAttributes):
 
     def _advance(self, actions: NDArray[np.int64]) -> BatchStep:
         out = self._buffers or self._allocate()
-        games = self._states, self._deal_rngs, self._legal
+        games = self._states, self._deal_rngs, self._legal, self._skip_forced
         run_in_parts(_advance, self._size, self._threads, *games, actions, *out)
         return out
 

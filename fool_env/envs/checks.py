@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 import numpy as np
@@ -30,7 +31,15 @@ def observation_dtype(dtype: Any) -> np.dtype[Any]:
 
 
 def observation_box(rules: Rules, memory: bool, dtype: np.dtype[Any]) -> Box:
-    return Box(0, largest_values(rules.players, memory).astype(dtype), dtype=dtype.type)
+    """It carries the rules, since a space is all that a Stable-Baselines3 policy is told."""
+    box = Box(0, largest_values(rules.players, memory).astype(dtype), dtype=dtype.type)
+    box.round_fool_rules = asdict(rules)  # type: ignore[attr-defined]
+    return box
+
+
+def rules_of_space(space: Any) -> Rules | None:
+    stored = getattr(space, "round_fool_rules", None)
+    return None if stored is None else Rules(**stored)
 
 
 def not_started() -> ResetNeeded:

@@ -191,3 +191,22 @@ def test_recycled_memory_is_never_one_that_the_caller_still_sees():
     assert len(addresses) == len(kept) + 1
     for holder, then in kept:
         np.testing.assert_array_equal(holder, then)
+
+
+@pytest.mark.parametrize("players", [2, 5])
+def test_with_skip_forced_each_step_is_a_choice_and_no_result_is_lost(players):
+    batch, ended = Batch(Rules(players=players), 8, seed=0, skip_forced=True), 0
+    out = batch.reset()
+    for _ in range(150):
+        assert out.action_mask.sum(axis=1).min() >= 2
+        games, actions = [batch.game(index) for index in range(8)], batch.random_actions()
+        out = batch.step(actions)
+        for index, game in enumerate(games):
+            game.step(actions[index])
+            while len(legal := game.legal_actions()) == 1:
+                game.step(legal[0])
+            assert out.done[index] == game.is_over
+            np.testing.assert_allclose(out.returns[index], game.returns)
+            assert game.is_over or game.hands == batch.game(index).hands
+            ended += game.is_over
+    assert ended > 8
