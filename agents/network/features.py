@@ -3,11 +3,13 @@
 One vector describes the position, and one describes each legal action. None of them names a plain
 suit or a seat, so every card shares the same weights, and one network fits any number of players.
 Saved models depend on these values: a change needs a new architecture beside this one.
+`layout.py` names them, in the order in which they are written here.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.layout import ACTION, ACTION_FEATURES, POSITION_FEATURES, starts
 from agents.players.tactics import cheapest_beater, cheapest_defence, rank_sum
 from fool_env.engine.bitboards import (
     ACTIONS,
@@ -47,14 +49,18 @@ from fool_env.observation import (
     AT_TO_ANSWER,
     Bytes,
 )
+from fool_env.rules import Rules
 
 Floats = NDArray[np.float32]
+Masks = NDArray[np.bool_]
 Scene = NDArray[np.int64]
 Setting = tuple[int, int, bool]
 """The number of players, the size of the deck, and whether hands are refilled."""
 
-POSITION_FEATURES = 211
-ACTION_FEATURES = 64
+_AT_CAPTURE, _AT_LEADING, _AT_LEAD_DEFENCE, _AT_REMAINING_DEFENCE, _AT_ANSWER, _AT_HAND_AFTER = (
+    starts(ACTION)[block]
+    for block in ("capture", "lead", "lead_defence", "remaining_defence", "answer", "hand_after")
+)
 
 # A scene is an observation as bitboards. NEXT, THIRD and PREVIOUS are the known cards of the seats
 # in play, clockwise from the observer. The word after each is that hand's size.
@@ -265,28 +271,29 @@ def describe_action(scene: Scene, action: int, out: Floats) -> None:
     if action != PASS:
         _put_card(out, action, scene)
     mine, theirs, their_size = scene[_HAND], scene[_NEXT], scene[_NEXT + 1]
-    at = 22
     if scene[_PHASE] == _RING:
         sweeps = card & scene[_SWEEPING] != 0
         mine |= card | scene[_DRAWN] | (scene[_OPEN] if sweeps else 0)
-        out[at], out[at + 1] = 1, sweeps
-        out[at + 2] = lowest(mine) < lowest(scene[_LIVE] & ~scene[_UNSEEN] & ~scene[_OPEN] & ~mine)
+        theirs_known = scene[_LIVE] & ~scene[_UNSEEN] & ~scene[_OPEN] & ~mine
+        out[_AT_CAPTURE], out[_AT_CAPTURE + 1] = 1, sweeps
+        out[_AT_CAPTURE + 2] = lowest(mine) < lowest(theirs_known)
     elif scene[_PHASE] == _LEADING:
         lead, mine = scene[_LEAD] | card, mine ^ card
-        spent, unbeaten = _put_defence(out, at + 7, lead, theirs, their_size)
+        spent, unbeaten = _put_defence(out, _AT_LEAD_DEFENCE, lead, theirs, their_size)
         theirs, their_size = theirs ^ spent | unbeaten, their_size - count(spent) + count(unbeaten)
-        out[at + 3], out[at + 4] = 1, action == PASS
-        out[at + 5] = is_lead(lead, LONGEST_LEAD)
-        out[at + 6] = is_lead(lead | mine, min(LONGEST_LEAD, scene[_NEXT + 1]))
+        out[_AT_LEADING], out[_AT_LEADING + 1] = 1, action == PASS
+        out[_AT_LEADING + 2] = is_lead(lead, LONGEST_LEAD)
+        out[_AT_LEADING + 3] = is_lead(lead | mine, min(LONGEST_LEAD, scene[_NEXT + 1]))
     else:
         led = scene[_PENDING] & -scene[_PENDING]
         taken, mine = scene[_TAKEN] | (0 if card else led), mine ^ card
-        spent, unbeaten = _put_defence(out, at + 12, scene[_PENDING] ^ led, mine, count(mine))
+        rest = scene[_PENDING] ^ led
+        spent, unbeaten = _put_defence(out, _AT_REMAINING_DEFENCE, rest, mine, count(mine))
         mine = mine ^ spent | unbeaten | taken
-        out[at + 17], out[at + 18] = taken | unbeaten == 0, action == PASS
-        out[at + 19] = card == cheapest_beater(lowest(led), scene[_HAND])
-        out[at + 20] = 0.2 * (rank_of(lowest(led)) - 8) + 2 * (led & TRUMPS != 0)
-    at = _put_hand(out, at + 21, mine, count(mine))
+        out[_AT_ANSWER], out[_AT_ANSWER + 1] = (taken | unbeaten) == 0, action == PASS
+        out[_AT_ANSWER + 2] = card == cheapest_beater(lowest(led), scene[_HAND])
+        out[_AT_ANSWER + 3] = 0.2 * (rank_of(lowest(led)) - 8) + 2 * (led & TRUMPS != 0)
+    at = _put_hand(out, _AT_HAND_AFTER, mine, count(mine))
     at = _put_threat(out, at, mine, theirs)
     attacker = theirs if scene[_THIRD + 1] == 0 else scene[_PREVIOUS]
     at = _put_threat(out, at, attacker, mine)
@@ -300,7 +307,7 @@ def describe_action(scene: Scene, action: int, out: Floats) -> None:
 
 @kernel
 def describe_batch(
-    observations: Bytes, masks: Bytes, setting: Setting, positions: Floats, actions: Floats
+    observations: Bytes, masks: Masks, setting: Setting, positions: Floats, actions: Floats
 ) -> None:
     """Fill a row of `positions` for each game, and a row of `actions` for each set mask entry."""
     scene, row = scratch(SCENE_SIZE, np.int64), 0
@@ -312,3 +319,15 @@ def describe_batch(
             describe_action(scene, lowest(legal), actions[row])
             legal &= legal - 1
             row += 1
+
+
+def setting_of(rules: Rules) -> Setting:
+    return rules.players, rules.deck, rules.stock == "refill"
+
+
+def describe(observations: Bytes, masks: Masks, rules: Rules) -> tuple[Floats, Floats]:
+    """A row for each game, and one for each legal action. The arrays must fit the rules."""
+    positions = np.empty((len(masks), POSITION_FEATURES), np.float32)
+    actions = np.empty((np.count_nonzero(masks), ACTION_FEATURES), np.float32)
+    describe_batch(observations, masks, setting_of(rules), positions, actions)
+    return positions, actions

@@ -1,26 +1,31 @@
 """A saved model: a folder with `model.safetensors` and its card, `model.json`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agents.network.forward import LAYERS, WEIGHT_COUNT
-from agents.network.tensors import Tensors, load_tensors, save_tensors
-from fool_env.engine.policies import Weights
-from fool_env.errors import InputError, shown
-from fool_env.files import StrPath, parse_json, read_bytes, write_atomically
+from agents.network.architecture import CompiledArchitecture
+from agents.network.card_scorer import CardScorer
+from agents.network.custom import Custom
+from agents.network.mlp import Mlp
+from agents.network.tensors import MAX_MODEL_BYTES, Tensors, load_tensors, tensor_bytes
+from fool_env.errors import InputError, shown, suggestion
+from fool_env.files import StrPath, parse_json, read_bytes
 from fool_env.observation import OBSERVATION_VERSION
 from fool_env.rules import Rules, rules_from
+
+Architecture = CardScorer | Mlp | Custom
 
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
 _FORMAT, _VERSION = "round-fool model", 1
-_BUILD = {"observation_version": OBSERVATION_VERSION, "architecture": "card-scorer-1"}
+_ARCHITECTURES = {kind.name: kind for kind in (CardScorer, Mlp, Custom)}
+_OWN_KEYS = ("format", "version", "observation_version", "architecture", "sizes", "rules")
 _MAX_CARD_BYTES = 2**20
-_CACHE_LINE = 64
+_FOREIGN_SUFFIXES = (".zip", ".pt", ".pth", ".pkl", ".ckpt")
 
 
 @dataclass(frozen=True)
@@ -28,30 +33,46 @@ class Model:
     """`tensors` are named as PyTorch names them. `details` tell how they were trained."""
 
     rules: Rules
+    architecture: Architecture
     tensors: Tensors
     details: dict[str, Any]
 
 
-def blank_weights() -> Weights:
-    """Zeros, aligned for the kernels' vector loads."""
-    room = np.zeros(WEIGHT_COUNT + _CACHE_LINE, np.float32)
-    return room[-room.ctypes.data % _CACHE_LINE // room.itemsize :][:WEIGHT_COUNT]
+def architecture_from(name: str, sizes: dict[str, Any]) -> Architecture:
+    kind = _ARCHITECTURES[name]
+    known = [field.name for field in fields(kind)]
+    for key in sizes.keys() - known:
+        raise InputError(f"{name} has no setting {shown(key)}; {suggestion(key, known)}")
+    return kind(**sizes)
 
 
-def flat_weights(tensors: Tensors) -> Weights:
-    """The layout that the kernels read."""
-    parts = [tensors[f"{name}.{part}"].T.ravel() for name in LAYERS for part in ("bias", "weight")]
-    return np.concatenate(parts, out=blank_weights())
+def architecture_entries(architecture: Architecture) -> dict[str, Any]:
+    return {"architecture": architecture.name, "sizes": asdict(architecture)}
 
 
-def check_tensors(tensors: Tensors, source: StrPath) -> None:
-    for layer, (inputs, outputs) in LAYERS.items():
-        for name, shape in ((f"{layer}.weight", (outputs, inputs)), (f"{layer}.bias", (outputs,))):
-            tensor = tensors.get(name)
-            if tensor is None or tensor.shape != shape or tensor.dtype != np.float32:
-                raise InputError(f"{source} is corrupt: it needs {name} as float32 {shape}")
-            if not np.isfinite(tensor).all():
-                raise InputError(f"{source} is corrupt: {name} has values that are not finite")
+def stored_architecture(document: dict[str, Any], source: StrPath) -> Architecture:
+    name = document.get("architecture")
+    if not isinstance(name, str) or name not in _ARCHITECTURES:
+        raise InputError(
+            f"{source} has the architecture {shown(name)}, but this release knows only "
+            f"{', '.join(_ARCHITECTURES)}; it may come from a newer one"
+        )
+    try:
+        return architecture_from(name, document.get("sizes", {}))
+    except (InputError, AttributeError, TypeError) as error:
+        raise InputError(f"{source} is corrupt: its sizes: {error}") from None
+
+
+def check_tensors(model: Model, source: StrPath) -> None:
+    """Kernels trust their weights. A user's module checks its own as it loads them."""
+    if not isinstance(model.architecture, CompiledArchitecture):
+        return
+    for name, shape in model.architecture.shapes(model.rules).items():
+        tensor = model.tensors.get(name)
+        if tensor is None or tensor.shape != shape or tensor.dtype != np.float32:
+            raise InputError(f"{source} is corrupt: it needs {name} as float32 {shape}")
+        if not np.isfinite(tensor).all():
+            raise InputError(f"{source} is corrupt: {name} has values that are not finite")
 
 
 def stored_rules(document: dict[str, Any], source: StrPath) -> Rules:
@@ -63,11 +84,27 @@ def stored_rules(document: dict[str, Any], source: StrPath) -> Rules:
         raise InputError(f"{source} is corrupt: {error}") from None
 
 
-def save_model(folder: Path, model: Model) -> None:
+def model_files(model: Model) -> dict[str, bytes]:
     """The card comes last, so that a folder with a card always has whole weights."""
-    save_tensors(folder / WEIGHTS_FILE, model.tensors)
-    card = {"format": _FORMAT, "version": _VERSION, **_BUILD, "rules": asdict(model.rules)}
-    write_atomically(folder / CARD_FILE, json.dumps(card | model.details, indent=2) + "\n")
+    card = {"format": _FORMAT, "version": _VERSION, "observation_version": OBSERVATION_VERSION}
+    card |= architecture_entries(model.architecture) | {"rules": asdict(model.rules)}
+    weights = tensor_bytes(model.tensors)
+    if len(weights) > MAX_MODEL_BYTES:
+        raise InputError(f"the network is too large: a model has at most {MAX_MODEL_BYTES:,} bytes")
+    text = json.dumps(card | model.details, indent=2) + "\n"
+    return {WEIGHTS_FILE: weights, CARD_FILE: text.encode()}
+
+
+def _no_model(path: Path) -> InputError:
+    advice = ""
+    if path.suffix.lower() in _FOREIGN_SUFFIXES:
+        advice = (
+            f". Opening a {path.suffix} file can run code, so load it yourself, and save it with "
+            "agents.save_model(model, folder); or train your network with agents.train"
+        )
+    elif runs := sorted(path.glob(f"seed-*/{CARD_FILE}")):
+        advice = f". It holds several runs: name one, such as {runs[0].parent}"
+    return InputError(f"{path} is not a saved model, which is a folder with a {CARD_FILE}{advice}")
 
 
 def load_model(path: StrPath) -> Model:
@@ -75,16 +112,16 @@ def load_model(path: StrPath) -> Model:
     folder = Path(path).parent if Path(path).name in (CARD_FILE, WEIGHTS_FILE) else Path(path)
     source = folder / CARD_FILE
     if not source.exists():
-        raise InputError(f"{path} is not a saved model, which is a folder with a {CARD_FILE}")
+        raise _no_model(Path(path))
     card = parse_json(read_bytes(source, _MAX_CARD_BYTES), source, _FORMAT, _VERSION)
-    for key, known in _BUILD.items():
-        if card.get(key) != known:
-            raise InputError(
-                f"{source} has {key} {shown(card.get(key))}, but this release knows only "
-                f"{known!r}; it may come from a newer one"
-            )
-    rules = stored_rules(card, source)
-    tensors, _ = load_tensors(folder / WEIGHTS_FILE)
-    check_tensors(tensors, folder / WEIGHTS_FILE)
-    details = {k: v for k, v in card.items() if k not in ("format", "version", "rules", *_BUILD)}
-    return Model(rules, tensors, details)
+    if (found := card.get("observation_version")) != OBSERVATION_VERSION:
+        raise InputError(
+            f"{source} has observation_version {shown(found)}, but this release knows only "
+            f"{OBSERVATION_VERSION}; it may come from a newer one"
+        )
+    architecture, rules = stored_architecture(card, source), stored_rules(card, source)
+    tensors, _ = load_tensors(folder / WEIGHTS_FILE, MAX_MODEL_BYTES)
+    details = {key: value for key, value in card.items() if key not in _OWN_KEYS}
+    model = Model(rules, architecture, tensors, details)
+    check_tensors(model, folder / WEIGHTS_FILE)
+    return model

@@ -1,24 +1,66 @@
 """Players that follow a network, without search."""
 
 import os
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.forward import best_policy, evaluate, sampling_policy
-from agents.network.model import flat_weights, load_model
+from agents.network.architecture import CompiledArchitecture
+from agents.network.card_scorer import CardScorer
+from agents.network.custom import Blueprint, Custom
+from agents.network.model import Model, load_model
+from agents.network.tensors import Tensors
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.policies import Policy, Weights
 from fool_env.engine.state import LEGAL
 from fool_env.errors import InputError, shown, switch
+from fool_env.extras import require_extra
 from fool_env.files import StrPath
 from fool_env.game import View
-from fool_env.players import CompiledPlayer, check_turn
+from fool_env.players import CompiledPlayer, Player, check_turn
 from fool_env.rules import FIELDS, Rules, differences
+
+_BINDING = [name for name in FIELDS if name != "stalemate_after"]
+
+
+def softmax(logits: NDArray[Any], legal: list[int]) -> NDArray[np.float64]:
+    scores, odds = np.nan_to_num(logits[legal]).astype(np.float64), np.zeros(ACTIONS)
+    odds[legal] = np.exp(scores - scores.max())
+    return odds / odds.sum()
+
+
+def clamped(value: float) -> float:
+    return min(1.0, max(-1.0, value))
+
+
+@dataclass(frozen=True)
+class TrainedRules:
+    """Refuses other rules than a model's own. `source` is the model's path."""
+
+    rules: Rules
+    fixed_players: bool  # The length of an observation depends on their number.
+    source: object = "this run"
+    any_rules: bool = False
+
+    def check(self, rules: Rules) -> None:
+        if rules == self.rules:
+            return
+        refusal = f"the model at {self.source} was trained with"
+        if self.fixed_players and (misfit := differences(self.rules, rules, ["players"])):
+            raise InputError(f"{refusal} {misfit}, and its input has no other length")
+        if not self.any_rules and (misfit := differences(self.rules, rules, _BINDING)):
+            raise InputError(
+                f"{refusal} {misfit}. To play it anyway, name it as "
+                f"model:path={self.source},any_rules=true"
+            )
 
 
 class NetworkPlayer(CompiledPlayer):
     """Plays the network's likeliest action, or with `sample`, draws one by its probabilities."""
+
+    _architecture: CompiledArchitecture = CardScorer()
 
     def __init__(self, seed: int | None = None, sample: bool = False) -> None:
         super().__init__(seed)
@@ -28,55 +70,95 @@ class NetworkPlayer(CompiledPlayer):
         raise NotImplementedError
 
     def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
-        return sampling_policy if self._sample else best_policy, self._weights_for(rules)
+        kernels = self._architecture.kernels()
+        policy = kernels.sampling_policy if self._sample else kernels.best_policy
+        return policy, self._weights_for(rules)
 
     def _evaluate(self, view: View) -> tuple[NDArray[np.float32], float]:
         check_turn(view)
         scores, state = np.full(ACTIONS, -np.inf, np.float32), view._state
+        evaluate = self._architecture.kernels().evaluate
         return scores, evaluate(state, self._weights_for(view.rules), state[LEGAL], scores)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         """By action id. An illegal action has exactly 0."""
-        scores = np.nan_to_num(self._evaluate(view)[0]).astype(np.float64)
-        legal, odds = view.legal_actions(), np.zeros(ACTIONS)
-        odds[legal] = np.exp(scores[legal] - scores[legal].max())
-        return odds / odds.sum()
+        return softmax(self._evaluate(view)[0], view.legal_actions())
 
     def value(self, view: View) -> float:
         """The return that the network expects for this seat, against its training opponents."""
-        return min(1.0, max(-1.0, self._evaluate(view)[1]))
+        return clamped(self._evaluate(view)[1])
 
 
 class Snapshot(NetworkPlayer):
-    """Weights in memory. Overwriting them in place reaches games that are under way."""
+    """Weights in memory, for games under the rules that they are trained with."""
 
-    def __init__(self, weights: Weights, sample: bool = False) -> None:
+    def __init__(
+        self, architecture: CompiledArchitecture, tensors: Tensors, sample: bool = False
+    ) -> None:
         super().__init__(0, sample)
-        self.weights = weights
+        self._architecture, self.weights = architecture, architecture.flat_weights(tensors)
+
+    def load(self, tensors: Tensors) -> None:
+        """In place, so that it reaches the games that are under way."""
+        self.weights[:] = self._architecture.flat_weights(tensors)
 
     def _weights_for(self, rules: Rules) -> Weights:
         return self.weights
 
 
+def _trained_rules(model: Model, path: StrPath, any_rules: bool) -> TrainedRules:
+    fixed_players = not isinstance(model.architecture, CardScorer)
+    return TrainedRules(model.rules, fixed_players, path, switch("any_rules", any_rules))
+
+
 class SavedModel(NetworkPlayer):
-    """A training run's model. It refuses other rules than its own, unless `any_rules` is set."""
+    """A model of a compiled architecture. Run files know this class and its settings by name."""
 
     def __init__(
         self, path: StrPath, seed: int | None = None, sample: bool = False, any_rules: bool = False
     ) -> None:
         super().__init__(seed, sample)
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"path must name a folder, not {shown(path)}")
         model = load_model(path)
-        self._path, self._rules, self._weights = path, model.rules, flat_weights(model.tensors)
-        self._any_rules = switch("any_rules", any_rules)
+        assert isinstance(model.architecture, CompiledArchitecture)
+        self._architecture = model.architecture
+        self._weights = model.architecture.flat_weights(model.tensors)
+        self._trained = _trained_rules(model, path, any_rules)
+        self._path, self._any_rules = path, self._trained.any_rules
 
     def _weights_for(self, rules: Rules) -> Weights:
-        if not self._any_rules and rules != self._rules:
-            binding = [name for name in FIELDS if name != "stalemate_after"]
-            if misfit := differences(self._rules, rules, binding):
-                raise InputError(
-                    f"the model at {self._path} was trained with {misfit}. To play it anyway, "
-                    f"name it as model:path={self._path},any_rules=true"
-                )
+        self._trained.check(rules)
         return self._weights
+
+
+def saved_model(
+    path: StrPath,
+    seed: int | None = None,
+    sample: bool = False,
+    any_rules: bool = False,
+    network: Any = None,
+) -> Player:
+    """The player `model`. It refuses other rules than its own, unless `any_rules` is set.
+
+    A model of a user's own class needs that class as `network`.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must name a folder, not {shown(path)}")
+    model = load_model(path)
+    if not isinstance(stored := model.architecture, Custom):
+        if network is not None:
+            raise InputError(f"the model at {path} is a {stored.name}, and needs no network")
+        return SavedModel(path, seed, sample, any_rules)
+    if network is None:
+        raise InputError(
+            f"the model at {path} is of the class {shown(stored.module)}, which runs only if you "
+            f"name it: model:path={path},network=FILE.py:CLASS, or run.player(network=CLASS)"
+        )
+    require_extra("train", "a model of your own class", "torch")
+    from agents.network.module_player import ModulePlayer
+
+    blueprint = network if isinstance(network, Blueprint) else Blueprint(network)
+    blueprint.adopt(stored)
+    module, trained = blueprint.build(model.rules), _trained_rules(model, path, any_rules)
+    player = ModulePlayer(module, trained, seed, sample)
+    player.load(model.tensors)
+    return player

@@ -3,7 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from agents.network.model import flat_weights, load_model
+from agents.network.card_scorer import CardScorer
+from agents.network.model import load_model
 from agents.network.player import NetworkPlayer
 from fool_env.engine.policies import Weights
 from fool_env.rules import Rules
@@ -13,13 +14,14 @@ FOLDER = Path(__file__).parent / "trained"
 
 def network_name(rules: Rules) -> str:
     """The network that was trained under the nearest rules."""
-    refill = rules.players == 2 and rules.stock == "refill"
-    return f"{rules.players}-players" + "-refill" * refill
+    if rules.players == 2 and rules.stock == "refill":
+        return "2-players-refill"
+    return f"{rules.players}-players"
 
 
 @cache
 def _load(name: str) -> Weights:
-    return flat_weights(load_model(FOLDER / name).tensors)
+    return CardScorer().flat_weights(load_model(FOLDER / name).tensors)
 
 
 def shipped_weights(rules: Rules) -> Weights:

@@ -10,11 +10,11 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from fool_env.errors import InputError
-from fool_env.files import StrPath, read_bytes, write_atomically
+from fool_env.files import StrPath, read_bytes
 
 Tensors = dict[str, NDArray[Any]]
 
-MAX_FILE_BYTES = 256 * 2**20
+MAX_MODEL_BYTES = 256 * 2**20
 
 
 def _checksum(tensors: Tensors, note: str) -> str:
@@ -24,15 +24,15 @@ def _checksum(tensors: Tensors, note: str) -> str:
     return digest.hexdigest()
 
 
-def save_tensors(path: StrPath, tensors: Tensors, note: str = "") -> None:
-    tensors = {name: np.ascontiguousarray(array) for name, array in tensors.items()}
+def tensor_bytes(tensors: Tensors, note: str = "") -> bytes:
+    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
     # One entry, because safetensors writes several in a random order.
-    write_atomically(path, save(tensors, {"round-fool": _checksum(tensors, note) + note}))
+    return save(tensors, {"round-fool": _checksum(tensors, note) + note})
 
 
-def load_tensors(path: StrPath) -> tuple[Tensors, str]:
+def load_tensors(path: StrPath, limit: int) -> tuple[Tensors, str]:
     """The tensors, and the note that was saved with them."""
-    data = read_bytes(path, MAX_FILE_BYTES)
+    data = read_bytes(path, limit)
     try:
         tensors = load(data)
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])

@@ -6,8 +6,9 @@ A node is what the seat knows, so no line of play can rely on a card that it has
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.card_scorer import CardScorer
 from agents.network.features import Floats
-from agents.network.forward import best_of, evaluate
+from agents.network.forward import best_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, scramble
 from fool_env.engine.dealing import redeal
@@ -39,6 +40,8 @@ from fool_env.engine.state import (
 )
 
 Keys = NDArray[np.uint64]
+
+evaluate = CardScorer().kernels().evaluate
 
 # A node has these rows, with an entry for each action. It counts as its own first visit.
 _PRIOR, _VISITS, _TOTAL = range(3)

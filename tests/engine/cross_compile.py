@@ -30,8 +30,8 @@ def assembly(code, triple, cpu, features):
 
 
 def hot_kernels():
+    from agents.network.card_scorer import CardScorer
     from agents.network.features import read_scene
-    from agents.network.forward import evaluate
     from agents.players.baselines import random_policy
     from fool_env.observation import write_both
 
@@ -39,7 +39,7 @@ def hot_kernels():
     return {
         write_both: (state, word, data, data),
         read_scene: (data, types.Tuple([word, word, types.boolean]), state),
-        evaluate: (state, floats, word, floats),
+        CardScorer().kernels().evaluate: (state, floats, word, floats),
         random_policy: (state, types.uint64[::1], floats),
     }
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from agents.network.features import describe_batch
-from fool_env import Batch, Rules
+from agents.training import card_features, feature_names
+from fool_env import PASS, Batch, Game, InputError, Rules
 
 PINNED = Path(__file__).parents[1] / "data" / "features_v1.json"
 RULE_SETS = {
@@ -41,3 +42,40 @@ def test_every_feature_is_pinned_to_more_than_zero():
     """But for the mover's empty hand, which cannot come to a move."""
     pinned = np.array(list(json.loads(PINNED.read_text()).values()))
     assert np.flatnonzero(~pinned.any(axis=0)).tolist() == [156]
+
+
+def named_features(game):
+    view = game.view(game.current_player)
+    parts = card_features(view.observation()[None], view.action_mask()[None], game.rules)
+    of_position, of_action = feature_names()
+    by_action = [dict(zip(of_action, row, strict=True)) for row in parts[1][0]]
+    return dict(zip(of_position, parts[0][0], strict=True)), by_action
+
+
+def test_the_names_say_what_the_features_are():
+    assert len({*feature_names()[0], *feature_names()[1]}) == 211 + 64
+    game = Game.parse_position("6S 6H AD / 7S KD trump=D attacker=0")
+    position, actions = named_features(game)
+    assert position["held_ranks.trump_A"] == position["next_ranks.trump_K"] == 1
+    assert position["held_ranks.plain_6"] == 2 * position["next_ranks.plain_7"] == 1
+    assert position["held_size.is_3"] == position["next_size.is_2"] == 1
+    assert position["game.leading"] == position["game.holds_highest_trump"] == 1
+    assert position["other_holders.is_1"] == position["held_hand.is_one_lead"] == 1
+    ace, six = actions[game.action_id("AD")], actions[game.action_id("6H")]
+    assert ace["card.is_trump"] == ace["card.next_cannot_beat"] == ace["lead_defence.fails"] == 1
+    assert six["card.next_needs_trump"] == six["card.pairs_in_hand"] == six["lead.leading"] == 1
+    assert not any(actions[game.action_id("KD")].values())
+    game.step("6S")
+    _, actions = named_features(game)
+    seven, take = actions[game.action_id("7S")], actions[PASS]
+    assert seven["answer.beats_all"] == seven["answer.is_cheapest"] == take["answer.takes"] == 1
+    assert take["hand_after.size"] == 3 * seven["hand_after.size"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [(lambda o: o / 52, "not scaled"), (lambda o: o[:, :444], r"\(N, 613\)")]
+)
+def test_other_observations_are_refused(change, cause):
+    out = Batch(size=2, seed=0).reset()
+    with pytest.raises(InputError, match=cause):
+        card_features(change(out.observation), out.action_mask)

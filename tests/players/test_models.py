@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agents
-from agents.network.features import ACTION_FEATURES, POSITION_FEATURES, describe_batch
-from agents.network.model import Model, flat_weights, load_model, save_model
+from agents.network.card_scorer import CardScorer
+from agents.network.features import describe_batch
+from agents.network.layout import ACTION_FEATURES, POSITION_FEATURES
+from agents.network.model import load_model, model_files
 from agents.network.player import Snapshot
 from agents.network.shipped import FOLDER, network_name
+from agents.training.folder import write_files
 from fool_env import Batch, Game, InputError, Rules
 
 RELEASED = Path(__file__).parents[1] / "data" / "run_v1"
@@ -80,7 +84,7 @@ def test_a_damaged_file_is_named_as_such(folder, file, damage, cause):
 @pytest.mark.parametrize("bad", [np.zeros(3, np.float32), np.full(1, np.nan, np.float32)])
 def test_weights_that_a_kernel_could_not_read_are_refused(folder, bad):
     model = load_model(folder)
-    save_model(folder, Model(model.rules, model.tensors | {"value.bias": bad}, {}))
+    write_files(folder, model_files(replace(model, tensors=model.tensors | {"value.bias": bad})))
     with pytest.raises(InputError, match=r"value\.bias"):
         agents.make(folder)
 
@@ -93,7 +97,13 @@ JSON = st.recursive(
     max_leaves=5,
 )
 CARDS = st.one_of(
-    st.builds(lambda key, value: CARD | {key: value}, st.sampled_from(list(CARD)), JSON),
+    st.builds(lambda key, value: CARD | {key: value}, st.sampled_from([*CARD, "sizes"]), JSON),
+    st.builds(
+        lambda name, key, value: CARD | {"architecture": name, "sizes": {key: value}},
+        st.sampled_from(["card-scorer-1", "mlp-1", "torch-module"]),
+        st.sampled_from(["position", "hidden", "activation", "memory", "module", "settings"]),
+        JSON,
+    ),
     st.builds(
         lambda key, value: CARD | {"rules": {key: value}},
         st.sampled_from(list(CARD["rules"])),
@@ -122,8 +132,8 @@ def test_any_card_loads_or_gets_our_error(scratch, card):
 @pytest.mark.parametrize("scale", [1e4, 1e20, 1e38])
 @pytest.mark.parametrize("sample", [False, True])
 def test_extreme_logits_give_legal_moves_and_no_nan(scale, sample):
-    weights = flat_weights(load_model(RELEASED).tensors)
-    player = Snapshot(np.clip(weights, -1, 1) * np.float32(scale), sample)
+    player = Snapshot(CardScorer(), load_model(RELEASED).tensors, sample)
+    player.weights[:] = np.clip(player.weights, -1, 1) * np.float32(scale)
     for view in views(2):
         odds = player.probabilities(view)
         assert player.act(view) in view.legal_actions()
@@ -149,3 +159,10 @@ def test_each_shipped_network_has_its_rules_and_its_card(rules):
     assert model.rules == rules
     assert all(model.details[key] for key in ("command", "steps", "seconds", "hardware", "results"))
     assert f"--out runs/shipped/{network_name(rules)}" in model.details["command"]
+
+
+@pytest.mark.parametrize("name", ["model.zip", "model.pt"])
+def test_a_pickled_model_is_refused_with_the_way_to_save_it(name, tmp_path):
+    (tmp_path / name).write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"agents\.save_model"):
+        agents.make(str(tmp_path / name))

@@ -1,0 +1,137 @@
+"""Our network: it sums up the position, and scores each legal action by the same small layers."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+
+from agents.dense import LANES, dense
+from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
+from agents.network.features import (
+    SCENE_SIZE,
+    Floats,
+    describe_action,
+    describe_position,
+    read_scene,
+)
+from agents.network.forward import (
+    LARGEST_OBSERVATION,
+    Kernels,
+    aligned,
+    inputs_above,
+    layer_rows,
+    rounded_up,
+    with_policies,
+)
+from agents.network.layout import ACTION_FEATURES, POSITION_FEATURES
+from agents.network.tensors import Tensors
+from fool_env.engine.intrinsics import lowest, scratch
+from fool_env.engine.jit import float_kernel, shared
+from fool_env.engine.policies import Weights
+from fool_env.engine.state import DECK, PLAYER, PLAYERS, REFILL, State
+from fool_env.errors import whole_number
+from fool_env.observation import observation_length, write_observation
+from fool_env.rules import Rules
+
+_SMALLEST_OBSERVATION = observation_length(2, True)
+_PER_PLAYER = observation_length(3, True) - _SMALLEST_OBSERVATION
+
+
+@dataclass(frozen=True)
+class CardScorer(CompiledArchitecture):
+    """The widths of its four hidden layers. The defaults are those of the shipped networks."""
+
+    name = "card-scorer-1"
+    position: int = 128
+    summary: int = 96
+    action: int = 64
+    blend: int = 32
+
+    def __post_init__(self) -> None:
+        for layer, width in asdict(self).items():
+            object.__setattr__(self, layer, whole_number(layer, width, 1, MAX_WIDTH))
+
+    def layers(self) -> dict[str, tuple[int, int]]:
+        """Inputs and outputs, in the order of the flat weights."""
+        return {
+            "position": (POSITION_FEATURES, self.position),
+            "summary": (self.position, self.summary),
+            "context": (self.summary, self.action),
+            "action": (ACTION_FEATURES, self.action),
+            "blend": (self.action, self.blend),
+            "score": (self.blend, 1),
+            "value": (self.summary, 1),
+        }
+
+    def _padded(self) -> "CardScorer":
+        return CardScorer(*(rounded_up(width, LANES) for width in asdict(self).values()))
+
+    def shapes(self, rules: Rules) -> Shapes:
+        return linear_shapes(self.layers())
+
+    def flat_weights(self, tensors: Tensors) -> Weights:
+        return aligned(
+            [
+                layer_rows(tensors[f"{name}.weight"], tensors[f"{name}.bias"], *size)
+                for name, size in self._padded().layers().items()
+            ]
+        )
+
+    def kernels(self) -> Kernels:
+        return _kernels(self)
+
+
+@float_kernel
+def _head(layer: Weights, x: Floats) -> float:
+    total = layer[0]
+    for index in range(len(x)):
+        total += max(x[index], np.float32(0)) * layer[1 + index]
+    return total
+
+
+@cache
+def _kernels(architecture: CardScorer) -> Kernels:
+    """Each set of sizes is compiled for itself, since `dense` takes its width as a constant."""
+    padded = architecture._padded()
+    n_wide, n_summary, n_joint, n_narrow = asdict(padded).values()
+    n_used = max(POSITION_FEATURES, n_wide, n_summary, n_joint)
+    at_position, at_summary, at_context, at_action, at_blend, at_score, at_value, _ = accumulate(
+        ((inputs + 1) * outputs for inputs, outputs in padded.layers().values()), initial=0
+    )
+
+    @shared
+    def evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> float:
+        players = state[PLAYERS]
+        setting = players, state[DECK], state[REFILL] != 0
+        size = _SMALLEST_OBSERVATION + (players - 2) * _PER_PLAYER
+        observation = scratch(LARGEST_OBSERVATION, np.int8)[:size]
+        scene, used = scratch(SCENE_SIZE, np.int64), scratch(n_used, np.int64)
+        position = scratch(POSITION_FEATURES, np.float32)
+        action = scratch(ACTION_FEATURES, np.float32)
+        wide, summary = scratch(n_wide, np.float32), scratch(n_summary, np.float32)
+        context, joint = scratch(n_joint, np.float32), scratch(n_joint, np.float32)
+        narrow = scratch(n_narrow, np.float32)
+
+        write_observation(state, state[PLAYER], observation)
+        read_scene(observation, setting, scene)
+        describe_position(observation, setting, scene, position)
+        n = inputs_above(position, -np.inf, used)
+        dense(weights[at_position:], position, used[:n], wide, n_wide)
+        n = inputs_above(wide, 0, used)
+        dense(weights[at_summary:], wide, used[:n], summary, n_summary)
+        n = inputs_above(summary, 0, used)
+        dense(weights[at_context:], summary, used[:n], context, n_joint)
+        while actions:
+            describe_action(scene, lowest(actions), action)
+            n = inputs_above(action, -np.inf, used)
+            dense(weights[at_action:], action, used[:n], joint, n_joint)
+            for unit in range(n_joint):
+                joint[unit] += context[unit]
+            n = inputs_above(joint, 0, used)
+            dense(weights[at_blend:], joint, used[:n], narrow, n_narrow)
+            scores[lowest(actions)] = _head(weights[at_score:], narrow)
+            actions &= actions - 1
+        return _head(weights[at_value:], summary)
+
+    return with_policies(evaluate)
