@@ -16,8 +16,9 @@ from agents.arena.resuming import misfit
 from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import Blunders, Sprt
-from agents.arena.workers import MAX_WORKERS, play_deals
+from agents.arena.workers import play_deals
 from agents.fingerprint import fingerprint
+from agents.process.pools import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules, checked_rules
@@ -125,13 +126,9 @@ class Run:
         progress: bool = False,
     ) -> Games:
         deals = self.checked_deals(deals)
-        workers = whole_number("workers", workers, 1, MAX_WORKERS)
+        workers = checked_workers(workers, scheduler)
         resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
         progress = switch("progress", progress)
-        if scheduler is not None and not isinstance(scheduler, str):
-            raise InputError(f"scheduler must be an address, not {shown(scheduler)}")
-        if scheduler is not None and workers > 1:
-            raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
         if resume and save is None:
             raise InputError("to resume a run, name the file that it was saved to")
         if resume and overwrite:

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
+from agents.process.shell import flag_for
 from fool_env.errors import InputError, suggestion
 from fool_env.rules import CHOICES, FIELDS, Rules
 
@@ -40,10 +41,6 @@ class Parser(argparse.ArgumentParser):
             name = action.option_strings[0] if action.option_strings else action.dest
             hint = suggestion(value, map(str, action.choices))
             raise InputError(f"unknown {name} {value!r}; {hint}")
-
-
-def flag_for(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def add_rules(parser: argparse.ArgumentParser) -> None:

@@ -20,3 +20,7 @@ def shell_command(*words: object) -> str:
     """One line to paste, for a hint."""
     quote = _windows_word if sys.platform == "win32" else shlex.quote
     return " ".join(quote(str(word)) for word in words)
+
+
+def flag_for(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

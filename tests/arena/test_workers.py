@@ -112,7 +112,7 @@ def test_ctrl_c_ends_a_stuck_process(tmp_path):
 def test_ctrl_c_leaves_a_stuck_thread(monkeypatch):
     started, freed = threading.Event(), threading.Event()
     monkeypatch.setattr(Host, "play", lambda host, deals: (started.set(), freed.wait()))
-    monkeypatch.setattr("agents.arena.crew._PARTING_SECONDS", 0)
+    monkeypatch.setattr("agents.process.crew._PARTING_SECONDS", 0)
     with interrupted(started.is_set):
         quietly(["random", "greedy"], deals=4, workers=2)
     freed.set()

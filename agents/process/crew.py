@@ -83,25 +83,36 @@ def _serve_parent(connection: Any) -> None:
             connection.send(answer)
 
 
+class WorkerDied(InputError):
+    """A process ended in the middle of its task."""
+
+
 class Remote:
-    """Work that is done in a process of its own."""
+    """Work that is done in a process of its own. One that dies is replaced for the next task."""
 
     def __init__(self, work: Work) -> None:
+        self._work, self._is_killed = work, False
+        self._start()
+
+    def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._unsent = [work]  # It can be large, and sending waits until the process has started.
+        self._unsent = [self._work]  # It can be large, and sending waits for the process to start.
         self._process = context.Process(target=_serve_parent, args=(theirs,))
         with theirs:
             self._process.start()
 
     def __call__(self, task: Any) -> Any:
+        if self._connection.closed and not self._is_killed:
+            self._start()
         try:
             if self._unsent:
                 self._connection.send(self._unsent.pop())
             self._connection.send(task)
             result, error, trace = self._connection.recv()
         except (EOFError, OSError):
-            raise InputError(
+            self._connection.close()
+            raise WorkerDied(
                 "a worker process died. A script that uses workers must be a file, and start its "
                 'run under `if __name__ == "__main__":`'
             ) from None
@@ -110,6 +121,7 @@ class Remote:
         return result
 
     def kill(self) -> None:
+        self._is_killed = True
         self._process.kill()
 
     def join(self) -> None:
