@@ -4,7 +4,8 @@ from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.players.function import from_function, from_model
 from agents.solver import action_values, solve
-from agents.training import make_sb3_env
+from agents.training import make_sb3_env, save_model
+from agents.training.api import train
 from agents.widget import play_widget, replay_widget
 from fool_env.players import make_player as make
 
@@ -20,5 +21,7 @@ __all__ = [
     "match",
     "play_widget",
     "replay_widget",
+    "save_model",
     "solve",
+    "train",
 ]

@@ -114,7 +114,7 @@ def default_ppo() -> Burst:
     """MaskablePPO as it comes, on one of our Gymnasium environments."""
     from sb3_contrib import MaskablePPO
 
-    model = MaskablePPO("MlpPolicy", gymnasium.make("fool_env:RoundFool-v0"), seed=0, device="cpu")
+    model = MaskablePPO("MlpPolicy", gymnasium.make("fool_env:RoundFool-v1"), seed=0, device="cpu")
 
     def burst() -> float:
         model.learn(model.n_steps, reset_num_timesteps=False)

@@ -76,7 +76,7 @@ def _first_legal(masks: NDArray[np.bool_], actions: NDArray[np.int64]) -> None:
 
 def vector(rules: Rules, size: int, threads: int) -> Burst:
     """Steps of the learner, who takes its first legal action, against `greedy`."""
-    envs = gymnasium.make_vec("fool_env:RoundFool-v0", size, threads=threads, **vars(rules))
+    envs = gymnasium.make_vec("fool_env:RoundFool-v1", size, threads=threads, **vars(rules))
     info, actions = envs.reset(seed=0)[1], np.empty(size, np.int64)
 
     def burst() -> float:
@@ -106,14 +106,13 @@ def playouts(rules: Rules) -> Burst:
 
 def training(rules: Rules, **settings: Any) -> Burst:
     """A rollout and its update, as `train.py` runs them."""
-    from agents.training.learner import Learner
-    from agents.training.settings import Settings
+    from benchmarks.learner import new_learner
 
-    chosen = Settings(**settings)
-    learner = Learner(rules, chosen)
+    learner = new_learner(rules, **settings)
 
     def burst() -> float:
+        before = learner.steps
         learner.update(progress=0.0)
-        return chosen.rollout
+        return learner.steps - before
 
     return burst

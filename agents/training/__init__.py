@@ -2,12 +2,50 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agents.training.card_features import card_features, feature_names
+from agents.training.results import Run, Runs
 from fool_env.extras import require_extra
+from fool_env.files import StrPath
+from fool_env.rules import Rules
 
 if TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
+
+    from agents.training.policy import CardPolicy
+
+__all__ = ["CardPolicy", "Run", "Runs", "card_features", "feature_names"]
+
+
+def __getattr__(name: str) -> Any:
+    """`CardPolicy` loads PyTorch, which `import agents` must not."""
+    if name != "CardPolicy":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require_extra("train", name, "sb3_contrib")
+    from agents.training.policy import CardPolicy
+
+    return CardPolicy
+
+
+def save_model(
+    model: Any,
+    path: StrPath,
+    *,
+    normalise: Any = None,
+    rules: Rules | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Save a `MaskablePPO` model with `MlpPolicy` or `CardPolicy` as a folder that `make` takes.
+
+    The saved model chooses as this one does, without PyTorch. `normalise` is as in `from_model`.
+    `rules` are needed only if neither the model nor its environment tells them.
+    """
+    require_extra("train", "save_model", "sb3_contrib")
+    from agents.training.export import export_model
+
+    return export_model(model, path, normalise, rules, overwrite)
 
 
 def make_sb3_env(num_envs: int, **options: Any) -> VecEnv:

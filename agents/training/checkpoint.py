@@ -1,18 +1,31 @@
 """A checkpoint: one safetensors file, so that it is always whole, with JSON in its header."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from agents.network.model import check_tensors, stored_rules
-from agents.network.tensors import Tensors, load_tensors, save_tensors
-from agents.training.settings import Settings
+from agents.network.card_scorer import CardScorer
+from agents.network.model import (
+    Architecture,
+    Model,
+    architecture_entries,
+    check_tensors,
+    load_model,
+    stored_architecture,
+    stored_rules,
+)
+from agents.network.tensors import Tensors, load_tensors, tensor_bytes
+from agents.training.settings import MAX_EVALUATION_GAMES, MAX_ROLLOUT, Settings
 from fool_env.errors import InputError, whole_number
 from fool_env.files import parse_json
 from fool_env.rules import Rules
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-_FORMAT, _VERSION = "round-fool checkpoint", 1
+NETWORK, OPTIMIZER, LEAGUE = "network", "optimizer", "league"
+_FORMAT, _VERSION = "round-fool checkpoint", 2
+_MAX_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
@@ -26,14 +39,20 @@ class CurvePoint:
 
 @dataclass
 class RunState:
-    """Where a run stands. `seconds` counts learning alone, without evaluation."""
+    """Where a run stands. `seconds` counts learning alone, without evaluation.
+
+    Until the network is built there is no `architecture`, and the checkpoint has no tensors.
+    """
 
     rules: Rules
     settings: Settings
-    commands: list[str]
+    commands: list[str] = field(default_factory=list)
     steps: int = 0
     seconds: float = 0.0
     curve: list[CurvePoint] = field(default_factory=list)
+    results: list[CurvePoint] = field(default_factory=list)
+    fingerprints: dict[str, Any] = field(default_factory=dict)
+    architecture: Architecture | None = None
 
     @property
     def progress(self) -> float:
@@ -43,18 +62,65 @@ class RunState:
         return min(1.0, self.seconds / (60 * self.settings.minutes))
 
 
-def save_checkpoint(folder: Path, state: RunState, tensors: Tensors) -> None:
-    note = json.dumps({"format": _FORMAT, "version": _VERSION, **asdict(state)})
-    save_tensors(folder / CHECKPOINT_FILE, tensors, note)
+def grouped(group: str, tensors: Tensors) -> Tensors:
+    return {f"{group}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def group_of(tensors: Tensors, group: str) -> Tensors:
+    members = [name for name in tensors if name.startswith(f"{group}/")]
+    return {name[len(group) + 1 :]: tensors[name] for name in members}
+
+
+def checkpoint_bytes(state: RunState, tensors: Tensors) -> bytes:
+    note = {"format": _FORMAT, "version": _VERSION, **asdict(state)}
+    if state.architecture:
+        note |= architecture_entries(state.architecture)
+    return tensor_bytes(tensors, json.dumps(note))
+
+
+def _results_in_card(folder: Path, steps: int) -> list[Any]:
+    with suppress(InputError):
+        details = load_model(folder).details
+        if details.get("steps") == steps:
+            return details.get("results", [])
+    return []
+
+
+def _from_version_1(folder: Path, stored: dict[str, Any], tensors: Tensors) -> Tensors:
+    """It knew one network, Adam, and self-play against the league alone, and goes on so."""
+    settings = stored["settings"]
+    settings |= {"optimizer": "adam", "sample_share": 1.0, "league": 1.0}
+    settings["minibatch"] = min(settings["minibatch"], MAX_ROLLOUT)
+    settings["evaluation_games"] = min(settings["evaluation_games"], MAX_EVALUATION_GAMES)
+    stored["results"] = _results_in_card(folder, stored["steps"])
+    stored |= {"fingerprints": {}, "architecture": CardScorer.name}
+    renamed = {}
+    for name, tensor in tensors.items():
+        if name.startswith("adam."):
+            parameter, _, key = name.removeprefix("adam.").rpartition(".")
+            renamed[f"{OPTIMIZER}/{parameter}/{key}"] = (
+                tensor.squeeze() if key == "step" else tensor
+            )
+        elif name != LEAGUE:
+            renamed[f"{NETWORK}/{name}"] = tensor
+    for age, flat in enumerate(tensors.get(LEAGUE, ())):
+        for layer, (inputs, outputs) in CardScorer().layers().items():
+            size = (inputs + 1) * outputs
+            rows, flat = flat[:size].reshape(-1, outputs), flat[size:]
+            renamed |= grouped(
+                f"{LEAGUE}/{age}", {f"{layer}.bias": rows[0], f"{layer}.weight": rows[1:].T}
+            )
+    return renamed
 
 
 def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
     path = folder / CHECKPOINT_FILE
-    tensors, note = load_tensors(path)
+    tensors, note = load_tensors(path, _MAX_BYTES)
     stored = parse_json(note, path, _FORMAT, _VERSION)
     rules = stored_rules(stored, path)
-    check_tensors(tensors, path)
     try:
+        if stored["version"] == 1:
+            tensors = _from_version_1(folder, stored, tensors)
         state = RunState(
             rules,
             Settings(**stored["settings"]),
@@ -62,7 +128,12 @@ def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
             whole_number("steps", stored["steps"], 0),
             float(stored["seconds"]),
             [CurvePoint(**point) for point in stored["curve"]],
+            [CurvePoint(**point) for point in stored["results"]],
+            dict(stored["fingerprints"]),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is corrupt: {error}") from None
+    if stored.get("architecture") is not None:
+        state.architecture = stored_architecture(stored, path)
+        check_tensors(Model(rules, state.architecture, group_of(tensors, NETWORK), {}), path)
     return state, tensors

@@ -1,29 +1,67 @@
-"""The plot of a learning curve."""
+"""The learning curve as rows, as CSV and as a plot, of one run or over several seeds."""
 
+import csv
 import io
-from pathlib import Path
+import math
+from typing import Any
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+import numpy as np
 
-from agents.training.checkpoint import RunState
-from fool_env.files import write_atomically
+from agents.arena.intervals import quantile
+from agents.training.checkpoint import CurvePoint
+
+Row = dict[str, Any]
+
+_COLUMNS = ("steps", "opponent", "fool_rate", "fool_rate_low", "fool_rate_high")
 
 
-def plot_curve(path: Path, state: RunState) -> None:
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    for opponent in dict.fromkeys(point.opponent for point in state.curve):
-        points = [point for point in state.curve if point.opponent == opponent]
-        steps = [point.steps for point in points]
-        axes.plot(steps, [point.fool_rate for point in points], marker=".", label=opponent)
+def curve_rows(points: list[CurvePoint]) -> list[Row]:
+    return [dict(zip(_COLUMNS, vars(point).values(), strict=True)) for point in points]
+
+
+def _by_opponent(points: list[CurvePoint]) -> dict[str, list[CurvePoint]]:
+    groups: dict[str, list[CurvePoint]] = {}
+    for point in points:
+        groups.setdefault(point.opponent, []).append(point)
+    return groups
+
+
+def mean_over_seeds(curves: list[list[CurvePoint]]) -> list[CurvePoint]:
+    """With Student's 95% interval, as far as all runs have come.
+
+    Runs with a budget in minutes differ in their steps. The n-th points are averaged.
+    """
+    runs, means = [_by_opponent(curve) for curve in curves], []
+    for opponent in [name for name in runs[0] if all(name in run for run in runs)]:
+        for points in zip(*(run[opponent] for run in runs), strict=False):
+            rates = np.array([point.fool_rate for point in points])
+            spread = rates.std(ddof=1) / math.sqrt(len(rates)) if len(rates) > 1 else 1.0
+            mean, half = float(rates.mean()), float(quantile(len(rates)) * spread)
+            steps = round(np.mean([point.steps for point in points]))
+            means.append(
+                CurvePoint(steps, opponent, mean, max(0.0, mean - half), min(1.0, mean + half))
+            )
+    return sorted(means, key=lambda point: point.steps)
+
+
+def curve_csv(rows: list[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def draw_curve(axes: Any, curve: list[CurvePoint], players: int, intervals: str) -> None:
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
+    for opponent, points in _by_opponent(curve).items():
+        steps, label = [point.steps for point in points], opponent.replace("$", r"\$")
+        axes.plot(steps, [point.fool_rate for point in points], marker=".", label=label)
         axes.fill_between(steps, [p.low for p in points], [p.high for p in points], alpha=0.2)
-    axes.axhline(1 / state.rules.players, color="grey", linestyle=":", label="equal players")
+    axes.axhline(1 / players, color="grey", linestyle=":", label="equal players")
     axes.set(xlabel="samples", ylabel="fool rate (lower is better)", ylim=(0, None))
-    axes.set_title(f"{state.rules.players} players, with 95% intervals")
+    axes.set_title(f"{players} players, with 95% intervals {intervals}")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(title="against")
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    write_atomically(path, picture.getvalue())

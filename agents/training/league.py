@@ -1,41 +1,40 @@
-"""The opponents of self-play: the learner as it is, as it was, and the fixed players."""
+"""What self-play meets besides itself: the learner as it is and as it was, and fixed players."""
 
-import numpy as np
-
-from agents.network.model import blank_weights, flat_weights
-from agents.network.player import Snapshot
+from agents.network.module_player import tensors_of
 from agents.network.tensors import Tensors
+from agents.training.checkpoint import group_of, grouped
+from agents.training.networks import Network
 from fool_env.players import Player, make_player
 
-_PAST_SNAPSHOTS = 3
-_UPDATES_BETWEEN_SNAPSHOTS = 50
+_UPDATES_BETWEEN_SNAPSHOTS = (1, 50, 200, 800)
 
 
 class League:
     """Snapshots are overwritten in place, so the games under way see them at once."""
 
-    def __init__(self) -> None:
-        self.snapshots = [
-            Snapshot(blank_weights(), sample=True) for _ in range(1 + _PAST_SNAPSHOTS)
-        ]
+    def __init__(self, network: Network) -> None:
+        self._snapshots = [network.player(sample=True) for _ in _UPDATES_BETWEEN_SNAPSHOTS]
+        self._weights = [tensors_of(network.layers)] * len(self._snapshots)
 
     def players(self) -> list[Player]:
         """One is drawn for each game, so a player that is listed twice has twice the games."""
         fixed = [make_player(name) for name in ("greedy", "heuristic")]
-        return [*self.snapshots, *fixed, *fixed]
+        return [*self._snapshots, *fixed, *fixed]
 
-    def follow(self, learner: Tensors, update: int) -> None:
-        """The first snapshot is the newest. Each of the others is renewed 4 times more rarely."""
-        weights = flat_weights(learner)
-        periods = [1, *(_UPDATES_BETWEEN_SNAPSHOTS * 4**age for age in range(_PAST_SNAPSHOTS))]
-        for snapshot, period in zip(self.snapshots, periods, strict=True):
+    def _renew(self, age: int, weights: Tensors) -> None:
+        self._snapshots[age].load(weights)
+        self._weights[age] = weights
+
+    def follow(self, weights: Tensors, update: int) -> None:
+        for age, period in enumerate(_UPDATES_BETWEEN_SNAPSHOTS):
             # Early on, all are renewed at each power of two, so that none stays untrained.
             if update % period == 0 or (update < period and update.bit_count() == 1):
-                snapshot.weights[:] = weights
+                self._renew(age, weights)
 
-    def weights(self) -> np.ndarray:
-        return np.stack([snapshot.weights for snapshot in self.snapshots])
+    def tensors(self) -> Tensors:
+        groups = [grouped(str(age), weights) for age, weights in enumerate(self._weights)]
+        return {name: tensor for group in groups for name, tensor in group.items()}
 
-    def restore(self, weights: np.ndarray) -> None:
-        for snapshot, stored in zip(self.snapshots, weights, strict=True):
-            snapshot.weights[:] = stored
+    def restore(self, tensors: Tensors) -> None:
+        for age in range(len(self._snapshots)):
+            self._renew(age, group_of(tensors, str(age)))

@@ -1,113 +1,163 @@
-"""MaskablePPO on the native vector environment, one update at a time."""
+"""A network, its optimizer and its games, one update at a time."""
 
-from difflib import get_close_matches
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from agents.network.model import flat_weights, load_model
-from agents.network.player import Snapshot
+from agents.network.card_scorer import CardScorer
+from agents.network.mlp import Mlp
+from agents.network.module_player import load_into, tensors_of, torch_threads
 from agents.network.tensors import Tensors
+from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
+from agents.training.games import Games
 from agents.training.league import League
-from agents.training.policy import CardScorer
+from agents.training.networks import CardNetwork, MlpModule, Network, PlainNetwork
+from agents.training.parts import Parts
+from agents.training.ppo import EverySeatPPO
+from agents.training.probe import probe
 from agents.training.settings import SELF, Settings
-from agents.training.vec_env import SB3VecEnv
-from fool_env.errors import InputError
-from fool_env.players import Player, UnknownPlayer, make_player
+from agents.training.soap import Soap
+from fool_env.errors import InputError, shown
+from fool_env.players import Player
 from fool_env.rules import Rules
 
-_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+_OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
+    "soap": (Soap, {}),
+    "adam": (torch.optim.Adam, {"eps": 1e-5}),
+}
+_TORCH = threading.RLock()  # Its generator is global, and Dask runs tasks in threads.
+_FIRST_DEAL_SEED = 2**32  # Far from any seed that a person evaluates on.
 
 
-def _opponent(name: str) -> Player:
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return make_player(name)
-    except UnknownPlayer:
-        if get_close_matches(name, [SELF]):
-            raise InputError(f"unknown player {name!r}; did you mean {SELF!r}?") from None
-        raise
+        probed = torch.zeros(1, device=name)
+        probed.item()
+    except Exception as error:  # PyTorch raises half a dozen kinds.
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"PyTorch cannot use the device {shown(name)} here: {cause}") from None
+    return probed.device
+
+
+def _new_network(rules: Rules, parts: Parts) -> Network:
+    architecture = parts.architecture
+    if isinstance(architecture, CardScorer):
+        return CardNetwork(architecture, rules)
+    if isinstance(architecture, Mlp):
+        return PlainNetwork(architecture, rules, MlpModule(architecture, rules))
+    assert parts.blueprint
+    return PlainNetwork(architecture, rules, parts.blueprint.build(rules))
 
 
 class Learner:
-    """Opponents move inside a step, so each trajectory holds one seat's own decisions."""
+    """`stored` has the tensors of a checkpoint, which was written after `steps` samples."""
 
     def __init__(
-        self, rules: Rules, settings: Settings, stored: Tensors | None = None, steps: int = 0
-    ):
-        torch.set_num_threads(settings.threads)
-        self._settings = settings
+        self, rules: Rules, settings: Settings, parts: Parts, stored: Tensors, steps: int
+    ) -> None:
+        self._settings, self._device = settings, _device(settings.device)
         self._learning_rate = settings.learning_rate
-        self.league = League() if SELF in settings.opponents else None
-        opponents: list[Player] = self.league.players() if self.league else []
-        opponents += [_opponent(name) for name in settings.opponents if name != SELF]
-        self.env = SB3VecEnv(
-            settings.num_envs,
-            opponents=opponents,
-            skip_forced=True,
-            strict=True,
-            threads=settings.threads,
-            **vars(rules),
-        )
-        # With the step count in the seed, a resumed run does not play its first deals again.
-        torch_seed, deal_seed = np.random.SeedSequence([settings.seed, steps]).generate_state(2)
-        self.ppo = MaskablePPO(
-            CardScorer,
-            self.env,
-            learning_rate=lambda _: self._learning_rate,
-            n_steps=settings.rollout_steps,
-            batch_size=min(settings.minibatch, settings.rollout),
-            n_epochs=settings.epochs,
-            gamma=1.0,
-            gae_lambda=settings.gae_lambda,
-            policy_kwargs={"rules": rules},
-            seed=int(torch_seed),
-            device="cpu",
-        )
-        self.env.seed(int(deal_seed) + 2**32)  # Far from any seed that a person evaluates on.
+        with self._own_torch(steps):
+            self.network = _new_network(rules, parts).to(self._device)
+            if parts.blueprint:
+                probe(self.network)
+            if weights := group_of(stored, NETWORK) or parts.initial_weights:
+                load_into(self.network.layers, weights)
+            self.league = League(self.network) if SELF in settings.opponents else None
+            if self.league and stored:
+                self.league.restore(group_of(stored, LEAGUE))
+            self.ppo = self._new_ppo(rules, parts, steps)
         self.ppo.set_logger(Logger(None, []))
         self.ppo.num_timesteps = steps
-        self.policy: CardScorer = self.ppo.policy  # type: ignore[assignment]
-        if stored:
-            self._restore(stored)
-            return
-        if settings.init:
-            self.policy.load_tensors(load_model(settings.init).tensors)
-        self._renew_league()
+        self._restore_optimizer(group_of(stored, OPTIMIZER))
+        self.ppo.load_kernels()
+
+    def _seeds(self, steps: int) -> list[int]:
+        """With the step count in them, a resumed run does not play its first deals again."""
+        return np.random.SeedSequence([self._settings.seed, steps]).generate_state(3).tolist()
+
+    @contextmanager
+    def _own_torch(self, steps: int) -> Iterator[None]:
+        """Seeded, and without a trace in the caller's generators or threads."""
+        devices = [self._device] if self._device.type == "cuda" else []
+        with _TORCH, torch.random.fork_rng(devices), torch_threads(self._settings.threads):
+            torch.manual_seed(self._seeds(steps)[0])
+            yield
+
+    def _new_games(self, rules: Rules, named: list[Player], seed: int) -> Games:
+        """Beside self-play, which counts for eight, each named opponent counts for one."""
+        settings, opponents, opposed = self._settings, named, self._settings.num_envs
+        if self.league:
+            members = self.league.players()
+            opponents = members + named * min(round(1 / settings.league), settings.num_envs)
+            share = (settings.league * len(members) + len(named)) / (len(members) + len(named))
+            opposed = max(1, round(share * settings.num_envs))
+        own = settings.num_envs - opposed
+        return Games(rules, opponents, opposed, own, _FIRST_DEAL_SEED + seed, settings.threads)
+
+    def _new_ppo(self, rules: Rules, parts: Parts, steps: int) -> EverySeatPPO:
+        settings = self._settings
+        optimizer, options = _OPTIMIZERS[settings.optimizer]
+        return EverySeatPPO(
+            self._new_games(
+                rules, [player for _, player in parts.opponents], self._seeds(steps)[1]
+            ),
+            parts.reward,
+            settings.sample_share,
+            learning_rate=lambda _: self._learning_rate,
+            n_steps=settings.rollout_steps,
+            batch_size=settings.minibatch,
+            n_epochs=settings.epochs,
+            gae_lambda=settings.gae_lambda,
+            policy_kwargs={
+                "network": self.network,
+                "optimizer_class": optimizer,
+                "optimizer_kwargs": options,
+            },
+            device=self._device,
+        )
 
     @property
     def steps(self) -> int:
         return self.ppo.num_timesteps
 
-    def player(self) -> Snapshot:
-        return Snapshot(flat_weights(self.policy.tensors()))
+    def is_finite(self) -> bool:
+        return all(parameter.isfinite().all() for parameter in self.network.parameters())
 
     def update(self, progress: float) -> dict[str, float]:
         """Collect a rollout and learn from it. Return Stable-Baselines3's metrics."""
         self._learning_rate = self._settings.learning_rate * (1 - progress)
         self.ppo.ent_coef = self._settings.entropy * (1 - progress)
-        self.ppo.learn(self._settings.rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-        self._renew_league()
+        self.ppo.rng = np.random.default_rng(self._seeds(self.steps)[2])
+        with self._own_torch(self.steps + 1):
+            self.ppo.learn(self._settings.rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+        if not self.is_finite():
+            raise FloatingPointError
+        if self.league:
+            self.league.follow(self.weights(), self.steps // self._settings.rollout)
         return {name: float(value) for name, value in self.ppo.logger.name_to_value.items()}
 
-    def _renew_league(self) -> None:
-        if self.league:
-            self.league.follow(self.policy.tensors(), self.steps // self._settings.rollout)
+    def weights(self) -> Tensors:
+        return tensors_of(self.network.layers)
 
     def tensors(self) -> Tensors:
-        """All that a checkpoint needs: the weights, Adam's state and the league."""
-        tensors = self.policy.tensors()
-        for name, parameter in self.policy.layers.named_parameters():
-            for key, value in self.policy.optimizer.state.get(parameter, {}).items():
-                tensors[f"adam.{name}.{key}"] = value.numpy()
-        return tensors | ({"league": self.league.weights()} if self.league else {})
+        """All that a checkpoint needs: the weights, the optimizer's state and the league."""
+        tensors = grouped(NETWORK, self.weights())
+        for name, parameter in self.network.layers.named_parameters():
+            state = self.ppo.policy.optimizer.state.get(parameter, {})
+            arrays = {key: value.cpu().numpy().copy() for key, value in state.items()}
+            tensors |= grouped(f"{OPTIMIZER}/{name}", arrays)
+        return tensors | (grouped(LEAGUE, self.league.tensors()) if self.league else {})
 
-    def _restore(self, tensors: Tensors) -> None:
-        self.policy.load_tensors(tensors)
-        for name, parameter in self.policy.layers.named_parameters():
-            if f"adam.{name}.step" in tensors:
-                state = {key: torch.tensor(tensors[f"adam.{name}.{key}"]) for key in _ADAM_STATE}
-                self.policy.optimizer.state[parameter] = state | {"step": state["step"].squeeze()}
-        if self.league:
-            self.league.restore(tensors["league"])
+    def _restore_optimizer(self, tensors: Tensors) -> None:
+        for name, parameter in self.network.layers.named_parameters():
+            for key, array in group_of(tensors, name).items():
+                device = "cpu" if key == "step" else self._device  # As PyTorch's own keep it.
+                self.ppo.policy.optimizer.state[parameter][key] = torch.tensor(array, device=device)

@@ -1,85 +1,143 @@
-"""The network in PyTorch, as a policy for MaskablePPO. It mirrors agents/network/forward.py."""
+"""Our networks as policies of SB3-Contrib's MaskablePPO."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from torch import Tensor, nn
+from torch import Tensor
 
-from agents.network.features import ACTION_FEATURES, POSITION_FEATURES, describe_batch
-from agents.network.forward import LAYERS
-from agents.network.tensors import Tensors
+from agents.network.card_scorer import CardScorer
+from agents.network.model import architecture_from
+from agents.training.card_features import checked_arrays
+from agents.training.inputs import Inputs
+from agents.training.networks import CardNetwork, Network
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.rules import Rules
+from fool_env.envs.checks import rules_of_space
+from fool_env.errors import InputError
+from fool_env.observation import observation_length
+from fool_env.rules import Rules, checked_rules, differences
 
-_LOGIT_LIMIT = 1e30
+_NEVER = -1e30  # Stands for minus infinity, which would give NaN where nothing is legal.
 
 
-class CardScorer(MaskableActorCriticPolicy):
-    """Scores only the legal actions, so that an illegal one has no probability at all."""
+def choose(inputs: Inputs, log_probs: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
+    """An action for each decision, and its log-probability. Gumbel noise makes the draw."""
+    noise = 0 if deterministic else -(-torch.rand_like(log_probs).clamp_(1e-20).log()).log()
+    actions = inputs.table((log_probs + noise).detach(), -torch.inf).max(1).indices
+    return actions, _taken(inputs, log_probs, actions)
 
-    def __init__(self, *args: Any, rules: Rules, **kwargs: Any) -> None:
-        self._setting = rules.players, rules.deck, rules.stock == "refill"
+
+def _sum_by_decision(inputs: Inputs, values: Tensor) -> Tensor:
+    return values.new_zeros(len(inputs.counts)).index_add(0, inputs.owners, values)
+
+
+def _taken(inputs: Inputs, log_probs: Tensor, actions: Tensor) -> Tensor:
+    return _sum_by_decision(
+        inputs, log_probs * (inputs.ids == actions.index_select(0, inputs.owners))
+    )
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Scores only the legal actions. In place of observations, it also takes `Inputs`."""
+
+    def __init__(self, *args: Any, network: Network, **kwargs: Any) -> None:
+        self._unregistered = [network]  # A module cannot be assigned before `Module.__init__`.
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Any) -> None:
-        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in LAYERS.items()})
-        for name, layer in self.layers.items():
-            self.init_weights(layer, gain={"score": 0.01, "value": 0.1}.get(name, 1.0))
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
+        self.network = self._unregistered.pop()
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        self.optimizer = self.optimizer_class(trained, lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
-    def tensors(self) -> Tensors:
-        return {name: value.numpy().copy() for name, value in self.layers.state_dict().items()}
-
-    def load_tensors(self, tensors: Tensors) -> None:
-        self.layers.load_state_dict(
-            {name: torch.tensor(tensors[name]) for name in self.layers.state_dict()}
-        )
-
-    def _run(self, obs: Any, masks: Any) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The values, and for each legal action its game, its id and its log-probability."""
-        masks = np.asarray(masks).reshape(-1, ACTIONS) != 0
-        games, ids = map(torch.from_numpy, np.divmod(np.flatnonzero(masks), ACTIONS))
-        positions = torch.empty(len(masks), POSITION_FEATURES)
-        actions = torch.empty(len(games), ACTION_FEATURES)
-        observations = np.ascontiguousarray(obs.numpy(), np.int8)
-        describe_batch(observations, masks, self._setting, positions.numpy(), actions.numpy())
-
-        layers = self.layers
-        summary = layers["summary"](layers["position"](positions).relu_()).relu_()
-        context = layers["context"](summary).index_select(0, games)
-        joint = layers["action"](actions).add_(context).relu_()
-        logits = layers["score"](layers["blend"](joint).relu_()).squeeze(1)
-
-        logits, zeros = logits.clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT), torch.zeros(len(masks))
-        tops = zeros.scatter_reduce(0, games, logits.detach(), "amax", include_self=False)
-        logits = logits - tops.index_select(0, games)
-        totals = zeros.index_add(0, games, logits.exp())
-        return layers["value"](summary), games, ids, logits - totals.index_select(0, games).log()
+    def _inputs(self, obs: Any, masks: Any) -> Inputs:
+        if isinstance(obs, Inputs):
+            return obs
+        if masks is None:
+            masks = np.ones((len(obs), ACTIONS), np.bool_)
+        return self.network.encode(*checked_arrays(obs, masks, self.network.rules))
 
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        values, games, ids, log_probs = self._run(obs, action_masks)
-        gumbel = 0 if deterministic else -(-torch.rand(len(games)).clamp_(1e-20).log()).log()
-        table = np.full((len(values), ACTIONS), -np.inf, np.float32)
-        table[games, ids] = (log_probs + gumbel).detach()
-        actions = torch.from_numpy(table.argmax(1))
-        return actions, values, log_probs[ids == actions[games]]
+        inputs = self._inputs(obs, action_masks)
+        log_probs, values = self.network(inputs)
+        actions, taken = choose(inputs, log_probs, deterministic)
+        return actions, values[:, None], taken
 
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        values, games, ids, log_probs = self._run(obs, action_masks)
-        entropy = torch.zeros(len(values)).index_add(0, games, -log_probs.exp() * log_probs)
-        taken = torch.from_numpy(np.flatnonzero(ids == actions.index_select(0, games)))
-        return values, log_probs.index_select(0, taken), entropy
+        inputs = self._inputs(obs, action_masks)
+        log_probs, values = self.network(inputs)
+        entropy = _sum_by_decision(inputs, -log_probs.exp() * log_probs)
+        return values[:, None], _taken(inputs, log_probs, actions.long().flatten()), entropy
 
     def predict_values(self, obs: Any) -> Tensor:
-        return self._run(obs, np.zeros((len(obs), ACTIONS)))[0]
+        return self.network(self._inputs(obs, np.zeros((len(obs), ACTIONS))))[1][:, None]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        inputs = self._inputs(obs, action_masks)
+        return self.action_dist.proba_distribution(inputs.table(self.network(inputs)[0], _NEVER))
 
     def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
         return self(observation, deterministic, action_masks)[0]
+
+
+class CardPolicy(NetworkPolicy):
+    """Our network, as in `MaskablePPO(CardPolicy, agents.make_sb3_env(512))`.
+
+    It computes its features from observations as they are, with memory, and needs action masks.
+    `policy_kwargs` may have `sizes`, a dict of widths for the layers `position`, `summary`,
+    `action` and `blend`, and `rules`, which it otherwise finds in the observation space.
+    """
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Any,
+        *,
+        rules: Rules | None = None,
+        sizes: dict[str, int] | None = None,
+        **options: Any,
+    ) -> None:
+        for name in options.keys() - {"optimizer_class", "optimizer_kwargs"}:
+            raise InputError(f"CardPolicy has no setting {name}; its widths are sizes={{...}}")
+        architecture = architecture_from(CardScorer.name, dict(sizes or {}))
+        assert isinstance(architecture, CardScorer)
+        network = CardNetwork(architecture, _rules_for(observation_space, rules))
+        super().__init__(observation_space, action_space, lr_schedule, network=network, **options)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        """For `policy.save`."""
+        return {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "rules": self.network.rules,
+            "sizes": asdict(self.network.architecture),
+            "optimizer_class": self.optimizer_class,
+            "optimizer_kwargs": self.optimizer_kwargs,
+        }
+
+
+def _rules_for(space: Any, given: Rules | None) -> Rules:
+    found = rules_of_space(space)
+    if found is None and given is None:
+        raise InputError(
+            "CardPolicy needs the observations as they are. If a wrapper replaced only their "
+            'space, give policy_kwargs={"rules": Rules(...)}'
+        )
+    rules = checked_rules(given or found)
+    if found and (misfit := differences(found, rules)):
+        raise InputError(f"CardPolicy was given other rules than the environment's, {misfit}")
+    if space.shape != (size := observation_length(rules.players, True),):
+        raise InputError(
+            f"CardPolicy needs observations with memory, of shape ({size},), not {space.shape}"
+        )
+    return rules

@@ -1,68 +1,140 @@
 """Everything that defines a training run, besides the rules."""
 
+import os
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any
 
+from agents.arena.plan import MAX_GAMES
+from fool_env.engine.state import MAX_PLAYERS
 from fool_env.envs.threads import MAX_THREADS
-from fool_env.errors import InputError, shown, whole_number
+from fool_env.errors import InputError, shown, suggestion, switch, whole_number
 
 SELF = "self"
+OPTIMIZERS = ("soap", "adam")
 MAX_ROLLOUT = 2**22
+MAX_EVALUATION_GAMES = MAX_GAMES - MAX_PLAYERS  # The arena rounds up to whole deals.
+_BYTES_A_SAMPLE, _BYTES_IN_A_MINIBATCH = 6_000, 16_000  # At their peak, with our network.
+_SAMPLES_A_MINUTE = 5_000_000
+_DIVISORS = ((5_000_000, 1), (1_000_000, 2), (250_000, 4), (0, 8))  # From so many samples on.
 
 
-def _setting(default: Any, kind: type, text: str) -> Any:
-    return field(default=default, metadata={"type": kind, "help": text})
+def _setting(default: Any, kind: type, text: str, metavar: str = "N") -> Any:
+    return field(default=default, metadata={"type": kind, "help": text, "metavar": metavar})
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is a flag of `fool train`, and is stored with the run."""
+    """Each field is a flag of `fool train`, and is stored with the run. Objects go by name."""
 
     opponents: tuple[str, ...] = _setting(
-        ("greedy",), str, f"players to draw from for each game; {SELF!r} is a league of snapshots"
+        ("greedy",), str, f"players to draw from for each game; {SELF!r} is self-play", "NAME"
     )
+    against: tuple[str, ...] = _setting((), str, "more players to evaluate against", "NAME")
+    network: str | None = _setting(
+        None, str, "card-scorer (the default), mlp, or file.py:Class; each with :key=value", "NAME"
+    )
+    reward: str | None = _setting(None, str, "file.py:function that shapes the rewards", "NAME")
     steps: int = _setting(2_500_000, int, "samples in all; forced moves are not samples")
     minutes: float | None = _setting(None, float, "train for this long instead")
     seed: int = _setting(0, int, "fixes the whole run")
-    init: str | None = _setting(None, str, "start from this saved model, of any rules")
-    num_envs: int = _setting(512, int, "games played at once")
-    rollout_steps: int = _setting(32, int, "samples from each game between updates")
-    minibatch: int = _setting(1024, int, "samples in a gradient step")
+    init: str | None = _setting(None, str, "start from this saved model", "DIR")
+    num_envs: int = _setting(1024, int, "games played at once; fewer in a short run")
+    rollout_steps: int = _setting(64, int, "samples from each game between updates")
+    minibatch: int = _setting(
+        2048, int, "the most samples in a gradient step; fewer in a short run"
+    )
     epochs: int = _setting(1, int, "passes over each rollout")
-    learning_rate: float = _setting(0.003, float, "at the start; it falls linearly to zero")
-    entropy: float = _setting(0.02, float, "weight of the entropy bonus; it falls likewise")
+    sample_share: float = _setting(
+        0.5, float, "learn from at most this share of a rollout, the surprising samples first"
+    )
+    optimizer: str = _setting("soap", str, " or ".join(OPTIMIZERS), "NAME")
+    learning_rate: float = _setting(0.005, float, "at the start; it falls linearly to zero")
+    entropy: float = _setting(0.015, float, "weight of the entropy bonus; it falls likewise")
     gae_lambda: float = _setting(0.85, float, "how far advantages look ahead")
+    league: float = _setting(0.1, float, "the share of self-play that is against the league")
     evaluations: int = _setting(20, int, "points on the learning curve")
     evaluation_games: int = _setting(4000, int, "for each opponent in the final table")
+    keep_checkpoints: bool = _setting(False, bool, "keep the model of each point on the curve")
     checkpoint_seconds: float = _setting(30.0, float, "time between checkpoints")
     threads: int = _setting(1, int, "for PyTorch and for the games")
+    device: str = _setting("cpu", str, "PyTorch's device, such as cuda, or auto", "NAME")
 
     def __post_init__(self) -> None:
-        opponents = self.opponents
-        if not isinstance(opponents, list | tuple) or {type(name) for name in opponents} != {str}:
-            raise InputError(f"opponents must be a list of names, not {shown(opponents)}")
-        object.__setattr__(self, "opponents", tuple(opponents))
-        if not isinstance(self.init, str | None):
-            raise InputError(f"init must be a path, not {shown(self.init)}")
         for setting in fields(self):
-            name, value = setting.name, getattr(self, setting.name)
-            if setting.metadata["type"] is int:
-                whole_number(name, value, {"seed": 0, "minibatch": 2}.get(name, 1))
-            elif setting.metadata["type"] is float and (name, value) != ("minutes", None):
-                _check_number(name, value)
-        whole_number("threads", self.threads, 1, MAX_THREADS)
+            value = getattr(self, setting.name)
+            if value is not None or setting.default is not None:
+                object.__setattr__(self, setting.name, _checked(setting, value))
+        if not self.opponents:
+            raise InputError("the list of opponents is empty")
+        if self.optimizer not in OPTIMIZERS:
+            hint = suggestion(self.optimizer, OPTIMIZERS)
+            raise InputError(f"unknown optimizer {shown(self.optimizer)}; {hint}")
         whole_number("num_envs times rollout_steps", self.rollout, 2, MAX_ROLLOUT)
-        if self.rollout > self.minibatch and self.rollout % self.minibatch:
-            raise InputError(f"minibatch must divide num_envs times rollout_steps, {self.rollout}")
 
     @property
     def rollout(self) -> int:
         return self.num_envs * self.rollout_steps
 
+    def check_memory(self) -> None:
+        """Else the system would end the run at its first update."""
+        if not hasattr(os, "sysconf"):
+            return
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        minibatch = min(self.minibatch, self.rollout)
+        needed = self.rollout * _BYTES_A_SAMPLE + minibatch * _BYTES_IN_A_MINIBATCH
+        if needed > memory:
+            raise InputError(
+                f"a rollout of {self.rollout:,} samples and a minibatch of {minibatch:,} need "
+                f"about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}: lower "
+                "num_envs, rollout_steps or minibatch"
+            )
 
-def _check_number(name: str, value: Any) -> None:
-    high = 1 if name in ("learning_rate", "gae_lambda") else 10**9
-    zero_allowed = name not in ("minutes", "learning_rate")
-    if not isinstance(value, int | float) or not 0 <= value <= high or not (value or zero_allowed):
+
+NAMES = tuple(setting.name for setting in fields(Settings))
+
+
+def new_settings(given: dict[str, Any]) -> Settings:
+    """A short run needs its updates sooner, so its rollouts and minibatches default to less."""
+    settings = Settings(**given)
+    samples = settings.steps if settings.minutes is None else settings.minutes * _SAMPLES_A_MINUTE
+    divisor = next(divisor for least, divisor in _DIVISORS if samples >= least)
+    smaller = {name: getattr(Settings, name) // divisor for name in ("num_envs", "minibatch")}
+    return Settings(**smaller | given)
+
+
+_WHOLE_RANGES = {
+    "seed": (0, None),
+    "minibatch": (2, MAX_ROLLOUT),
+    "evaluations": (1, 10**9),
+    "evaluation_games": (1, MAX_EVALUATION_GAMES),
+    "threads": (1, MAX_THREADS),
+}
+_UP_TO_ONE = ("learning_rate", "gae_lambda", "sample_share", "league")
+_ABOVE_ZERO = ("minutes", "learning_rate", "sample_share", "league")
+
+
+def _checked(setting: Any, value: Any) -> Any:
+    name, kind = setting.name, setting.metadata["type"]
+    if isinstance(setting.default, tuple):
+        if not isinstance(value, list | tuple) or not all(isinstance(v, str) for v in value):
+            raise InputError(f"{name} must be a list of names, not {shown(value)}")
+        return tuple(value)
+    if kind is int:
+        return whole_number(name, value, *_WHOLE_RANGES.get(name, (1, None)))
+    if kind is float:
+        return _checked_number(name, value)
+    if kind is bool:
+        return switch(name, value)
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be text, not {shown(value)}")
+    return value
+
+
+def _checked_number(name: str, value: Any) -> float:
+    high, zero_allowed = 1 if name in _UP_TO_ONE else 10**9, name not in _ABOVE_ZERO
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not 0 <= value <= high or not (value or zero_allowed):
         span = f"{'from' if zero_allowed else 'above'} 0, up to {high:,}"
         raise InputError(f"{name} must be a number {span}, not {shown(value)}")
+    return float(value)

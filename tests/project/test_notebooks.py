@@ -24,7 +24,9 @@ assert game.is_over and len(views) == len(game.history)
 assert lengths.min() >= 1 and choices[0] == 0 and choices.sum() == lengths.sum()
 """,
     "2_train_ppo.ipynb": """
-assert after["greedy"].high < before["greedy"].low, "it did not learn"
+first, *_, last = [row for row in run.curve() if row["opponent"] == "greedy"]
+assert last["fool_rate_high"] < first["fool_rate_low"], "it did not learn"
+assert table.rating["CardPolicy"] > table.rating["random"] < table.rating["Net"]
 """,
     "3_your_own_strategy.ipynb": """
 assert names.index("mine") < names.index("random")
@@ -118,6 +120,7 @@ def test_the_saved_copy_is_one_clean_run(name):
 @each_notebook
 def test_it_uses_only_public_names(name):
     public = {"agents": agents.__all__, "fool_env": fool_env.__all__}
+    public["agents.training"] = agents.training.__all__
     used = []
     for node in ast.walk(ast.parse("\n".join(cell.source for cell in code_cells(read(name))))):
         if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] in public:

@@ -12,7 +12,7 @@ import fool_env
 from agents.cli.arguments import Parser
 
 PINNED = Path(__file__).parents[1] / "data" / "public_names.txt"
-MODULES = ("fool_env", "agents", "agents.arena")
+MODULES = ("fool_env", "agents", "agents.arena", "agents.training")
 CLASSES = {
     "RoundFool-v0": "fool_env.envs.single:RoundFoolEnv",
     "RoundFool-v0 vector": "fool_env.envs.vector:RoundFoolVectorEnv",
@@ -22,6 +22,7 @@ CLASSES = {
     "montecarlo": "agents.players.baselines:MonteCarlo",
     "ppo": "agents.network.shipped:ShippedNetworks",
     "model": "agents.network.player:SavedModel",
+    "model:": "agents.network.player:saved_model",
     "search": "agents.search.player:Search",
 }
 COMMANDS = ("train", "arena", "play", "replay", "analyse")
@@ -58,6 +59,8 @@ NOT_MADE_BY_USERS = {
     "fool_env.Player",
     "fool_env.View",
     "agents.Verdict",
+    "agents.training.Run",
+    "agents.training.Runs",
     *(f"agents.arena.{name}" for name in ("Comparison", "Estimate", "Figures", "PlayerFailure")),
 }
 

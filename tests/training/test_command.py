@@ -1,6 +1,7 @@
 """`fool train`: what it writes, and what it refuses."""
 
 import errno
+import inspect
 import json
 import os
 import shutil
@@ -8,29 +9,26 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import agents
 from agents.cli import main
-from agents.training.checkpoint import load_checkpoint
+from agents.cli.arguments import Parser
+from agents.cli.train import add_arguments
+from agents.network.card_scorer import CardScorer
+from agents.training import Run
+from agents.training.checkpoint import group_of, load_checkpoint
 from agents.training.folder import holding
 from fool_env import Rules
+from tests.training.support import DATA, SOURCE, contents
 
-RELEASED = Path(__file__).parents[1] / "data" / "run_v1"
+RELEASED = DATA / "run_v1"
 QUICK = "--num-envs 16 --rollout-steps 8 --evaluations 2 --evaluation-games 20"
-
-
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def train(flags):
     return main(["train", *flags.split()])
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).glob("[!.]*.*")}
 
 
 def test_a_run_leaves_a_model_a_curve_logs_and_a_table(capsys):
@@ -59,8 +57,22 @@ def test_a_checkpoint_of_format_1_resumes():
     after, later = load_checkpoint(run)
     assert after.steps == before.steps + before.settings.rollout
     assert after.curve[: len(before.curve)] == before.curve
-    assert later["adam.value.bias.step"] > tensors["adam.value.bias.step"] > 1
-    np.testing.assert_array_equal(later["league"][-1], tensors["league"][-1])
+    assert later["optimizer/value.bias/step"] > tensors["optimizer/value.bias/step"] > 1
+    assert (after.settings.optimizer, after.settings.league) == ("adam", 1)
+    oldest = CardScorer().flat_weights(group_of(later, "league/3"))
+    np.testing.assert_array_equal(
+        oldest, load_file(RELEASED / "checkpoint.safetensors")["league"][3]
+    )
+
+
+@pytest.mark.parametrize("name", ["run_v1", "run_v2"])
+def test_a_run_of_each_format_opens_whole_and_resumes(name):
+    run = Run.load(shutil.copytree(DATA / name, Path("run")))
+    assert run.curve()
+    assert [row["opponent"] for row in run.results()] == ["random", "greedy", "heuristic"]
+    assert agents.match(run.player(), "greedy", run.rules, games=10).games >= 10
+    assert train(f"--out run --resume --steps {run.steps + 1}") == 0
+    assert Run.load("run").steps > run.steps
 
 
 @pytest.mark.parametrize(
@@ -78,6 +90,19 @@ def test_a_checkpoint_of_format_1_resumes():
         ("--minutes nan", "minutes must be"),
         ("--steps 5 --minutes 5", "not both"),
         ("--num-envs 100000000", "num_envs times rollout_steps"),
+        ("--evaluation-games 100000000", "evaluation_games must be"),
+        ("--minibatch 100000000000", "minibatch must be"),
+        ("--device nowhere", "cannot use the device"),
+        ("--network mpl", "did you mean 'mlp'"),
+        ("--network mlp:hiden=3", "did you mean 'hidden'"),
+        ("--network mlp --init run", "is a CardScorer"),
+        ("--against self", "against cannot be"),
+        ("--league 0.5", "needs 'self'"),
+        ("--reward nothing", "reward must be"),
+        ("--workers 2", "several seeds"),
+        ("--overwrite", "needs --out"),
+        ("--out run --resume --seeds 2", "single run"),
+        ("--out run --resume --network mlp", "started with the network"),
         ("--threads 100000", "threads must be"),
         ("--opponents gredy", "did you mean 'greedy'"),
         ("--opponents slef", "did you mean 'self'"),
@@ -144,3 +169,84 @@ def test_a_checkpoint_alone_cannot_make_us_run_code(capsys):
     assert "--opponents" in capsys.readouterr().err
     assert not Path("loaded").exists()
     assert train("--out run --resume --steps 256 --opponents bot.py:Bot") == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "sysconf"), reason="the memory's size is not known")
+def test_a_rollout_beyond_the_memory_is_refused(capsys, monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda name: 4096)
+    assert train("") == 2
+    assert "lower num_envs" in capsys.readouterr().err
+
+
+def test_a_full_disk_under_overwrite_leaves_the_old_run(monkeypatch):
+    room, sync = iter(range(2, -9, -1)), os.fsync
+
+    def filling(descriptor):
+        if next(room) <= 0:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        sync(descriptor)
+
+    before = contents(shutil.copytree(RELEASED, Path("run")))
+    monkeypatch.setattr(os, "fsync", filling)
+    assert train(f"{QUICK} --steps 128 --out run --overwrite") == 2
+    assert contents("run") == before
+
+
+def test_a_log_that_cannot_be_written_costs_no_run(capsys):
+    Path("run").mkdir()
+    Path("run/tensorboard").touch()
+    assert train(f"{QUICK} --steps 256 --out run") == 0
+    assert capsys.readouterr().err.count("going on without") == 1
+
+
+def test_a_run_that_is_stopped_while_it_loads_resumes_with_its_settings(monkeypatch):
+    def stopped(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.training.starting.Parts", stopped)
+        assert train(f"{QUICK} --players 4 --seed 7 --out run") == 130
+    assert train("--out run --resume --steps 128") == 0
+    run = Run.load("run")
+    assert (run.rules.players, run.seed, run.steps) == (4, 7, 128)
+
+
+def test_an_opponent_may_move_but_not_change(capsys):
+    assert train(f"{QUICK} --steps 128 --out old") == 0
+    assert train(f"{QUICK} --steps 128 --out run --opponents old") == 0
+    Path("old").rename("new")
+    assert train("--out run --resume --steps 256") == 2
+    assert train("--out run --resume --steps 256 --opponents new") == 0
+    assert {row["opponent"] for row in Run.load("run").curve()} == {"greedy", "heuristic", "new"}
+    assert train("--out new --resume --steps 256") == 0
+    capsys.readouterr()
+    assert train("--out run --resume --steps 512") == 2
+    assert "weights have changed" in capsys.readouterr().err
+
+
+def test_a_users_network_runs_only_when_it_is_named(capsys):
+    Path("mine.py").write_text(SOURCE)
+    named = "model:path=run,network=mine.py:Net"
+    assert train(f"{QUICK} --steps 128 --out run --network mine.py:Net:width=6") == 0
+    assert train(f"{QUICK} --steps 128 --out rival --opponents {named}") == 0
+    Path("loaded").unlink()
+    assert train("--out run --resume --steps 256") == 2
+    assert train("--out rival --resume --steps 256") == 2
+    assert train(f"{QUICK} --init run") == 2
+    assert main(["arena", "run", "greedy"]) == 2
+    assert capsys.readouterr().err.count("only if you name it") == 4
+    assert not Path("loaded").exists()
+
+    assert main(["arena", named, "greedy", "--deals", "5"]) == 0  # With the stored width.
+    assert train("--out run --resume --steps 256 --network mine.py:Net") == 0
+    assert train("--out run --resume --steps 512 --network mine.py:Net:width=7") == 2
+    Path("mine.py").write_text(SOURCE.replace("tanh", "relu"))
+    assert train("--out run --resume --steps 512 --network mine.py:Net") == 2
+    assert "code has changed" in capsys.readouterr().err
+
+
+def test_every_flag_is_a_keyword_of_train():
+    parser = Parser()
+    add_arguments(parser)
+    keywords = {*inspect.signature(agents.train).parameters, *vars(Rules())}
+    assert set(vars(parser.parse_args([]))) <= keywords

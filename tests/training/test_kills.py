@@ -20,7 +20,7 @@ FLAGS = "--opponents self --num-envs 16 --rollout-steps 8 --evaluations 1 --eval
 def start():
     """Runs are forked from a server that has PyTorch loaded, which saves seconds on each."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["agents.training.run", "torch._dynamo"])
+    context.set_forkserver_preload(["agents.training.running", "torch._dynamo"])
     started = []
 
     def start(folder, flags):
@@ -62,8 +62,8 @@ def test_twenty_kills_at_random_times(start, tmp_path):
         assert state.steps > steps
         steps = state.steps
         # One gradient step a rollout: the optimiser has counted through every restart.
-        assert tensors["adam.value.bias.step"] == steps // ROLLOUT
-        assert tensors["league"].any(axis=1).all()
+        assert tensors["optimizer/value.bias/step"] == steps // ROLLOUT
+        assert tensors["league/3/value.weight"].any()
         if (tmp_path / "model.json").exists():
             agents.make(tmp_path)
     assert main(["train", "--out", str(tmp_path), "--resume", "--steps", str(steps + 1)]) == 0
@@ -71,7 +71,7 @@ def test_twenty_kills_at_random_times(start, tmp_path):
     assert not any(tmp_path.glob(".*.partial"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
 def test_a_signal_saves_first(start, tmp_path, number):
     def has_learnt():
         return any(b"train/loss" in log.read_bytes() for log in tmp_path.glob("tensorboard/*"))

@@ -1,0 +1,175 @@
+"""`agents.train`, which `fool train` calls too."""
+
+import signal
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from agents.process.pools import checked_workers
+from agents.process.shell import flag_for, shell_command
+from agents.training import starting
+from agents.training.folder import default_folder, holding, seed_folders
+from agents.training.parts import Objects
+from agents.training.results import Run, Runs
+from agents.training.resuming import to_name_again
+from agents.training.settings import NAMES, Settings
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.extras import require_extra
+from fool_env.files import StrPath, explained
+from fool_env.rules import Rules, checked_rules, rules_from
+
+_MAX_SEEDS = 1000
+_OPTIONS = (*NAMES, "rules", "out", "resume", "overwrite", "seeds", "workers", "scheduler")
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal ended the run, after it was saved. `options` are the keywords that resume it."""
+
+    def __init__(self, steps: int, options: dict[str, Any], signal_number: int) -> None:
+        keywords = ", ".join(f"{name}=..." for name in options.keys() - {"out", "resume"})
+        super().__init__(
+            f"saved at {steps:,} samples. Go on with agents.train(out={str(options['out'])!r}, "
+            f"resume=True{', ' if keywords else ''}{keywords})"
+        )
+        self.steps, self.options, self.signal_number = steps, options, signal_number
+
+
+def command_line(options: dict[str, Any]) -> str:
+    words: list[Any] = ["fool", "train"]
+    for name, value in options.items():
+        if value is True:
+            words.append(flag_for(name))
+        elif value is not False and value is not None:
+            words += [flag_for(name), *(value if isinstance(value, list | tuple) else [value])]
+    return shell_command(*words)
+
+
+def _given_rules(rules: Rules | None, fields: dict[str, Any]) -> dict[str, Any]:
+    rules_from(fields, _OPTIONS)
+    if rules is not None and fields:
+        raise InputError(f"give rules or {min(fields)}, not both")
+    return fields if rules is None else asdict(checked_rules(rules))
+
+
+def _folder(out: StrPath | None, resume: bool, overwrite: bool) -> Path:
+    if resume and overwrite:
+        raise InputError("give --resume or --overwrite, not both")
+    if overwrite and out is None:
+        raise InputError("--overwrite needs --out, since a new folder has nothing to replace")
+    with explained("open", "runs" if out is None else out):
+        folder = default_folder(resume) if out is None else Path(out)
+        if resume and not folder.is_dir():
+            raise InputError(f"there is no run to resume at {folder}")
+    return folder
+
+
+def train(
+    rules: Rules | None = None,
+    *,
+    opponents: Any = None,
+    against: Any = None,
+    network: Any = None,
+    reward: Any = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    init: StrPath | None = None,
+    num_envs: int | None = None,
+    rollout_steps: int | None = None,
+    minibatch: int | None = None,
+    epochs: int | None = None,
+    sample_share: float | None = None,
+    optimizer: str | None = None,
+    learning_rate: float | None = None,
+    entropy: float | None = None,
+    gae_lambda: float | None = None,
+    league: float | None = None,
+    evaluations: int | None = None,
+    evaluation_games: int | None = None,
+    keep_checkpoints: bool | None = None,
+    checkpoint_seconds: float | None = None,
+    threads: int | None = None,
+    device: Any = None,
+    out: StrPath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    seeds: int | None = None,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+    **rule_fields: Any,
+) -> Run | Runs:
+    """Train a network by PPO, and return its `Run`, or with `seeds`, their `Runs`.
+
+    A setting that is None has its default, or in a resumed run its stored value.
+    `fool train --help` gives the defaults, and docs/training.md the details. An interrupt saves the
+    run, and is raised again.
+
+    Args:
+        rules: The rules. Their fields, such as `players=3`, are keywords too.
+        opponents: A player, a name, or a list or dict of them to draw from; "self" is self-play.
+        against: More players for the curve and the final table.
+        network: A `torch.nn.Module` class that takes the rules, and whose `forward(observations,
+            masks)` gives logits `[N, 53]` and values `[N]`; or "card-scorer" (ours), or "mlp".
+        reward: `reward(observations, actions, rewards, next_observations, done)` gives the rewards
+            to learn from, a row for each decision. Evaluation uses the true returns.
+        steps, minutes: The budget, in samples or in time.
+        seed: Fixes the whole run.
+        init: A saved model to start from.
+        num_envs, rollout_steps: Games at once, and the samples from each between updates.
+        minibatch, epochs: The most samples in a gradient step, and the passes over a rollout.
+        sample_share: Learn from at most this share of a rollout, the surprising samples first.
+        optimizer: "soap" or "adam".
+        learning_rate, entropy: At the start. Both fall linearly to zero.
+        gae_lambda: How far advantages look ahead.
+        league: The share of self-play that is against snapshots and fixed players.
+        evaluations, evaluation_games: Points on the curve, and games in the final table.
+        keep_checkpoints: Keep the model of each point on the curve.
+        checkpoint_seconds: The time between checkpoints.
+        threads, device: For PyTorch.
+        out: The folder; by default a new `runs/run-N`.
+        resume, overwrite: Go on with the run in `out`, or replace it.
+        seeds: Train so many runs, from `seed` on.
+        workers, scheduler: Share the seeds among processes, or a Dask cluster.
+        progress: Show a bar on standard error.
+    """
+    given = {name: value for name, value in locals().items() if name in NAMES and value is not None}
+    objects = Objects()
+    given, given_rules = objects.named(given), _given_rules(rules, rule_fields)
+    Settings(**given)
+    if steps is not None and minutes is not None:
+        raise InputError("give --steps or --minutes, not both")
+    seeds = None if seeds is None else whole_number("seeds", seeds, 1, _MAX_SEEDS)
+    workers, progress = checked_workers(workers, scheduler), switch("progress", progress)
+    resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
+    folder = _folder(out, resume, overwrite)
+    if workers > 1 and seeds is None and not seed_folders(folder):
+        raise InputError("workers share the runs of several seeds; one run uses threads")
+    require_extra("train", "training", "torch", "sb3_contrib", "tensorboard", "matplotlib")
+
+    where = {"out": folder, "resume": resume}
+    command = command_line(given_rules | given | {"seeds": seeds} | where)
+    travels = workers > 1 or scheduler is not None
+    request = starting.Request(folder, given_rules, given, objects, seeds, command, travels)
+    with holding(folder):
+        jobs = starting.resume(request) if resume else starting.start(request, overwrite)
+        from agents.training.running import Stop, run_jobs
+
+        stop = Stop()
+        try:
+            run_jobs(jobs, workers, scheduler, progress, stop)
+        except KeyboardInterrupt:
+            _summed_up(jobs, folder)
+            again = where | {"resume": True} | to_name_again(jobs[0].state.settings)
+            saved = sum(Run.load(job.folder).steps for job in jobs)
+            raise Stopped(saved, again, (*stop.signals, signal.SIGINT)[0]) from None
+        return _summed_up(jobs, folder)
+
+
+def _summed_up(jobs: list[Any], folder: Path) -> Run | Runs:
+    """Draw the curves."""
+    network = jobs[0].blueprint
+    result = Run(folder, network) if jobs[0].folder == folder else Runs(folder, network)
+    for one in (*result, result) if isinstance(result, Runs) else (result,):
+        one._save_summary()
+    return result

@@ -1,0 +1,171 @@
+"""What `train` returns. All of it is read from the run's folder, without PyTorch."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from agents.network.player import saved_model
+from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, load_checkpoint
+from agents.training.curve import Row, curve_csv, curve_rows, draw_curve, mean_over_seeds
+from agents.training.folder import (
+    CURVE_CSV,
+    CURVE_PICTURE,
+    LOGS,
+    RESULTS_CSV,
+    kept_models,
+    seed_folders,
+    write_files,
+)
+from fool_env.errors import InputError, shown
+from fool_env.extras import require_extra
+from fool_env.files import StrPath, explained
+from fool_env.players import Player
+from fool_env.rules import Rules
+
+_PLOT_INCHES = (7, 4)
+
+
+def _folder(path: StrPath) -> Path:
+    with explained("open", path):
+        return Path(path)
+
+
+class _Results:
+    """What one run and several have in common."""
+
+    folder: Path
+    rules: Rules
+    _curve: list[CurvePoint]
+    _results: list[CurvePoint]
+    _intervals: str
+
+    def curve(self) -> list[Row]:
+        """A row for each evaluation and opponent, with the fool rate and its 95% interval."""
+        return curve_rows(self._curve)
+
+    def results(self) -> list[Row]:
+        """The final table, in the same columns, on other deals. Empty until training is done."""
+        return curve_rows(self._results)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the curve on these Matplotlib axes, or on new ones, and return them."""
+        require_extra("train", "a plot", "matplotlib")
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(figsize=_PLOT_INCHES, layout="constrained")[1]
+        draw_curve(ax, self._curve, self.rules.players, self._intervals)
+        return ax
+
+    def _save_summary(self) -> None:
+        from matplotlib.figure import Figure
+
+        figure, picture = Figure(figsize=_PLOT_INCHES, layout="constrained"), io.BytesIO()
+        self.plot(figure.subplots())
+        figure.savefig(picture, format="png", dpi=120)
+        tables = {CURVE_CSV: curve_csv(self.curve()), RESULTS_CSV: curve_csv(self.results())}
+        write_files(self.folder, tables | {CURVE_PICTURE: picture.getvalue()})
+
+    def _table(self, games: int) -> list[str]:
+        if not self._results:
+            return ["It has not finished."]
+        width = max(12, *(len(row.opponent) + 2 for row in self._results))
+        lines = [f"{'against':<{width}}{'fool rate':>9}   95% interval {self._intervals}"]
+        for row in self._results:
+            lines.append(
+                f"{row.opponent:<{width}}{row.fool_rate:>9.1%}   {row.low:.1%} to {row.high:.1%}"
+            )
+        even = 1 / self.rules.players
+        return [
+            *lines,
+            "",
+            f"From all seats, {games:,} games each. Lower is better; equals score {even:.1%}.",
+        ]
+
+
+class Run(_Results):
+    """One training run, as its last checkpoint has it. `seconds` counts learning alone."""
+
+    _intervals = "by deal"
+    steps: int
+    seconds: float
+    seed: int
+
+    def __init__(self, folder: Path, network: Any) -> None:
+        state = load_checkpoint(folder)[0]
+        self.folder, self.rules, self.seed = folder, state.rules, state.settings.seed
+        self.steps, self.seconds, self._network = state.steps, state.seconds, network
+        self._curve, self._results = state.curve, state.results
+        self._games = state.settings.evaluation_games
+
+    @classmethod
+    def load(cls, folder: StrPath, network: Any = None) -> Run:
+        """Open a run, also one that is under way. `network` is your class, for `player`."""
+        folder = _folder(folder)
+        if not (folder / CHECKPOINT_FILE).exists():
+            several = ": it has several seeds, for Runs.load" if seed_folders(folder) else ""
+            raise InputError(f"there is no run at {folder}{several}")
+        return cls(folder, network)
+
+    def checkpoints(self) -> dict[int, Path]:
+        """By steps, the folder of each model that `keep_checkpoints` kept."""
+        return kept_models(self.folder)
+
+    def player(
+        self, steps: int | None = None, *, network: Any = None, sample: bool = False
+    ) -> Player:
+        """The latest model, or the kept one of `steps` samples. `sample` draws its moves."""
+        kept = self.checkpoints()
+        if steps is not None and steps not in kept:
+            choice = f"choose from {list(kept)}" if kept else "train with keep_checkpoints=True"
+            raise InputError(f"{self.folder} kept no model of {shown(steps)} steps; {choice}")
+        path = self.folder if steps is None else kept[steps]
+        return saved_model(
+            path, sample=sample, network=self._network if network is None else network
+        )
+
+    def __repr__(self) -> str:
+        heading = f"Trained on {self.steps:,} samples in {self.seconds:.0f} s."
+        curve, logs = self.folder / CURVE_PICTURE, self.folder / LOGS
+        paths = f"Model: {self.folder}   Curve: {curve}   Logs: {logs}"
+        return "\n".join([heading, "", *self._table(self._games), paths])
+
+
+class Runs(_Results):
+    """The same training with several seeds: a sequence of runs. Its figures are means over them."""
+
+    _intervals = "over seeds"
+
+    def __init__(self, folder: Path, network: Any) -> None:
+        self.folder = folder
+        self._runs = [Run(path, network) for path in seed_folders(folder).values()]
+        self.rules = self._runs[0].rules
+        self._curve = mean_over_seeds([run._curve for run in self._runs])
+        self._results = mean_over_seeds([run._results for run in self._runs])
+
+    @classmethod
+    def load(cls, folder: StrPath, network: Any = None) -> Runs:
+        """Open the folder of a training with `seeds`. `network` is your class, for the players."""
+        folder = _folder(folder)
+        if not seed_folders(folder):
+            single = ": it has one, for Run.load" if (folder / CHECKPOINT_FILE).exists() else ""
+            raise InputError(f"there are no runs of several seeds at {folder}{single}")
+        return cls(folder, network)
+
+    def __len__(self) -> int:
+        return len(self._runs)
+
+    def __getitem__(self, index: int) -> Run:
+        return self._runs[index]
+
+    def __iter__(self) -> Iterator[Run]:
+        return iter(self._runs)
+
+    def __repr__(self) -> str:
+        steps = round(sum(run.steps for run in self) / len(self))
+        heading = f"Trained {len(self)} seeds, each on {steps:,} samples."
+        paths = f"Models: {self.folder / 'seed-*'}   Curve: {self.folder / CURVE_PICTURE}"
+        return "\n".join([heading, "", *self._table(self[0]._games), paths])

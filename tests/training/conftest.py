@@ -1,0 +1,8 @@
+"""Every test of training works in a folder of its own."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,174 @@
+"""`agents.train`, with networks, players and rewards of the caller's own."""
+
+import csv
+import signal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import agents
+from agents.training import Run
+from fool_env import InputError, Rules, observation_slices
+from tests.training.support import DATA, Net, train, views, weights
+
+
+class Last:
+    def act(self, view):
+        return view.legal_actions()[-1]
+
+
+def test_a_users_network_gets_self_play_a_curve_and_the_arena():
+    rules = Rules(players=3)
+    run = train(
+        rules=rules, network=partial(Net, width=5), opponents=["self", Last()], against="ppo"
+    )
+    assert [(row["steps"], row["opponent"]) for row in run.curve()] == [
+        (steps, name) for steps in (0, 128, 256) for name in ("greedy", "heuristic", "Last", "ppo")
+    ]
+    assert [row["opponent"] for row in run.results()] == [
+        "random",
+        "greedy",
+        "heuristic",
+        "Last",
+        "ppo",
+    ]
+    with (run.folder / "curve.csv").open() as file:
+        assert list(csv.DictReader(file)) == [
+            {k: str(v) for k, v in row.items()} for row in run.curve()
+        ]
+    assert len(run.plot().lines) == 4 + 1
+    assert agents.match(run.player(), "greedy", rules, games=30).games == 30
+    with pytest.raises(InputError, match="players=3, not 2"):
+        agents.match(run.player(), "greedy", games=2)
+
+    opened = Run.load(run.folder)
+    assert opened.curve() == run.curve()
+    with pytest.raises(InputError, match="only if you name it"):
+        opened.player()
+    view = next(views(0, rules))
+    assert opened.player(network=Net).value(view) == run.player().value(view)
+
+
+def test_each_kept_checkpoint_is_a_player():
+    run, view = train(keep_checkpoints=True, out="run"), next(views(0))
+    assert list(run.checkpoints()) == [0, 128, 256]
+    values = [agents.make(path).value(view) for path in run.checkpoints().values()]
+    assert len(set(values)) == 3
+    assert values[1:] == [run.player(128).value(view), run.player().value(view)]
+    with pytest.raises(InputError, match=r"choose from \[0, 128, 256\]"):
+        run.player(5)
+    assert train(out="run", overwrite=True).checkpoints() == {}
+
+
+def test_a_run_starts_from_a_model_of_any_architecture():
+    first = train(network="mlp:hidden=6")
+    second = train(init=first.folder, learning_rate=1e-9, seed=1)
+    np.testing.assert_allclose(
+        weights(second)["hidden.0.weight"], weights(first)["hidden.0.weight"], atol=1e-6
+    )
+
+
+def broken(change):
+    class Broken(Net):
+        def forward(self, observations, masks):
+            return change(*super().forward(observations, masks))
+
+    return Broken
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        (broken(lambda logits, values: logits), r"Broken.forward must return .* gave \[37, 53\]$"),
+        (broken(lambda logits, values: (logits[:, :52], values)), r"gave \[37, 52\]"),
+        (broken(lambda logits, values: (logits, values[:, None])), r"and \[37, 1\]"),
+        (broken(lambda logits, values: (logits, values.squeeze())), "for N = 1"),
+        (broken(lambda logits, values: (logits * torch.nan, values)), "NaN or infinite logits"),
+        (broken(lambda logits, values: (logits, values / 0)), "NaN or infinite values"),
+        (broken(lambda logits, values: (logits, (values * 0).sqrt())), "infinite gradients"),
+        (broken(lambda logits, values: (logits.detach(), values)), "do not depend"),
+        (broken(lambda logits, values: logits @ logits), "Broken failed in forward.*test_api.py"),
+        (partial(Net, wdth=3), "did you mean 'width'"),
+        (lambda: None, "failed to be made from the rules"),
+        (lambda rules: 5, "not a torch.nn.Module"),
+        (lambda rules: torch.nn.Identity(), "no parameters"),
+        (5, "network must be"),
+    ],
+)
+def test_a_wrong_network_is_named_before_anything_is_written(network, cause):
+    with pytest.raises(InputError, match=cause):
+        train(network=network)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"stps": 5}, "did you mean 'steps'"),
+        ({"rules": Rules(), "players": 3}, "not both"),
+        ({"rules": 3}, "rules must be"),
+        ({"opponents": []}, "empty"),
+        ({"opponents": [5]}, "not a player"),
+        ({"minutes": True, "steps": None}, "minutes must be"),
+        ({"out": 5}, "not a file's path"),
+        ({"reward": lambda *arrays: 1.0}, "must return an array of shape"),
+        ({"reward": lambda o, a, r, n, d: r * np.nan}, "NaN"),
+        ({"reward": lambda rewards: rewards}, "failed on a rollout"),
+    ],
+)
+def test_bad_arguments_get_one_message(options, cause):
+    with pytest.raises(InputError, match=cause):
+        train(**options)
+
+
+def test_shaped_rewards_steer_the_learning_but_not_the_evaluation():
+    def to_lose(observations, actions, rewards, next_observations, done):
+        assert not next_observations[done].any()
+        assert not rewards[~done].any()
+        in_ring = observations[:, observation_slices()["phase"].start] == 1
+        kept = next_observations[in_ring & ~done, :52] >= observations[in_ring & ~done, :52]
+        assert kept.all()  # It is the same seat's hand.
+        return -rewards
+
+    size = {"num_envs": 64, "rollout_steps": 32, "steps": 20_000, "evaluation_games": 200}
+    results = [train(opponents="self", reward=hook, **size).results() for hook in (None, to_lose)]
+    assert results[0][0]["fool_rate_high"] < 0.5 < results[1][0]["fool_rate_low"]
+
+
+def test_an_interrupt_saves_and_says_how_to_go_on():
+    def interrupting(observations, actions, rewards, next_observations, done):
+        if not Path("once").exists():
+            Path("once").touch()
+            signal.raise_signal(signal.SIGINT)
+        return rewards
+
+    with pytest.raises(KeyboardInterrupt, match=r"128 samples.*resume=True, reward=\.\.\."):
+        train(out="run", reward=interrupting)
+    assert (Run.load("run").steps, Run.load("run").results()) == (128, [])
+    with pytest.raises(InputError, match="the reward interrupting"):
+        agents.train(out="run", resume=True, reward=lambda *arrays: arrays[2])
+    assert agents.train(out="run", resume=True, reward=interrupting).steps == 256
+
+
+def test_a_network_that_diverges_leaves_its_last_sound_checkpoint():
+    class Diverging(Net):
+        def forward(self, observations, masks):
+            logits, values = super().forward(observations, masks)
+            if self.training and self.body[1].num_batches_tracked > 3:
+                return logits, values * torch.nan
+            return logits, values
+
+    with pytest.raises(InputError, match="NaN after 384 samples"):
+        train(out="run", network=Diverging, steps=1000, checkpoint_seconds=0)
+    run = Run.load("run", Diverging)
+    assert run.steps == 384
+    assert np.isfinite(run.player().value(next(views(0))))
+
+
+def test_a_stored_module_judges_as_it_did():
+    player = Run.load(DATA / "run_module_v2", Net).player()
+    values = [player.value(view) for view in views(1)]
+    np.testing.assert_allclose(values, np.loadtxt(DATA / "run_module_v2" / "values.txt"), atol=1e-4)
