@@ -1,15 +1,13 @@
 """The figures on strength in the docs. All come from the arena, on seeds that nothing else uses."""
 
 import argparse
-import contextlib
-import io
 import tempfile
 
 import numpy as np
 
 import agents
 from agents.arena import Blunders
-from agents.cli import main as fool
+from agents.training import Runs
 from fool_env import Rules
 
 SEED = 9_000_000
@@ -64,24 +62,23 @@ def _blunders(arguments: argparse.Namespace) -> None:
         )
 
 
-def _train(flags: str, opponent: str) -> str:
-    """Train against an opponent, and return the fool rate of the result against it."""
-    with tempfile.TemporaryDirectory() as folder:
-        with contextlib.redirect_stdout(io.StringIO()):
-            if fool(["train", *flags.split(), "--opponents", opponent, "--out", folder]):
-                raise SystemExit(1)
-        found = agents.match(folder, opponent, games=20_000, seed=SEED).fool_rate
-    return f"{found:.1%}"
-
-
 def _default_training(arguments: argparse.Namespace) -> None:
-    for seed in (0, 1, 2):
-        print(f"fool train --seed {seed}, against greedy: {_train(f'--seed {seed}', 'greedy')}")
+    for network in ("card-scorer", "mlp"):
+        with tempfile.TemporaryDirectory() as folder:
+            options = {"network": network, "against": "ppo", "workers": arguments.workers}
+            runs = agents.train(seeds=5, seed=1, out=folder, **options)
+            assert isinstance(runs, Runs)
+        print(
+            f"{network}, {np.mean([run.seconds for run in runs]):.0f} s a run: {runs}", flush=True
+        )
 
 
 def _exploitability(arguments: argparse.Namespace) -> None:
     for frozen in ("heuristic", "ppo"):
-        print(f"a fresh best response against {frozen}: {_train('--steps 6000000', frozen)}")
+        with tempfile.TemporaryDirectory() as folder:
+            agents.train(opponents=frozen, steps=6_000_000, out=folder)
+            found = agents.match(frozen, folder, games=20_000, seed=SEED).fool_rate
+        print(f"{frozen} against a fresh best response: {found:.1%}", flush=True)
 
 
 def _ninth_card(arguments: argparse.Namespace) -> None:

@@ -172,8 +172,10 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
 
 def is_harmless(spec: str) -> bool:
     """Whether this is an installed player or a saved model, and runs no code of the user's."""
-    exists = spec.partition(":")[0].strip() in _registered() or os.path.exists(spec)  # noqa: PTH110
-    return exists and "network" not in typed_settings(spec)
+    name, _, settings = spec.partition(":")
+    if name.strip() in _registered():
+        return "network" not in parse_settings(settings)
+    return os.path.exists(spec)  # noqa: PTH110
 
 
 def check_harmless(spec: str, source: object) -> None:

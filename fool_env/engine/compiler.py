@@ -190,7 +190,10 @@ class _EntryCache(NullCache):
 
     def save_overload(self, arguments: Any, compiled: Any) -> None:
         source = self._kernel.freeze()
-        if source and not compiled.library.has_dynamic_globals:  # Addresses die with the process.
+        # If a constant was assigned since a callee's first use, the code may have either value.
+        is_unchanged = source == fingerprint(self._kernel.py_func, as_first_used=False)
+        # Addresses die with the process.
+        if source and is_unchanged and not compiled.library.has_dynamic_globals:
             stored = list(compiled.library.shared), compiled._reduce()
             self._files.save(self._variant(arguments), source + _THIS_COMPILER, stored)
 
@@ -203,6 +206,9 @@ class Kernel(CPUDispatcher):
         self._cache = _EntryCache(self)
         self.frozen_fingerprint: str | None = None
 
+    def __reduce__(self) -> str:
+        return self.__qualname__  # By name, as a plain function is pickled.
+
     def freeze(self) -> str | None:
         """Numba keeps the constants of a kernel's first use, so its callers must hash those."""
         self.frozen_fingerprint = self.frozen_fingerprint or fingerprint(self.py_func)
@@ -213,9 +219,9 @@ class Kernel(CPUDispatcher):
             return super().compile(signature)
 
     def _callee(self, arguments: tuple[Any, ...]) -> Any:
-        self.freeze()
         flags = self.targetdescr.options.parse_as_flags(Flags(), self.targetoptions)
         flags.no_compile = flags.no_cpython_wrapper = True
+        self.freeze()
         contexts = self.typingctx, self.targetctx
         with _compiling():
             return compile_extra(

@@ -7,6 +7,7 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Callable, Iterator
+from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -37,7 +38,8 @@ def options_text(dispatcher: Any) -> str:
 class _Walk:
     """Describes each function once, however many others call it."""
 
-    def __init__(self) -> None:
+    def __init__(self, as_first_used: bool) -> None:
+        self._as_first_used = as_first_used
         self._seen: dict[Any, str] = {}
 
     def function(self, function: Any) -> str:
@@ -72,8 +74,8 @@ class _Walk:
             used = [name for name in dict.fromkeys(names) if name in members]
             return [self._value(members[name], [n for n in names if n != name]) for name in used]
         if hasattr(value, "py_func"):  # A kernel, or another function that Numba compiles.
-            source = getattr(value, "frozen_fingerprint", None) or self.function(value.py_func)
-            return source, options_text(value)
+            frozen = getattr(value, "frozen_fingerprint", None) if self._as_first_used else None
+            return frozen or self.function(value.py_func), options_text(value)
         if hasattr(value, "_defn"):  # An intrinsic.
             return self.function(value._defn)
         if isinstance(value, FunctionType) and not _is_library(value.__module__):
@@ -82,12 +84,18 @@ class _Walk:
             return str(value), getattr(value, "symbol", None)
         if type(value).__module__.startswith("numba."):  # Such as the target: see `cache.py`.
             return type(value).__name__
+        if isinstance(value, type) and issubclass(value, Enum):
+            return [(member.name, self._value(member.value, names)) for member in value]
+        if hasattr(value, "__wrapped__") and not _is_library(value.__module__):
+            return self._value(value.__wrapped__, names)
+        if isinstance(value, type) and not _is_library(value.__module__):
+            raise TypeError("a class is pickled by its name, which an edit does not change")
         return hashlib.sha256(pickle.dumps(value)).hexdigest()
 
 
-def fingerprint(function: Callable[..., Any]) -> str | None:
+def fingerprint(function: Callable[..., Any], as_first_used: bool = True) -> str | None:
     """None if the function uses something that cannot be hashed, and so cannot be cached."""
     try:
-        return _Walk().function(function)
+        return _Walk(as_first_used).function(function)
     except (pickle.PicklingError, AttributeError, TypeError, ValueError):
         return None

@@ -1,6 +1,7 @@
 """The kernels' cache, and the kernels under other compiler settings."""
 
 import os
+import pickle
 import shutil
 
 import numba
@@ -131,6 +132,15 @@ def test_the_cache_follows_the_loaded_code_and_not_its_file(install):
     assert call(install) == (101, False)
     assert call(install, first="import mine.constants as c; c.BONUS = 7; ") == (8, False)
     assert call(install) == (101, False)
+
+
+def test_a_constant_that_changes_after_a_first_use_poisons_no_entry(install):
+    assert call(install, first="import mine.inner as m; m.inner(1); m.BONUS = 7; ") == (8, False)
+    assert call(install) == (101, False)
+
+
+def test_a_kernel_is_pickled_by_name():
+    assert pickle.loads(pickle.dumps(conceal)) is conceal
 
 
 def test_a_kernel_from_the_cache_brings_the_shared_kernel_that_it_calls(install):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import agents
 from fool_env import Game, InputError, players
+from fool_env.players import is_harmless
 from tests.engine.support import play_out
 
 BOTS = """
@@ -144,3 +145,9 @@ def test_any_spec_gives_a_player_or_our_error(spec):
         return
     game = Game(seed=1)
     assert player.act(game.view(game.current_player)) in game.legal_actions()
+
+
+@pytest.mark.parametrize("settings", ["path=m,network=a.py:N", ",network=a.py:N", " network = a:N"])
+def test_a_model_with_a_class_of_the_users_is_not_harmless(settings):
+    assert is_harmless("model:path=m")
+    assert not is_harmless(f"model:{settings}")
