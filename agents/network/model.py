@@ -41,8 +41,9 @@ class Model:
 def architecture_from(name: str, sizes: dict[str, Any]) -> Architecture:
     kind = _ARCHITECTURES[name]
     known = [field.name for field in fields(kind)]
-    for key in sizes.keys() - known:
-        raise InputError(f"{name} has no setting {shown(key)}; {suggestion(key, known)}")
+    if unknown := [key for key in sizes if key not in known]:
+        hint = suggestion(unknown[0], known)
+        raise InputError(f"{name} has no setting {shown(unknown[0])}; {hint}")
     return kind(**sizes)
 
 
@@ -59,7 +60,7 @@ def stored_architecture(document: dict[str, Any], source: StrPath) -> Architectu
         )
     try:
         return architecture_from(name, document.get("sizes", {}))
-    except (InputError, AttributeError, TypeError) as error:
+    except (InputError, TypeError) as error:
         raise InputError(f"{source} is corrupt: its sizes: {error}") from None
 
 

@@ -151,7 +151,7 @@ def saved_model(
     if network is None:
         raise InputError(
             f"the model at {path} is of the class {shown(stored.module)}, which runs only if you "
-            f"name it: model:path={path},network=FILE.py:CLASS, or run.player(network=CLASS)"
+            f"name it: model:path={path},network=FILE.py:CLASS, or through run.player()"
         )
     require_extra("train", "a model of your own class", "torch")
     from agents.network.module_player import ModulePlayer

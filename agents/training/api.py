@@ -10,7 +10,7 @@ from agents.process.shell import flag_for, shell_command
 from agents.training import starting
 from agents.training.folder import default_folder, holding, seed_folders
 from agents.training.parts import Objects
-from agents.training.results import Run, Runs
+from agents.training.results import Run, Runs, save_summary
 from agents.training.resuming import to_name_again
 from agents.training.settings import NAMES, Settings
 from fool_env.errors import InputError, switch, whole_number
@@ -162,14 +162,13 @@ def train(
             _summed_up(jobs, folder)
             again = where | {"resume": True} | to_name_again(jobs[0].state.settings)
             saved = sum(Run.load(job.folder).steps for job in jobs)
-            raise Stopped(saved, again, (*stop.signals, signal.SIGINT)[0]) from None
+            number = stop.signals[0] if stop.signals else signal.SIGINT
+            raise Stopped(saved, again, number) from None
         return _summed_up(jobs, folder)
 
 
 def _summed_up(jobs: list[Any], folder: Path) -> Run | Runs:
-    """Draw the curves."""
     network = jobs[0].blueprint
     result = Run(folder, network) if jobs[0].folder == folder else Runs(folder, network)
-    for one in (*result, result) if isinstance(result, Runs) else (result,):
-        one._save_summary()
+    save_summary(result)
     return result

@@ -26,21 +26,38 @@ def _by_opponent(points: list[CurvePoint]) -> dict[str, list[CurvePoint]]:
     return groups
 
 
-def mean_over_seeds(curves: list[list[CurvePoint]]) -> list[CurvePoint]:
-    """With Student's 95% interval, as far as all runs have come.
+def _at_common_steps(curves: list[list[CurvePoint]]) -> list[list[tuple[float, float]]]:
+    common = set.intersection(*({point.steps for point in curve} for curve in curves))
+    return [[(p.steps, p.fool_rate) for p in curve if p.steps in common] for curve in curves]
 
-    Runs with a budget in minutes differ in their steps. The n-th points are averaged.
-    """
+
+def _at_common_shares(curves: list[list[CurvePoint]]) -> list[list[tuple[float, float]]]:
+    """Each curve is read at the same shares of its last step as the first has points."""
+    shares = np.array([point.steps / max(1, curves[0][-1].steps) for point in curves[0]])
+    aligned = []
+    for curve in curves:
+        steps = shares * curve[-1].steps
+        rates = np.interp(steps, [p.steps for p in curve], [p.fool_rate for p in curve])
+        aligned.append(list(zip(steps, rates, strict=True)))
+    return aligned
+
+
+def _mean(opponent: str, points: Any) -> CurvePoint:
+    steps, rates = np.array(points).T
+    spread = rates.std(ddof=1) / math.sqrt(len(rates)) if len(rates) > 1 else 1.0
+    mean, half = float(rates.mean()), float(quantile(len(rates)) * spread)
+    return CurvePoint(
+        round(steps.mean()), opponent, mean, max(0.0, mean - half), min(1.0, mean + half)
+    )
+
+
+def mean_over_seeds(curves: list[list[CurvePoint]], timed: bool) -> list[CurvePoint]:
+    """With Student's 95% interval. `timed` runs had a budget in minutes, so their steps differ."""
     runs, means = [_by_opponent(curve) for curve in curves], []
+    align = _at_common_shares if timed else _at_common_steps
     for opponent in [name for name in runs[0] if all(name in run for run in runs)]:
-        for points in zip(*(run[opponent] for run in runs), strict=False):
-            rates = np.array([point.fool_rate for point in points])
-            spread = rates.std(ddof=1) / math.sqrt(len(rates)) if len(rates) > 1 else 1.0
-            mean, half = float(rates.mean()), float(quantile(len(rates)) * spread)
-            steps = round(np.mean([point.steps for point in points]))
-            means.append(
-                CurvePoint(steps, opponent, mean, max(0.0, mean - half), min(1.0, mean + half))
-            )
+        aligned = align([run[opponent] for run in runs])
+        means += [_mean(opponent, points) for points in zip(*aligned, strict=True)]
     return sorted(means, key=lambda point: point.steps)
 
 

@@ -1,6 +1,7 @@
 """A network, its optimizer and its games, one update at a time."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,7 +20,7 @@ from agents.training.league import League
 from agents.training.networks import CardNetwork, MlpModule, Network, PlainNetwork
 from agents.training.parts import Parts
 from agents.training.ppo import EverySeatPPO
-from agents.training.probe import probe
+from agents.training.probe import probe, probe_reward
 from agents.training.settings import SELF, Settings
 from agents.training.soap import Soap
 from fool_env.errors import InputError, shown
@@ -68,6 +69,8 @@ class Learner:
             self.network = _new_network(rules, parts).to(self._device)
             if parts.blueprint:
                 probe(self.network)
+            if parts.reward:
+                probe_reward(parts.reward, rules)
             if weights := group_of(stored, NETWORK) or parts.initial_weights:
                 load_into(self.network.layers, weights)
             self.league = League(self.network) if SELF in settings.opponents else None
@@ -88,7 +91,11 @@ class Learner:
         """Seeded, and without a trace in the caller's generators or threads."""
         devices = [self._device] if self._device.type == "cuda" else []
         with _TORCH, torch.random.fork_rng(devices), torch_threads(self._settings.threads):
-            torch.manual_seed(self._seeds(steps)[0])
+            seed = self._seeds(steps)[0]
+            if self._device.type == "cpu":  # `torch.manual_seed` would seed every GPU too.
+                torch.default_generator.manual_seed(seed)
+            else:
+                torch.manual_seed(seed)
             yield
 
     def _new_games(self, rules: Rules, named: list[Player], seed: int) -> Games:
@@ -96,9 +103,15 @@ class Learner:
         settings, opponents, opposed = self._settings, named, self._settings.num_envs
         if self.league:
             members = self.league.players()
-            opponents = members + named * min(round(1 / settings.league), settings.num_envs)
-            share = (settings.league * len(members) + len(named)) / (len(members) + len(named))
-            opposed = max(1, round(share * settings.num_envs))
+            weight = len(members) + len(named)
+            share_of_league, share_of_named = (
+                settings.league * len(members) / weight,
+                len(named) / weight,
+            )
+            opposed = max(1, round((share_of_league + share_of_named) * settings.num_envs))
+            # Opponents are drawn evenly from a list, so repeats keep the named ones' share.
+            repeats = min(round(1 / settings.league), settings.num_envs)
+            opponents = members + named * repeats
         own = settings.num_envs - opposed
         return Games(rules, opponents, opposed, own, _FIRST_DEAL_SEED + seed, settings.threads)
 
@@ -129,20 +142,25 @@ class Learner:
         return self.ppo.num_timesteps
 
     def is_finite(self) -> bool:
-        return all(parameter.isfinite().all() for parameter in self.network.parameters())
+        """A buffer may hold infinities on purpose, as a mask does."""
+        has_nan = any(buffer.isnan().any() for buffer in self.network.buffers())
+        return not has_nan and all(p.isfinite().all() for p in self.network.parameters())
 
-    def update(self, progress: float) -> dict[str, float]:
-        """Collect a rollout and learn from it. Return Stable-Baselines3's metrics."""
+    def update(self, progress: float) -> tuple[dict[str, float], float]:
+        """Collect a rollout and learn from it. Return Stable-Baselines3's metrics, and seconds."""
         self._learning_rate = self._settings.learning_rate * (1 - progress)
         self.ppo.ent_coef = self._settings.entropy * (1 - progress)
         self.ppo.rng = np.random.default_rng(self._seeds(self.steps)[2])
         with self._own_torch(self.steps + 1):
+            started = time.perf_counter()
             self.ppo.learn(self._settings.rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            seconds = max(time.perf_counter() - started, 1e-9)
         if not self.is_finite():
             raise FloatingPointError
         if self.league:
             self.league.follow(self.weights(), self.steps // self._settings.rollout)
-        return {name: float(value) for name, value in self.ppo.logger.name_to_value.items()}
+        metrics = self.ppo.logger.name_to_value
+        return {name: float(value) for name, value in metrics.items()}, seconds
 
     def weights(self) -> Tensors:
         return tensors_of(self.network.layers)

@@ -2,6 +2,7 @@
 
 import math
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,16 @@ class Network(nn.Module):
         totals = zeros.index_add(0, owners, logits.exp())
         return logits - totals.index_select(0, owners).log(), values
 
+    def keep_unused_copy(self) -> None:
+        """A module that holds on to an activation cannot be copied once it has been trained."""
+        self._unused_copy = partial(deepcopy, deepcopy(self.layers))
+
     def player(self, sample: bool = False) -> Snapshot | ModulePlayer:
         """A copy as it stands."""
         if isinstance(self.architecture, Custom):
-            return ModulePlayer(deepcopy(self.layers), TrainedRules(self.rules, True), 0, sample)
+            player = ModulePlayer(self._unused_copy(), TrainedRules(self.rules, True), 0, sample)
+            player.load(tensors_of(self.layers))
+            return player
         return Snapshot(self.architecture, tensors_of(self.layers), sample)
 
 

@@ -88,7 +88,9 @@ def _player(spec: Any, seed: int) -> Player:
 
 def _reward(spec: Any) -> Callable[..., Any] | None:
     if isinstance(spec, str) and (found := find_in_source(spec)):
-        spec = partial(found[0], **found[1]) if found[1] and callable(found[0]) else found[0]
+        spec, settings = found
+        if settings and callable(spec):
+            spec = partial(spec, **settings)
     if spec is not None and not callable(spec):
         raise InputError(f"reward must be a function, or file.py:function, not {shown(spec)}")
     return spec
@@ -120,9 +122,9 @@ def weights_digest(tensors: Tensors) -> str:
 
 
 class Parts:
-    """Making them runs whatever code the settings name."""
+    """Making them runs whatever code the settings name. `like` is a sibling run's network."""
 
-    def __init__(self, state: RunState, objects: Objects) -> None:
+    def __init__(self, state: RunState, objects: Objects, like: Architecture | None = None) -> None:
         rules, settings = state.rules, state.settings
         if SELF in settings.against:
             raise InputError(f"against cannot be {SELF!r}: a player is always level with itself")
@@ -139,7 +141,7 @@ class Parts:
 
         init = load_model(settings.init) if settings.init and not state.architecture else None
         self.initial_weights = init.tensors if init else {}
-        earlier = init.architecture if init else state.architecture
+        earlier = like or (init.architecture if init else state.architecture)
         network = objects.network if objects.network is not None else settings.network
         self.architecture, self.blueprint = _network(network, earlier)
         if init and not self.blueprint and init.architecture != self.architecture:
@@ -152,7 +154,7 @@ class Parts:
         found = {
             "opponents": opponents,
             "reward": None if self.reward is None else fingerprint(self.reward, rules),
-            "network": fingerprint(self.blueprint.code, rules) if self.blueprint else None,
+            "network": fingerprint(self.blueprint.content, rules) if self.blueprint else None,
         }
         return found | (
             {"init": weights_digest(self.initial_weights)} if self.initial_weights else {}

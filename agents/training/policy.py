@@ -106,8 +106,8 @@ class CardPolicy(NetworkPolicy):
         sizes: dict[str, int] | None = None,
         **options: Any,
     ) -> None:
-        for name in options.keys() - {"optimizer_class", "optimizer_kwargs"}:
-            raise InputError(f"CardPolicy has no setting {name}; its widths are sizes={{...}}")
+        if unknown := options.keys() - {"optimizer_class", "optimizer_kwargs"}:
+            raise InputError(f"CardPolicy has no {min(unknown)}; its widths are sizes={{...}}")
         architecture = architecture_from(CardScorer.name, dict(sizes or {}))
         assert isinstance(architecture, CardScorer)
         network = CardNetwork(architecture, _rules_for(observation_space, rules))

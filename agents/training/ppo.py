@@ -4,7 +4,7 @@ Stable-Baselines3's own rollouts take the next step to be the same player's, and
 features again in each update. The update itself is the library's.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from agents.network.custom import blamed_on
 from agents.training.advantages import (
-    ENDED,
     UNKNOWN,
     Floats,
     Ints,
@@ -25,9 +23,7 @@ from agents.training.advantages import (
 from agents.training.games import Games
 from agents.training.inputs import Inputs, InputStore
 from agents.training.policy import NetworkPolicy
-from fool_env.errors import InputError
-
-Reward = Callable[..., Any]
+from agents.training.shaping import Reward, shaped_rollout
 
 
 class Samples:
@@ -57,27 +53,6 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self._drawn)
-
-
-def _shaped(
-    reward: Reward, observations: Any, actions: Ints, rewards: Floats, following: Ints
-) -> Floats:
-    steps, games = np.nonzero(following != UNKNOWN)
-    done = following[steps, games] == ENDED
-    before = observations[steps, games].astype(np.float32)
-    after = observations[following[steps, games].clip(0), games].astype(np.float32)
-    after[done] = 0
-    name = f"the reward {getattr(reward, '__name__', type(reward).__name__)}"
-    with blamed_on(name, "on a rollout"):
-        given = reward(before, actions[steps, games], rewards[steps, games], after, done)
-        shaped = np.asarray(given, np.float32)
-    if shaped.shape != done.shape:
-        raise InputError(f"{name} must return an array of shape {done.shape}, not {shaped.shape}")
-    if not np.isfinite(shaped).all():
-        raise InputError(f"{name} returned NaN or an infinite value")
-    rewards = np.zeros_like(rewards)
-    rewards[steps, games] = shaped
-    return rewards
 
 
 class EverySeatPPO(MaskablePPO):
@@ -123,7 +98,7 @@ class EverySeatPPO(MaskablePPO):
         following, rewards = np.empty(done.shape, np.int64), np.empty(done.shape, np.float32)
         link_decisions(seats, done, returns, following, rewards)
         if self._reward:
-            rewards = _shaped(self._reward, observations, actions, rewards, following)
+            rewards = shaped_rollout(self._reward, observations, actions, rewards, following)
         advantages = estimate_advantages(following, rewards, values, self.gae_lambda)
         known = np.flatnonzero(following != UNKNOWN)
         columns: Any = [part.ravel()[known] for part in (actions, values, log_probs, advantages)]

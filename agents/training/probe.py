@@ -1,14 +1,19 @@
-"""Try a user's module before the long work starts."""
+"""Try a user's module and reward before the long work starts."""
 
 from copy import deepcopy
+from typing import Any
 
+import numpy as np
 import torch
 
 from agents.network.custom import blamed_on
 from agents.network.module_player import tensors_of
 from agents.training.networks import Network
+from agents.training.shaping import Reward, shaped
+from agents.training.vec_env import SB3VecEnv
 from fool_env.envs.batch import Batch
 from fool_env.errors import InputError
+from fool_env.rules import Rules
 
 _GAMES = 37  # Unlike any other size, so that swapped axes show.
 _STEPS = (0, 30, 30)  # The ring, and then the bouts.
@@ -28,6 +33,7 @@ def probe(network: Network) -> None:
         network.eval()(network.encode(out.observation, out.action_mask))
         network(network.encode(out.observation[:1], out.action_mask[:1]))
     with blamed_on(name, "to be copied and saved"):
+        network.keep_unused_copy()
         trial = deepcopy(network).train()
         tensors_of(trial.layers)
     for steps in _STEPS:
@@ -40,5 +46,22 @@ def probe(network: Network) -> None:
             raise InputError(f"the logits of {name} do not depend on its parameters")
         with blamed_on(name, "in the backward pass"):
             (log_probs.mean() + values.mean()).backward()
-        gradients = [p.grad.to_dense() for p in trial.parameters() if p.grad is not None]
+        gradients = [p.grad for p in trial.parameters() if p.grad is not None]
+        if any(gradient.is_sparse for gradient in gradients):
+            raise InputError(
+                f"{name} has sparse gradients, which PPO cannot clip: use sparse=False"
+            )
         _check_finite(name, "gradients", gradients)
+
+
+def probe_reward(reward: Reward, rules: Rules) -> None:
+    envs = SB3VecEnv(_GAMES, skip_forced=True, **vars(rules))
+    envs.seed(0)
+    before: Any = envs.reset()
+    steps = []
+    for _ in range(max(_STEPS)):
+        actions = envs.action_masks().argmax(axis=1)
+        after, rewards, done, _ = envs.step(actions)
+        steps.append((before, actions, rewards, after, done))
+        before = after
+    shaped(reward, *(np.concatenate(column) for column in zip(*steps, strict=True)))

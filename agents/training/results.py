@@ -60,15 +60,6 @@ class _Results:
         draw_curve(ax, self._curve, self.rules.players, self._intervals)
         return ax
 
-    def _save_summary(self) -> None:
-        from matplotlib.figure import Figure
-
-        figure, picture = Figure(figsize=_PLOT_INCHES, layout="constrained"), io.BytesIO()
-        self.plot(figure.subplots())
-        figure.savefig(picture, format="png", dpi=120)
-        tables = {CURVE_CSV: curve_csv(self.curve()), RESULTS_CSV: curve_csv(self.results())}
-        write_files(self.folder, tables | {CURVE_PICTURE: picture.getvalue()})
-
     def _table(self, games: int) -> list[str]:
         if not self._results:
             return ["It has not finished."]
@@ -99,7 +90,7 @@ class Run(_Results):
         self.folder, self.rules, self.seed = folder, state.rules, state.settings.seed
         self.steps, self.seconds, self._network = state.steps, state.seconds, network
         self._curve, self._results = state.curve, state.results
-        self._games = state.settings.evaluation_games
+        self._games, self._is_timed = state.settings.evaluation_games, bool(state.settings.minutes)
 
     @classmethod
     def load(cls, folder: StrPath, network: Any = None) -> Run:
@@ -109,6 +100,10 @@ class Run(_Results):
             several = ": it has several seeds, for Runs.load" if seed_folders(folder) else ""
             raise InputError(f"there is no run at {folder}{several}")
         return cls(folder, network)
+
+    def __fspath__(self) -> str:
+        """So that a run can stand wherever a model's path can."""
+        return str(self.folder)
 
     def checkpoints(self) -> dict[int, Path]:
         """By steps, the folder of each model that `keep_checkpoints` kept."""
@@ -143,8 +138,9 @@ class Runs(_Results):
         self.folder = folder
         self._runs = [Run(path, network) for path in seed_folders(folder).values()]
         self.rules = self._runs[0].rules
-        self._curve = mean_over_seeds([run._curve for run in self._runs])
-        self._results = mean_over_seeds([run._results for run in self._runs])
+        timed = any(run._is_timed for run in self)
+        self._curve = mean_over_seeds([run._curve for run in self], timed)
+        self._results = mean_over_seeds([run._results for run in self], timed)
 
     @classmethod
     def load(cls, folder: StrPath, network: Any = None) -> Runs:
@@ -169,3 +165,16 @@ class Runs(_Results):
         heading = f"Trained {len(self)} seeds, each on {steps:,} samples."
         paths = f"Models: {self.folder / 'seed-*'}   Curve: {self.folder / CURVE_PICTURE}"
         return "\n".join([heading, "", *self._table(self[0]._games), paths])
+
+
+def save_summary(result: Run | Runs) -> None:
+    """The plot and the tables, of each run and of their mean."""
+    from matplotlib.figure import Figure
+
+    for run in result if isinstance(result, Runs) else ():
+        save_summary(run)
+    figure, picture = Figure(figsize=_PLOT_INCHES, layout="constrained"), io.BytesIO()
+    result.plot(figure.subplots())
+    figure.savefig(picture, format="png", dpi=120)
+    tables = {CURVE_CSV: curve_csv(result.curve()), RESULTS_CSV: curve_csv(result.results())}
+    write_files(result.folder, tables | {CURVE_PICTURE: picture.getvalue()})

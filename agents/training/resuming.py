@@ -46,9 +46,10 @@ def to_name_again(settings: Settings) -> dict[str, Any]:
 def _check_nothing_runs_unasked(folder: Path, state: RunState, given: dict[str, Any]) -> None:
     for key, names in to_name_again(state.settings).items():
         if key not in given:
+            moved = "has moved, or " if isinstance(names, tuple) else ""
             raise InputError(
-                f"{folder} was started with {key}={shown(names)}, which has moved, or is code of "
-                f"your own that runs only if you name it: give --{key} ({key}=...) again"
+                f"{folder} was started with {key}={shown(names)}, which {moved}is code of your "
+                f"own that runs only if you name it: give --{key} ({key}=...) again"
             )
 
 
@@ -114,4 +115,7 @@ def resumed(
     _check_code(folder, old, new, parts)
     if old.architecture:
         _check_init(folder, old, new.settings.init)
+    table = ("against", "evaluation_games", "opponents")
+    if new.progress < 1 or differences(old.settings, new.settings, table):
+        new.results = []
     return new, parts

@@ -1,7 +1,9 @@
 """Drive trainers to their end, here or on workers, and keep their folders up to date."""
 
+import _thread
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,31 +26,45 @@ from fool_env.errors import InputError
 
 _SLICE_SECONDS = 10  # The most that a killed worker or an interrupt costs a run on workers.
 _MOST_DEATHS_IN_A_ROW = 3
+_GRACE_SECONDS = 15  # Schedulers usually kill 30 seconds after their warning.
 
 
 class Stop:
-    """Notes the stop signals, so that an update can finish. The third Ctrl-C does not wait."""
+    """Notes the stop signals, so that an update can finish. A stuck one is cut short."""
 
     def __init__(self) -> None:
         self.signals: list[int] = []
-        self._at_once = False
+        self._is_working = self._at_once = False
+        self._timer = threading.Timer(_GRACE_SECONDS, self._insist)
+        self._timer.daemon = True
 
     def note(self, number: int, frame: object) -> None:
         self.signals.append(number)
         if self._at_once or self.signals.count(signal.SIGINT) >= 3:
             self._at_once = False
             raise KeyboardInterrupt
+        if len(self.signals) == 1 and self._is_working:
+            self._timer.start()
+
+    def _insist(self) -> None:
+        self._at_once = self._is_working
+        if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
+            signal.pthread_kill(threading.main_thread().ident or 0, self.signals[0])
+        else:
+            _thread.interrupt_main(signal.SIGINT)
 
     @contextmanager
-    def at_once(self, wanted: bool = True) -> Iterator[None]:
-        """For work that loses nothing by being cut short."""
-        self._at_once = wanted
+    def working(self, at_once: bool) -> Iterator[None]:
+        """`at_once` is for work that loses nothing by being cut short. Saving is never cut."""
+        self._is_working, self._at_once = True, at_once
         try:
             if self.signals:
                 raise KeyboardInterrupt
             yield
         finally:
-            self._at_once = False
+            self._is_working = self._at_once = False
+            if self.signals:
+                self._timer.cancel()
 
 
 @dataclass
@@ -97,7 +113,7 @@ def _run_here(job: Job, bar: _Bar, stop: Stop) -> None:
     try:
         while not trainer.is_finished:
             had_budget = trainer.state.progress < 1
-            with stop.at_once(trainer.evaluates_next):
+            with stop.working(at_once=trainer.evaluates_next):
                 trainer.advance()
             is_due = time.perf_counter() - saved_at >= trainer.state.settings.checkpoint_seconds
             if is_due or (had_budget and trainer.state.progress == 1):
@@ -150,7 +166,7 @@ def _run_on(pool: Pool, jobs: list[Job], bar: _Bar, stop: Stop) -> None:
     for job in jobs:
         submit(job, packed(job.trainer))
     while under_way:
-        with stop.at_once():
+        with stop.working(at_once=True):
             future = finished(list(under_way))
         job, trainer, deaths = under_way.pop(future)
         try:

@@ -46,13 +46,13 @@ class Settings:
     )
     epochs: int = _setting(1, int, "passes over each rollout")
     sample_share: float = _setting(
-        0.5, float, "learn from at most this share of a rollout, the surprising samples first"
+        0.6, float, "learn from at most this share of a rollout, the surprising samples first"
     )
     optimizer: str = _setting("soap", str, " or ".join(OPTIMIZERS), "NAME")
     learning_rate: float = _setting(0.005, float, "at the start; it falls linearly to zero")
     entropy: float = _setting(0.015, float, "weight of the entropy bonus; it falls likewise")
-    gae_lambda: float = _setting(0.85, float, "how far advantages look ahead")
-    league: float = _setting(0.1, float, "the share of self-play that is against the league")
+    gae_lambda: float = _setting(0.92, float, "how far advantages look ahead")
+    league: float = _setting(0.02, float, "the share of self-play that is against the league")
     evaluations: int = _setting(20, int, "points on the learning curve")
     evaluation_games: int = _setting(4000, int, "for each opponent in the final table")
     keep_checkpoints: bool = _setting(False, bool, "keep the model of each point on the curve")

@@ -24,7 +24,7 @@ class Soap(torch.optim.Optimizer):
             for parameter in group["params"]:
                 if parameter.grad is not None:
                     rows = len(parameter) if parameter.ndim > 1 else 1
-                    gradient = parameter.grad.to_dense().reshape(rows, -1)
+                    gradient = parameter.grad.reshape(rows, -1)
                     direction = _direction(gradient, self.state[parameter])
                     parameter.add_(direction.view_as(parameter), alpha=-group["lr"])
 
@@ -40,15 +40,15 @@ def _start(gradient: Tensor, state: dict[str, Any]) -> None:
 def _renew_basis(state: dict[str, Any], side: int) -> None:
     """After the first time, one step of power iteration keeps up with the covariance."""
     covariance, basis = state[f"covariance{side}"], state.get(f"basis{side}")
-    if basis is None:
-        jitter = 1e-12 * torch.eye(len(covariance), device=covariance.device)
-        ascending = torch.linalg.eigh((covariance + jitter).double()).eigenvectors
+    if basis is None:  # Both factorisations run on the CPU, as not every device has them.
+        jitter = 1e-12 * torch.eye(len(covariance))
+        ascending = torch.linalg.eigh((covariance.cpu() + jitter).double()).eigenvectors
         state[f"basis{side}"] = ascending.flip(1).to(covariance)
         return
     stretched = covariance @ basis
     order = (basis * stretched).sum(0).argsort(descending=True)
     state["square"] = state["square"].index_select(side, order)
-    state[f"basis{side}"] = torch.linalg.qr(stretched[:, order]).Q
+    state[f"basis{side}"] = torch.linalg.qr(stretched[:, order].cpu()).Q.to(basis)
 
 
 def _rotated(matrix: Tensor, left: Tensor | None, right: Tensor | None) -> Tensor:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agents.network.model import Architecture
 from agents.network.tensors import Tensors
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, checkpoint_bytes, load_checkpoint
 from agents.training.folder import own_files, remove, seed_folder, seed_folders, write_files
@@ -62,8 +63,10 @@ def _ready(request: Request, runs: dict[Path, tuple[RunState, Parts, Tensors]]) 
     return jobs
 
 
-def _new_run(state: RunState, objects: Objects) -> tuple[RunState, Parts, Tensors]:
-    parts = Parts(state, objects)
+def _new_run(
+    state: RunState, objects: Objects, like: Architecture | None = None
+) -> tuple[RunState, Parts, Tensors]:
+    parts = Parts(state, objects, like)
     state.fingerprints = parts.fingerprints()
     return state, parts, {}
 
@@ -138,7 +141,7 @@ def _resume_seeds(
             old, tensors = load_checkpoint(folder)
             runs[folder] = (*resumed(folder, old, request.rules, given, request.objects), tensors)
         else:
-            sibling = runs[stored[first]][0]
+            sibling, parts, _ = runs[stored[first]]
             state = RunState(sibling.rules, replace(sibling.settings, seed=seed))
-            runs[folder] = _new_run(state, request.objects)
+            runs[folder] = _new_run(state, request.objects, parts.architecture)
     return runs

@@ -2,7 +2,6 @@
 
 import platform
 import re
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
@@ -37,10 +36,10 @@ class Trainer:
     """Call `advance` until `is_finished`, and `take_output` now and then."""
 
     def __init__(self, state: RunState, parts: Parts, stored: Tensors) -> None:
-        state.architecture, state.results = parts.architecture, []
+        state.architecture = parts.architecture
         self.state, self._players = state, parts.players
         self._learner = Learner(state.rules, state.settings, parts, stored, state.steps)
-        self._owes_point = not state.curve
+        self._owes_point, self._has_diverged = not state.curve, False
         self._output = Output({}, [])
 
     @property
@@ -66,15 +65,15 @@ class Trainer:
 
     def _update(self) -> None:
         state, settings = self.state, self.state.settings
-        before, started = state.progress, time.perf_counter()
+        before = state.progress
         try:
-            metrics = self._learner.update(before)
+            metrics, seconds = self._learner.update(before)
         except FloatingPointError:
+            self._has_diverged = True
             raise InputError(
                 f"the network gives NaN after {state.steps:,} samples, so its last checkpoint "
                 "stands. A new run may do better with a lower learning_rate"
             ) from None
-        seconds = max(time.perf_counter() - started, 1e-9)
         state.steps, state.seconds = self._learner.steps, state.seconds + seconds
         metrics["time/samples_per_second"] = settings.rollout / seconds
         self._output.scalars.extend((name, value, state.steps) for name, value in metrics.items())
@@ -129,5 +128,5 @@ class Trainer:
 
     @property
     def is_sound(self) -> bool:
-        """False if an update was cut short, or spoilt the weights."""
-        return self._learner.steps == self.state.steps and self._learner.is_finite()
+        """False if an update spoilt the network. One that was cut short leaves it usable."""
+        return not self._has_diverged and self._learner.is_finite()

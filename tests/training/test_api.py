@@ -2,6 +2,7 @@
 
 import csv
 import signal
+import time
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +58,7 @@ def test_each_kept_checkpoint_is_a_player():
     assert list(run.checkpoints()) == [0, 128, 256]
     values = [agents.make(path).value(view) for path in run.checkpoints().values()]
     assert len(set(values)) == 3
+    assert agents.make(run).value(view) == values[-1]
     assert values[1:] == [run.player(128).value(view), run.player().value(view)]
     with pytest.raises(InputError, match=r"choose from \[0, 128, 256\]"):
         run.player(5)
@@ -122,6 +124,7 @@ def test_a_wrong_network_is_named_before_anything_is_written(network, cause):
 def test_bad_arguments_get_one_message(options, cause):
     with pytest.raises(InputError, match=cause):
         train(**options)
+    assert not list(Path().iterdir())
 
 
 def test_shaped_rewards_steer_the_learning_but_not_the_evaluation():
@@ -140,7 +143,7 @@ def test_shaped_rewards_steer_the_learning_but_not_the_evaluation():
 
 def test_an_interrupt_saves_and_says_how_to_go_on():
     def interrupting(observations, actions, rewards, next_observations, done):
-        if not Path("once").exists():
+        if Path("run/model.json").exists() and not Path("once").exists():
             Path("once").touch()
             signal.raise_signal(signal.SIGINT)
         return rewards
@@ -172,3 +175,54 @@ def test_a_stored_module_judges_as_it_did():
     player = Run.load(DATA / "run_module_v2", Net).player()
     values = [player.value(view) for view in views(1)]
     np.testing.assert_allclose(values, np.loadtxt(DATA / "run_module_v2" / "values.txt"), atol=1e-4)
+
+
+class Configured(Net):
+    def __init__(self, rules, widths=(4,), squash=torch.nn.Tanh):
+        super().__init__(rules, (widths + ())[0])  # noqa: RUF005 (A list would fail.)
+        self.body[2] = squash()
+
+
+def test_arguments_that_a_card_cannot_hold_must_be_given_again():
+    network = partial(Configured, widths=(6,), squash=torch.nn.ReLU)
+    train(network=network, out="run")
+    with pytest.raises(InputError, match=r"partial\(Configured, squash="):
+        Run.load("run", Configured).player()
+    with pytest.raises(InputError, match="has changed"):
+        train(network=partial(Configured, squash=torch.nn.ELU), out="run", resume=True)
+    assert Run.load("run", partial(Configured, squash=torch.nn.ReLU)).player()
+    assert train(network=network, out="run", resume=True, steps=384).steps == 384
+    train(network=Configured(Rules()), out="built")
+    with pytest.raises(InputError, match="has changed"):
+        train(network=Configured(Rules(), squash=torch.nn.ELU), out="built", resume=True)
+
+
+def test_a_module_may_hold_on_to_an_activation():
+    class Keeping(Net):
+        def forward(self, observations, masks):
+            self.kept = [super().forward(observations, masks)]
+            return self.kept[0]
+
+    assert train(network=Keeping, opponents="self").results()
+
+
+def test_a_resume_with_nothing_left_to_do_keeps_the_table(monkeypatch):
+    results = train(out="run").results()
+    assert len(train(out="run", resume=True, against="ppo").results()) == len(results) + 1
+    monkeypatch.setattr("agents.training.trainer.match", None)
+    assert train(out="run", resume=True).results()[:3] == results
+
+
+def test_a_stuck_update_is_cut_short_and_the_run_saved(monkeypatch):
+    def stuck(observations, actions, rewards, next_observations, done):
+        if Path("once").exists():
+            signal.raise_signal(signal.SIGTERM)
+            for _ in range(600):
+                time.sleep(0.1)
+        if Path("run/model.json").exists():
+            Path("once").touch()
+        return rewards
+
+    monkeypatch.setattr("agents.training.running._GRACE_SECONDS", 0.01)
+    with pytest.raises(KeyboardInterrupt, match="saved at 128 samples"):
+        train(out="run", reward=stuck)

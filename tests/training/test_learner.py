@@ -171,5 +171,17 @@ def test_stored_tensors_restore_the_optimizer_and_the_league(settings):
     first = trained(3, opponents="self", **settings)
     second = new_learner(stored=first.tensors(), steps=first.steps, opponents="self", **settings)
     np.testing.assert_equal(second.tensors(), first.tensors())
-    assert second.update(0.75)["train/learning_rate"] == pytest.approx(Settings.learning_rate / 4)
+    assert second.update(0.75)[0]["train/learning_rate"] == pytest.approx(
+        Settings.learning_rate / 4
+    )
     assert second.steps == 4 * 64 * 16
+
+
+def test_the_weights_of_drawn_samples_restore_the_mean_error_of_the_value():
+    ppo = new_learner(num_envs=512, rollout_steps=64).ppo
+    ppo.collect_rollouts()
+    samples = next(ppo.rollout_buffer.get(10**6))
+    errors = ppo.rollout_buffer.returns - ppo.rollout_buffer.values
+    assert len(samples.returns) < len(errors) / 2
+    assert (samples.returns - samples.old_values).mean() == pytest.approx(errors.mean(), rel=0.05)
+    assert abs(samples.advantages.mean()) < 0.05

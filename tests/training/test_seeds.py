@@ -1,6 +1,7 @@
 """Several seeds: here, on worker processes and on a cluster."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy import stats
 
 import agents
 from agents.training import Run, Runs
-from fool_env import InputError
+from agents.training.checkpoint import CurvePoint
+from agents.training.curve import mean_over_seeds
+from fool_env import InputError, Rules
 from tests.training.support import Net, train, weights
 
 
@@ -29,13 +32,22 @@ def test_the_table_is_the_mean_and_its_interval_over_seeds():
 
 
 def test_a_resume_extends_all_seeds_and_may_add_some():
-    train(seeds=2, out="runs", players=3)
+    train(seeds=2, out="runs", players=3, network=partial(Net, width=3))
     with pytest.raises(InputError, match="has 2 seeds"):
         agents.train(out="runs", resume=True, seeds=1)
-    runs = agents.train(out="runs", resume=True, seeds=3, steps=384, progress=False)
-    assert [(run.seed, run.steps, run.rules.players) for run in runs] == [
-        (n, 384, 3) for n in range(3)
+    runs = agents.train(out="runs", resume=True, seeds=3, steps=768, network=Net, progress=False)
+    assert [(run.seed, run.steps, run.rules) for run in runs] == [
+        (n, 768, Rules(3)) for n in range(3)
     ]
+    assert weights(runs[2])["head.weight"].shape == (54, 3)
+    assert sorted({row["steps"] for row in runs.curve()}) == [0, 384, 768]
+
+
+def test_timed_runs_are_averaged_at_the_same_share_of_their_budget():
+    first = [CurvePoint(steps, "x", rate, 0, 1) for steps, rate in ((0, 1), (50, 0.5), (100, 0.25))]
+    second = [CurvePoint(steps, "x", rate, 0, 1) for steps, rate in ((0, 1), (300, 0.5))]
+    means = mean_over_seeds([first, second], timed=True)
+    assert [(p.steps, p.fool_rate) for p in means] == [(0, 1), (100, 0.625), (200, 0.375)]
 
 
 def test_a_killed_worker_loses_no_run_and_changes_no_weight(tmp_path):
