@@ -5,6 +5,7 @@ The pools of `concurrent.futures` wait for their workers, and take only 61 proce
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import traceback
@@ -21,6 +22,11 @@ from fool_env.errors import InputError
 Work = Callable[[Any], Any]
 
 _PARTING_SECONDS = 1
+_DIED_AT_START = (
+    "A script that uses workers must be a file, and start its run under "
+    '`if __name__ == "__main__":`'
+)
+_DIED_AT_WORK = "It crashed or was killed, perhaps for lack of memory"
 
 
 class Crew:
@@ -67,20 +73,33 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
+def _sendable(error: BaseException) -> BaseException:
+    """The error, or its text if it would not arrive whole."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:  # Pickling runs the error's own code.
+        if isinstance(error, InputError):
+            return InputError(str(error))
+        return RuntimeError(f"{type(error).__name__}: {error}")
+    return error
+
+
+def _answer(work: Work, task: Any) -> bytes:
+    try:
+        with output_to_errors():
+            return pickle.dumps((work(task), None, ""))
+    except BaseException as error:
+        return pickle.dumps((None, _sendable(error), traceback.format_exc()))
+
+
 def _serve_parent(connection: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
+        connection.send("started")
         work = connection.recv()
         while True:
-            task = connection.recv()
-            answer: tuple[Any, BaseException | None, str]
-            try:
-                with output_to_errors():
-                    answer = work(task), None, ""
-            except BaseException as error:
-                answer = None, error, traceback.format_exc()
-            connection.send(answer)
+            connection.send_bytes(_answer(work, connection.recv()))
 
 
 class WorkerDied(InputError):
@@ -97,7 +116,7 @@ class Remote:
     def _start(self) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._unsent = [self._work]  # It can be large, and sending waits for the process to start.
+        self._has_started = False
         self._process = context.Process(target=_serve_parent, args=(theirs,))
         with theirs:
             self._process.start()
@@ -106,16 +125,15 @@ class Remote:
         if self._connection.closed and not self._is_killed:
             self._start()
         try:
-            if self._unsent:
-                self._connection.send(self._unsent.pop())
+            if not self._has_started:
+                self._has_started = bool(self._connection.recv())
+                self._connection.send(self._work)
             self._connection.send(task)
             result, error, trace = self._connection.recv()
         except (EOFError, OSError):
             self._connection.close()
-            raise WorkerDied(
-                "a worker process died. A script that uses workers must be a file, and start its "
-                'run under `if __name__ == "__main__":`'
-            ) from None
+            hint = _DIED_AT_WORK if self._has_started else _DIED_AT_START
+            raise WorkerDied(f"a worker process died. {hint}") from None
         if error is not None:
             raise error from RuntimeError(f"in a worker:\n{trace}")
         return result
