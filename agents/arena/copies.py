@@ -1,32 +1,18 @@
 """A player for each seat of a deal, so that what one has seen tells another nothing of the pack."""
 
 import copy
-import gc
-import sys
 import warnings
-from array import array
-from collections import UserDict, UserList, deque
-from functools import cache, partial
-from types import MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from agents.arena.logs import Logs
-from agents.players.function import Function
+from agents.arena.parts import ATOMS, Parts
+from agents.fingerprint import attributes_of
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import State
-from fool_env.game import Game
 from fool_env.roster import Roster
 from fool_env.rules import Rules
-from fool_env.sources import is_users_module
-
-_LARGE_BYTES = 16 * 2**20
-_ATOMS = (str, int, float, bytes, type(None))
-_HOLDERS = (
-    *(dict, list, tuple, set, deque, UserDict, UserList, SimpleNamespace, bytearray, array),
-    *(MethodType, partial, Function, Game),
-)
 
 
 def _is_count(value: Any) -> bool:
@@ -35,34 +21,17 @@ def _is_count(value: Any) -> bool:
     return value is None or (is_number and abs(value) < 2**24)
 
 
-def _is_small_array(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.flags.writeable and value.nbytes < _LARGE_BYTES
-    if type(value) is getattr(sys.modules.get("torch"), "Tensor", None):  # Not a Parameter.
-        return not (value.requires_grad or value.is_sparse) and value.nbytes < _LARGE_BYTES
-    return False
-
-
-def _shared_parts(player: Any) -> dict[int, Any]:
-    """By id, all but plain data and the user's own objects: networks, generators, files, locks."""
-
-    @cache
-    def is_copied(kind: type) -> bool:
-        if issubclass(kind, type) or hasattr(kind, "__del__"):  # A copy would close what it shares.
-            return False
-        return issubclass(kind, _HOLDERS) or is_users_module(kind.__module__, player)
-
-    shared, seen, waiting = {}, set(), [player]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, _ATOMS) or id(value) in seen or _is_small_array(value):
-            continue
-        seen.add(id(value))
-        if is_copied(type(value)):  # type: ignore[arg-type]
-            waiting += gc.get_referents(value)
-        else:
-            shared[id(value)] = value
-    return shared
+def _copy(player: Any, parts: Parts) -> Any:
+    memo = dict(parts.shared)
+    if hasattr(player, "__deepcopy__"):
+        memo.pop(id(player), None)
+        return copy.deepcopy(player, memo)
+    if hasattr(player, "__del__"):
+        raise TypeError("it has a __del__")
+    parts.check_arrays()
+    twin = copy.deepcopy(player, memo)
+    parts.check_bindings(memo.keys() & parts.copied.keys())
+    return twin
 
 
 class Copies:
@@ -77,12 +46,8 @@ class Copies:
         self._home, self._roams = 0, False
         self._constants: dict[int, Any] = {}
         try:
-            shared = _shared_parts(player)
-            if hasattr(player, "__deepcopy__"):
-                shared.pop(id(player), None)
-            elif hasattr(player, "__del__") and seats > 1:
-                raise TypeError("it has a __del__")
-            players[1:] = [copy.deepcopy(player, dict(shared)) for _ in range(seats - 1)]
+            self._parts = Parts(player)
+            players[1:] = [_copy(player, self._parts) for _ in range(seats - 1)]
         except Exception as error:  # Copying runs the player's own code.
             warnings.warn(
                 f"{name} cannot be copied ({error}), so one object meets each pack at several "
@@ -92,10 +57,31 @@ class Copies:
         else:
             self._roams = hasattr(player, "__dict__") and not hasattr(player, "__slots__")
             for value in getattr(player, "__dict__", {}).values():
-                if isinstance(value, _ATOMS) or id(value) in shared:
+                if isinstance(value, ATOMS) or id(value) in self._parts.shared:
                     self._constants[id(value)] = value
         self._player, self._roster = player, Roster(players, rules)
-        self.logs = Logs(players)
+        self._name, self._logs = name, Logs(players)
+        self._twins = [twin for twin in players if twin is not player]
+        self._at_start = self._checksums()
+
+    def _checksums(self) -> set[tuple[int, str, int]]:
+        return {
+            (index, name, self._parts.checksum(value))
+            for index, twin in enumerate(self._twins)
+            for name, value in attributes_of(twin).items()
+        }
+
+    def hand_back(self) -> None:
+        """After the last game, give the object its whole logs, and say what else it lacks."""
+        reseed = getattr(getattr(self._player, "reseed", None), "__code__", None)
+        changed = {name for _, name, _ in self._checksums() - self._at_start}
+        if lacking := changed - self._logs.hand_back() - set(reseed.co_names if reseed else ()):
+            warnings.warn(
+                f"copies of {self._name} played some of its seats, so what it keeps in "
+                f"{', '.join(sorted(lacking))} tells of one seat in each deal. To play every seat "
+                "itself, it needs a __deepcopy__ that returns self",
+                stacklevel=1,
+            )
 
     def _only_counts(self) -> bool:
         values = vars(self._player).values()
@@ -109,5 +95,5 @@ class Copies:
                 self._home = seat
         # The object has changed places with the copy for its home.
         index = 0 if seat == self._home else seat or self._home
-        self.logs.before_move(index)
+        self._logs.before_move(index)
         return self._roster.choose(index, state, rng)

@@ -10,7 +10,7 @@ class _Log:
     """The lists that the players have under one name, for as long as they only grow."""
 
     def __init__(self, name: str, players: Sequence[Any]) -> None:
-        self._name, self._players = name, players
+        self.name, self._players = name, players
         self._lists = [vars(player)[name] for player in players]
         self._ends = [self._end(entries, len(entries)) for entries in self._lists]
         self._whole: list[Any] | None = list(self._lists[0])
@@ -21,16 +21,17 @@ class _Log:
 
     def collect(self, index: int) -> None:
         entries, (length, last) = self._lists[index], self._ends[index]
-        is_kept = vars(self._players[index]).get(self._name) is entries
+        is_kept = vars(self._players[index]).get(self.name) is entries
         if self._whole is not None and is_kept and self._end(entries, length)[1] is last:
             self._whole += entries[length:]
             self._ends[index] = self._end(entries, len(entries))
         else:
             self._whole = None
 
-    def hand_back(self) -> None:
+    def hand_back(self) -> bool:
         if self._whole is not None:
             self._lists[0][:] = self._whole
+        return self._whole is not None
 
 
 class Logs:
@@ -50,8 +51,8 @@ class Logs:
                 log.collect(self._writer)
             self._writer = index
 
-    def hand_back(self) -> None:
-        """After the last game, put all entries into the object's lists, in the order of play."""
+    def hand_back(self) -> set[str]:
+        """Put all entries into the object's lists, in the order of play, and name those lists."""
         for log in self._logs:
             log.collect(self._writer)
-            log.hand_back()
+        return {log.name for log in self._logs if log.hand_back()}

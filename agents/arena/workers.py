@@ -66,8 +66,9 @@ def _here(host: Host) -> Iterator[Pool]:
     try:
         yield Pool(submit, lambda: 1)
     finally:
-        for copies in host.copies.values():
-            copies.logs.hand_back()
+        for entrant, copies in host.copies.items():
+            if host.plan.entrants[entrant].spec is None:  # Otherwise nobody holds the object.
+                copies.hand_back()
 
 
 @contextmanager
