@@ -1,18 +1,20 @@
 """Know a player by its content, wherever its files lie.
 
-Code, settings and weights count. What a player notes as it plays does not, so that an object is
-still the same player after a run.
+Code, settings and weights count, but not what a player notes as it plays. Run files and checkpoints
+store the result, so none of our private names may go into it.
 """
 
 import ast
 import dis
 import hashlib
 import inspect
+import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import partial
+from operator import attrgetter
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -30,6 +32,21 @@ Tokens = Iterator[str]
 _PLAIN = (str, bytes, int, float, complex, np.generic, range, Enum, PurePath, type(None))
 _MAX_DEPTH = 40
 _LIBRARY_DEPTH = 2  # Deep enough for a fitted model's arrays, and short of a library's machinery.
+_CONSTRUCTORS = ("__init__", "__post_init__")
+
+# By class: a kind, which is stored and must never change, and the attributes whose values count.
+_OUR_PLAYERS = {
+    "Random": ("random", []),
+    "Greedy": ("greedy", []),
+    "Heuristic": ("heuristic", []),
+    "MonteCarlo": ("montecarlo", []),
+    "NetworkPlayer": ("network", ["_architecture.name", "_sample"]),
+    "ModulePlayer": ("module", ["_module", "_sample"]),
+    "Search": ("search", ["_seconds", "_simulations", "_network"]),
+    "Function": ("function", ["_function", "memory"]),
+    "BatchedFunction": ("batched function", ["_function", "memory"]),
+    "Model": ("sb3 model", ["policy", "normalise"]),
+}
 
 
 def constructor_parameters(kind: type) -> dict[str, inspect.Parameter]:
@@ -57,15 +74,34 @@ def _array(array: np.ndarray) -> str:
     return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
 
 
+def _file_content(value: Any) -> Any:
+    """The SHA-256 of the file that a setting names. Any other setting stays as it is."""
+    if isinstance(value, str | PurePath) and os.path.isfile(value):  # noqa: PTH113 (long names)
+        with suppress(OSError), Path(value).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    return value
+
+
 def _is_network(value: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.nn.Module)
 
 
 class _Reader:
-    """Turns a player into tokens. Of a value that is no `setting`, only code and weights count."""
+    """Turns a player into tokens. Of a value that is no `setting`, only code and weights count.
 
-    def __init__(self, player: Any, rules: Rules) -> None:
+    `code` is the user's functions that the player has, as an earlier reader found them.
+    """
+
+    def __init__(self, player: Any, rules: Rules, code: Sequence[FunctionType] = ()) -> None:
+        methods = [function for function in code if function.__name__ not in _CONSTRUCTORS]
+        self._notes = {"seed", "_seed", *_names(methods, "STORE_ATTR")}
+        steps = (step for function in code for step in _instructions(function.__code__))
+        defaults = [value for function in code for value in function.__defaults__ or ()]
+        literals = [step.argval for step in steps] + defaults
+        # A file that the code itself names may be its log, so only the name counts.
+        self._texts = {value for value in literals if isinstance(value, str)}
+        self.code: list[FunctionType] = []
         self._player, self._rules = player, rules
         self._seen: dict[int, Any] = {}  # It holds the values, so that no id comes twice.
         self.files: set[Path] = set()
@@ -135,7 +171,7 @@ class _Reader:
         elif isinstance(value, partial):
             yield from self.read((value.func, value.args, value.keywords), True)
         elif isinstance(value, property):
-            yield from self.read(value.fget, setting)
+            yield from self.read((value.fget, value.fset), False)
         elif inspect.getattr_static(value, "__wrapped__", None):  # Such as by Numba or a cache.
             yield from self.read(value.__wrapped__, setting)
         else:
@@ -147,6 +183,7 @@ class _Reader:
             yield function.__qualname__
             yield from self.read(getattr(function, "__wrapped__", None), False)
             return
+        self.code.append(function)
         yield from self.read(function.__code__, True)
         for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             yield from self._variable("default", default)
@@ -179,30 +216,62 @@ class _Reader:
                     yield from self._variable(name, member)
             yield from self.read(kind.__bases__, True)
 
+    def _our_player(self, player: Any, base: str) -> Tokens:
+        kind, names = _OUR_PLAYERS[base]
+        yield kind
+        yield from self.read([attrgetter(name)(player) for name in names], True)
+        if is_compiled(player):
+            yield _array(player._compiled(self._rules)[1])
+
+    def _own_attributes(self, value: Any, attributes: dict[str, Any], depth: int) -> Tokens:
+        """Settings are those named after a parameter, and the plain ones that no method stores."""
+        parameters = constructor_parameters(type(value))
+        has_keywords = any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+        plain = (*_PLAIN, tuple, frozenset, *([dict] if has_keywords else []))
+        for name, item in sorted(attributes.items()):
+            is_parameter = name.removeprefix("_") in parameters
+            is_fixed = isinstance(item, plain) and name not in self._notes
+            if not isinstance(item, str | PurePath) or str(item) in self._texts:
+                yield from self._named(name, item, is_parameter or is_fixed, depth)
+            elif is_parameter or (is_fixed and not os.path.isdir(item)):  # noqa: PTH112
+                yield from self._named(name, _file_content(item), True)
+
+    def _network(self, network: Any, depth: int) -> Tokens:
+        yield from self.read(network.state_dict(), True)
+        for layer in network.modules():
+            yield from self.read(type(layer), True)
+            if self._is_users(type(layer).__module__):
+                plain = {k: v for k, v in vars(layer).items() if isinstance(v, _PLAIN)}
+                own = {k: v for k, v in plain.items() if k != "training" and k[0] != "_"}
+                yield from self._own_attributes(layer, own, depth)
+
     def _object(self, value: Any, depth: int) -> Tokens:
-        kind, attributes = type(value), _attributes(value)
-        if isinstance(value, CompiledPlayer) and is_compiled(value):
+        kind, attributes = type(value), attributes_of(value)
+        bases = [base.__name__ for base in kind.__mro__ if base.__name__ in _OUR_PLAYERS]
+        if is_ours(value) and bases and hasattr(value, "act"):
+            yield from self._our_player(value, bases[0])
+        elif isinstance(value, CompiledPlayer) and is_compiled(value):
             policy, weights = value._compiled(self._rules)
             yield from self.read((policy, weights), True)
         elif _is_network(value):
-            layers = [type(layer) for layer in value.modules()]
-            yield from self.read((layers, value.state_dict()), True)
+            yield from self._network(value, depth)
         elif _is_network(attributes.get("policy")) and "rollout_buffer" in attributes:
             yield from self.read(value.policy, True)  # An SB3 model's buffers are not its play.
         elif isinstance(value, Game | View):
             return
-        elif is_ours(value) or self._is_users(kind.__module__):
-            parameters = constructor_parameters(kind)
+        elif is_ours(value):
+            for name in constructor_parameters(kind):
+                yield from self.read(attributes.get(name, attributes.get(f"_{name}")), True, depth)
+        elif self._is_users(kind.__module__):
             yield from self.read(kind, True)
-            for name, item in sorted(attributes.items()):
-                yield from self._named(name, item, name.removeprefix("_") in parameters, depth)
+            yield from self._own_attributes(value, attributes, depth)
         else:
             for name, item in sorted(attributes.items()):
                 if not callable(item) or _is_network(item):
                     yield from self._named(name, item, False, min(depth, _LIBRARY_DEPTH))
 
 
-def _attributes(value: Any) -> dict[str, Any]:
+def attributes_of(value: Any) -> dict[str, Any]:
     """Those in slots too."""
     state: Any = object.__getstate__(value) if hasattr(value, "__slots__") else None
     slots = state[1] if isinstance(state, tuple) else {}
@@ -214,10 +283,12 @@ def fingerprint(player: Any, rules: Rules, spec: Any = None) -> str:
 
     Take it before the player plays. A user's code counts as this release of Python compiles it.
     """
-    reader = _Reader(player, rules)
+    scout = _Reader(player, rules)
+    list(scout.read(player, True))
+    reader = _Reader(player, rules, scout.code)
     tokens = list(reader.read(player, True))
     if not is_ours(player):  # It may not keep its settings.
-        tokens.append(repr(sorted(typed_settings(spec).items())))
+        tokens += sorted(f"{k}={_file_content(v)!r}" for k, v in typed_settings(spec).items())
     files = {found for file in reader.files for found in own_files(file)}
     tokens += sorted(ast.unparse(parsed(file)) for file in files)  # Without comments or layout.
     return hashlib.sha256(repr(tokens).encode()).hexdigest()

@@ -8,6 +8,16 @@ from agents.arena.runfile import SavedRun
 from fool_env.rules import differences
 
 _CHANGES_WITH_RELEASES = "agents.search."
+_changed_by_play: set[tuple[str, str]] = set()
+
+
+def note_play(stored: str, afterwards: str) -> None:
+    """An object that only the run has changed, such as in a scratch array, is the same player."""
+    _changed_by_play.add((stored, afterwards))
+
+
+def _is_same(stored: str, now: str) -> bool:
+    return stored == now or (stored, now) in _changed_by_play
 
 
 def _is_named_by_spec(entrant: Entrant) -> bool:
@@ -16,7 +26,9 @@ def _is_named_by_spec(entrant: Entrant) -> bool:
 
 def _change(before: Entrant, now: Entrant, same_content: bool | None) -> str:
     """`same_content` is None if the file has no fingerprints."""
-    for field in ("weights", "settings") if same_content else ("player", "settings", "weights"):
+    if same_content:
+        return ""
+    for field in ("player", "settings", "weights"):
         then, current = getattr(before, field), getattr(now, field)
         if field == "settings" and before.weights:  # A model's weights tell more than its path.
             then, current = ({k: v for k, v in s.items() if k != "path"} for s in (then, current))
@@ -24,8 +36,8 @@ def _change(before: Entrant, now: Entrant, same_content: bool | None) -> str:
             return f"{before.name} with {field} {then}, not {current}"
     if same_content is False:
         return (
-            f"another {before.name}: its code, a module that it imports, its settings, its "
-            "weights or the version of Python has changed"
+            f"another {before.name}: its code, a module that it imports, its settings, a file "
+            "that they name, its weights or the version of Python has changed"
         )
     return ""
 
@@ -45,7 +57,8 @@ def misfit(saved: SavedRun, plan: Plan, fingerprints: list[str]) -> str:
         if getattr(old, field) != getattr(plan, field):
             return f"{field}={getattr(old, field)}, not {getattr(plan, field)}"
     for index, (before, now) in enumerate(zip(old.entrants, plan.entrants, strict=True)):
-        same = saved.fingerprints[index] == fingerprints[index] if saved.fingerprints else None
+        stored = saved.fingerprints
+        same = _is_same(stored[index], fingerprints[index]) if stored else None
         change = _change(before, now, same)
         may_have_moved = _is_named_by_spec(before) and _is_named_by_spec(now)
         is_recognised = same or (before.player == now.player and (before.weights or same is False))

@@ -12,7 +12,7 @@ from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.playing import Host
 from agents.arena.ratings import points
-from agents.arena.resuming import misfit
+from agents.arena.resuming import misfit, note_play
 from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
 from agents.arena.sequential import SequentialTest
 from agents.arena.settings import Blunders, Sprt
@@ -67,11 +67,13 @@ class Run:
         self._specs = list(specs.values())
         self._fingerprints: list[str] = []
 
+    def _fingerprint(self, index: int) -> str:
+        return fingerprint(self._host.roster.players[index], self.plan.rules, self._specs[index])
+
     def identify(self) -> None:
         """Note who the players are, before they play. Only a run that may be saved needs this."""
         if not self._fingerprints:
-            pairs = zip(self._host.roster.players, self._specs, strict=True)
-            self._fingerprints = [fingerprint(one, self.plan.rules, spec) for one, spec in pairs]
+            self._fingerprints = [self._fingerprint(index) for index in range(len(self._specs))]
 
     @property
     def _is_decided(self) -> bool:
@@ -102,17 +104,23 @@ class Run:
                 raise InputError(
                     f"{path} exists already; ask to resume or to overwrite it"
                 ) from None
-            file = RunFile(path)
+            file, stored = RunFile(path), self._fingerprints
             if resume:
                 saved = read_run(path)
                 if other := misfit(saved, self.plan, self._fingerprints):
                     raise InputError(f"cannot resume {path}: it was played with {other}")
                 file.go_on_from(saved)
+                stored = saved.fingerprints or stored
                 for part in saved.parts:
                     self._add(part)
             else:
                 file.start(plan_line(self.plan, self._fingerprints))
-            yield file
+            try:
+                yield file
+            finally:
+                for index in self._host.single + self._host.batched:
+                    if self.plan.entrants[index].spec is None:
+                        note_play(stored[index], self._fingerprint(index))
 
     def play(
         self,
@@ -131,10 +139,6 @@ class Run:
         progress = switch("progress", progress)
         if resume and save is None:
             raise InputError("to resume a run, name the file that it was saved to")
-        if resume and overwrite:
-            raise InputError("ask to resume a run or to overwrite it, not both")
-        if overwrite and save is None:
-            raise InputError("there is no file to overwrite: name one to save to")
         with ExitStack() as stack:
             file = (
                 None if save is None else stack.enter_context(self._file(save, resume, overwrite))

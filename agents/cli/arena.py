@@ -107,10 +107,6 @@ def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: v for name, v in values.items() if v is not None and v is not False and v != []}
 
 
-def _replaces_run(arguments: argparse.Namespace) -> bool:
-    return arguments.overwrite and arguments.save is not None and not arguments.resume
-
-
 def _check_flags(arguments: argparse.Namespace) -> None:
     if arguments.load is not None and _typed(arguments, *vars(arguments).keys() - _WITH_LOAD):
         raise InputError("--load plays nothing, so it takes only the flags for output")
@@ -120,8 +116,6 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         whole_number("--record", arguments.record, 0)
         if arguments.json:
             raise InputError("give --json or --record, not both: each takes the standard output")
-    if arguments.overwrite and not (_replaces_run(arguments) or _typed(arguments, "csv", "report")):
-        raise InputError("--overwrite needs --csv, --report, or --save without --resume")
     paths = _typed(arguments, "csv", "report", "save", "load").values()
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("--csv, --report, --save and --load each need a file of their own")
@@ -166,12 +160,12 @@ def _keep(run: Run, path: str | None) -> None:
 
 
 def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
-    options = _typed(arguments, "workers", "scheduler", "save", "resume")
+    options = _typed(arguments, "workers", "scheduler", "save", "resume", "overwrite")
     deals = run.checked_deals(arguments.deals)
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
     run.identify()
-    games = run.play(deals, progress=True, overwrite=_replaces_run(arguments), **options)
+    games = run.play(deals, progress=True, **options)
     return run.comparison(games)
 
 

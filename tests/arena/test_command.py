@@ -106,9 +106,6 @@ def test_a_saved_run_gives_its_tables_files_and_records_again(fool):
         ("greedy random --report no/where.html", "cannot write no/where.html"),
         ("greedy random --save . --overwrite", "is a folder"),
         ("greedy random --csv a --report ./a", "a file of their own"),
-        ("greedy random --overwrite", "--overwrite needs"),
-        ("greedy random --save old --resume --overwrite", "--overwrite needs"),
-        ("--load old --overwrite", "--overwrite needs"),
         ("--load old --seed 0", "only the flags for output"),
         ("--load old", "old is cut off or corrupt"),
     ],
@@ -159,6 +156,13 @@ def test_overwrite_beside_resume_is_for_the_other_files(fool):
     fool("greedy random --deals 3 --save run --csv games")
     assert fool("greedy random --deals 2 --save run --resume --csv games --overwrite")[0] == 0
     assert (Comparison.load("run").deals, Path("games").read_text().count("\n")) == (3, 5)
+    for flags in (
+        "greedy random --deals 2",
+        "greedy random --deals 2 --save run --resume",
+        "--load run",
+    ):
+        assert fool(f"{flags} --overwrite")[0] == 0
+    assert Comparison.load("run").deals == 3
 
 
 def test_deals_that_the_working_folder_cannot_take_go_to_the_temporary_one(fool, monkeypatch):

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.arena import Comparison, Sprt, runfile
+from agents.network.tensors import tensor_bytes
 from agents.players.baselines import Greedy, greedy_policy
 from fool_env import InputError, Rules
 from tests.arena.support import DATA, Fuse, Lowest, quietly, untimed
@@ -112,6 +113,84 @@ def test_a_player_may_move_but_not_change(run, tmp_path):
     assert Comparison.load(run).deals == 4
 
 
+WEIGHTED_BOT = """
+from pathlib import Path
+class Bot:
+    def __init__(self, weights):
+        self.file, self.home, self.log = Path(weights), Path(__file__).parent, "bot.log"
+    def act(self, view):
+        Path(self.log).touch()
+        return view.legal_actions()[int(self.file.read_text())]
+"""
+
+
+def test_a_file_that_a_setting_names_may_move_but_not_change(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "bot.py").write_text(WEIGHTED_BOT)
+    (tmp_path / "a" / "w").write_text("0")
+    quietly(["a/bot.py:Bot:weights=a/w", "greedy"], deals=1, save=run)
+    (tmp_path / "a").rename("b")
+    moved = ["b/bot.py:Bot:weights=b/w", "greedy"]
+    assert quietly(moved, deals=2, save=run, resume=True).deals == 2
+    (tmp_path / "b" / "w").write_text("-1")
+    with pytest.raises(InputError, match="cannot resume"):
+        quietly(moved, deals=3, save=run, resume=True)
+
+
+NET = """
+import torch
+class Net(torch.nn.Module):
+    def __init__(self, rules, sign=1):
+        super().__init__()
+        self.factor, self.bias = sign, torch.nn.Parameter(torch.arange(54.0))
+    def forward(self, observations, masks):
+        return self.factor * self.bias[:53] + 0 * masks, self.bias[53].expand(len(masks))
+"""
+
+
+def test_a_model_of_a_users_class_may_move(run, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(DATA / "run_module_v2", "a")
+    (tmp_path / "a" / "net.py").write_text(NET)
+    (tmp_path / "a" / "model.safetensors").write_bytes(
+        tensor_bytes({"bias": np.arange(54, dtype=np.float32)})
+    )
+    quietly(["model:path=a,network=a/net.py:Net", "greedy"], deals=1, save=run)
+    (tmp_path / "a").rename("b")
+    moved = "model:path=b,network=b/net.py:Net"
+    assert quietly([moved, "greedy"], deals=2, save=run, resume=True).deals == 2
+    with pytest.raises(InputError, match="cannot resume"):
+        quietly([f"{moved}:sign=-1", "greedy"], deals=3, save=run, resume=True)
+
+
+@pytest.mark.filterwarnings("ignore:copies of")
+def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
+    class Scoring:
+        def __init__(self):
+            self.weights, self.scores = np.arange(1.0, 54), np.zeros(53)
+
+        def act(self, view):
+            return np.multiply(self.weights, view.action_mask(), out=self.scores).argmax()
+
+    player = Scoring()
+    for deals in (1, 2, 3):
+        assert quietly([player, "greedy"], deals=deals, save=run, resume=deals > 1).deals == deals
+    player.weights[0] = 99
+    with pytest.raises(InputError, match="another Scoring"):
+        quietly([player, "greedy"], deals=4, save=run, resume=True)
+
+
+def test_a_stored_run_with_fingerprints_goes_on(run):
+    shutil.copy(DATA / "arena_run_v1_fingerprints.jsonl", run)
+    names = "random greedy heuristic montecarlo ppo ppo:sample=true search:simulations=2"
+    entrants = {name: name for name in names.split()}
+    entrants |= {"scorer": DATA / "run_v1", "mlp": DATA / "model_mlp_v1"}
+    assert len(set(runfile.read_run(run).fingerprints)) == len(entrants)
+    assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
+
+
 def test_a_run_of_the_first_release_goes_on(run, monkeypatch):
     shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
     entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
@@ -144,10 +223,8 @@ def test_an_old_run_stays_until_there_are_deals_to_replace_it(run):
     quietly(PAIR, deals=3, save=run)
     with pytest.raises(InputError, match="Fuse failed in deal 0"):
         quietly([Fuse(1, KeyError), "random"], save=run, overwrite=True)
-    with pytest.raises(InputError, match="not both"):
-        quietly(PAIR, save=run, resume=True, overwrite=True)
-    with pytest.raises(InputError, match="no file to overwrite"):
-        quietly(PAIR, overwrite=True)
+    assert quietly(PAIR, deals=2, save=run, resume=True, overwrite=True).deals == 2
+    assert quietly(PAIR, deals=2, overwrite=True).deals == 2
     assert Comparison.load(run).deals == 3
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import agents
 from agents.fingerprint import fingerprint
+from agents.players.baselines import greedy_policy
 from fool_env import Game, Rules
 
 MODEL = Path(__file__).parents[1] / "data" / "run_v1"
@@ -108,3 +109,29 @@ def test_a_model_in_memory_is_known_by_its_weights():
     models = (ppo("MlpPolicy", agents.make_sb3_env(1), seed=seed) for seed in (0, 0, 1))
     first, same, other = (known(agents.from_model(model)) for model in models)
     assert first == same != other
+
+
+def test_an_attribute_that_only_the_constructor_stores_is_a_setting():
+    class Tally:
+        def __init__(self):
+            self.moves = 0
+
+    class Bot:
+        def __init__(self, last=False, depth=1, **keywords):
+            self.index, self.max_depth, self.options = -1 if last else 0, depth, keywords
+            self.tally = Tally()
+
+        def act(self, view):
+            self.tally.moves += 1
+
+    played = Bot()
+    played.act(None)
+    assert known(played) == known(Bot())
+    assert len({known(bot) for bot in (Bot(), Bot(last=True), Bot(depth=2), Bot(width=2))}) == 4
+
+
+def test_our_private_names_do_not_count(monkeypatch):
+    before, player = known("greedy"), agents.make("search")
+    monkeypatch.setattr(greedy_policy.py_func, "__qualname__", "renamed")
+    player._table = np.ones(3)
+    assert (known("greedy"), known(player)) == (before, known("search"))
