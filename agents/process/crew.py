@@ -111,6 +111,7 @@ class Remote:
 
     def __init__(self, work: Work) -> None:
         self._work, self._is_killed = work, False
+        self._lock = threading.Lock()  # Another thread may kill it as it is being replaced.
         self._start()
 
     def _start(self) -> None:
@@ -122,8 +123,9 @@ class Remote:
             self._process.start()
 
     def __call__(self, task: Any) -> Any:
-        if self._connection.closed and not self._is_killed:
-            self._start()
+        with self._lock:
+            if self._connection.closed and not self._is_killed:
+                self._start()
         try:
             if not self._has_started:
                 self._has_started = bool(self._connection.recv())
@@ -139,8 +141,9 @@ class Remote:
         return result
 
     def kill(self) -> None:
-        self._is_killed = True
-        self._process.kill()
+        with self._lock:
+            self._is_killed = True
+            self._process.kill()
 
     def join(self) -> None:
         self._process.join(_PARTING_SECONDS)
