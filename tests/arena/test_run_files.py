@@ -145,7 +145,7 @@ class Net(torch.nn.Module):
         super().__init__()
         self.factor, self.bias = sign, torch.nn.Parameter(torch.arange(54.0))
     def forward(self, observations, masks):
-        return self.factor * self.bias[:53] + 0 * masks, self.bias[53].expand(len(masks))
+        return self.factor * self.bias[:53] + 0 * masks, self.bias[53] * torch.ones(len(masks))
 """
 
 
