@@ -85,7 +85,7 @@ class ModulePlayer:
         # On batches this small, PyTorch's threads mostly wait for each other.
         with torch.no_grad(), torch_threads(1):
             outputs = run_module(self._module, floats, torch.tensor(masks, device=device).bool())
-        logits, values = (output.float().cpu().numpy() for output in outputs)
+        logits, values = (output.detach().float().cpu().numpy() for output in outputs)
         if not np.isfinite(logits[masks]).all():
             raise InputError(f"{self.name} gives NaN or infinite logits for legal actions")
         return np.where(masks, logits, -np.inf), values
