@@ -10,13 +10,15 @@ import hashlib
 import inspect
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import partial
+from numbers import Number
 from operator import attrgetter
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ from fool_env.sources import is_ours, is_users_module, module_files, own_files, 
 
 Tokens = Iterator[str]
 
-_PLAIN = (str, bytes, int, float, complex, np.generic, range, Enum, PurePath, type(None))
+_PLAIN = (str, bytes, Number, np.generic, range, Enum, PurePath, type(None))
 _MAX_DEPTH = 40
 _LIBRARY_DEPTH = 2  # Deep enough for a fitted model's arrays, and short of a library's machinery.
 _CONSTRUCTORS = ("__init__", "__post_init__")
@@ -96,6 +98,7 @@ class _Reader:
     def __init__(self, player: Any, rules: Rules, code: Sequence[FunctionType] = ()) -> None:
         methods = [function for function in code if function.__name__ not in _CONSTRUCTORS]
         self._notes = {"seed", "_seed", *_names(methods, "STORE_ATTR")}
+        self._read_names = set(_names(code, "LOAD_ATTR", "LOAD_METHOD"))
         steps = (step for function in code for step in _instructions(function.__code__))
         defaults = [value for function in code for value in function.__defaults__ or ()]
         literals = [step.argval for step in steps] + defaults
@@ -259,6 +262,9 @@ class _Reader:
             yield from self.read(value.policy, True)  # An SB3 model's buffers are not its play.
         elif isinstance(value, Game | View):
             return
+        elif isinstance(value, Namespace | SimpleNamespace):  # It may hold the run's flags too.
+            for name in sorted((attributes.keys() & self._read_names) - self._notes):
+                yield from self._named(name, attributes[name], True, depth)
         elif is_ours(value):
             for name in constructor_parameters(kind):
                 yield from self.read(attributes.get(name, attributes.get(f"_{name}")), True, depth)

@@ -1,6 +1,7 @@
 """A player is known by its content."""
 
 import shutil
+from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
@@ -135,3 +136,12 @@ def test_our_private_names_do_not_count(monkeypatch):
     monkeypatch.setattr(greedy_policy.py_func, "__qualname__", "renamed")
     player._table = np.ones(3)
     assert (known("greedy"), known(player)) == (before, known("search"))
+
+
+def test_of_parsed_arguments_those_count_that_the_player_reads():
+    def with_arguments(**values):
+        arguments = Namespace(**values)
+        return known(agents.from_function(lambda seen, mask: mask.nonzero()[0][arguments.index]))
+
+    assert with_arguments(index=0, deals=5) == with_arguments(index=0, deals=9)
+    assert with_arguments(index=0, deals=5) != with_arguments(index=-1, deals=5)
