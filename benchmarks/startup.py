@@ -25,8 +25,9 @@ import gymnasium
 batch = fool_env.Batch()
 batch.reset()
 batch.step(batch.random_actions())
-gymnasium.make("RoundFool-v1").reset(seed=0)
-gymnasium.make_vec("RoundFool-v1", 2).reset(seed=0)
+version = "RoundFool-v1" if "RoundFool-v1" in gymnasium.registry else "RoundFool-v0"
+gymnasium.make(version).reset(seed=0)
+gymnasium.make_vec(version, 2).reset(seed=0)
 """
 _FOOL = "import sys; from agents.cli import main; sys.exit(main())"
 _RECORD = str(_HERE / "tests" / "data" / "record_deal_v1.txt")
