@@ -23,8 +23,10 @@ from typing import Any
 
 import numpy as np
 
+from fool_env.compiled import CompiledPlayer
 from fool_env.game import Game, View
-from fool_env.players import CompiledPlayer, typed_settings
+from fool_env.linking import LinkedPolicy
+from fool_env.players import typed_settings
 from fool_env.roster import is_compiled
 from fool_env.rules import Rules
 from fool_env.sources import is_ours, is_users_module, module_files, own_files, parsed
@@ -224,7 +226,7 @@ class _Reader:
         yield kind
         yield from self.read([attrgetter(name)(player) for name in names], True)
         if is_compiled(player):
-            yield _array(player._compiled(self._rules)[1])
+            yield _array(LinkedPolicy(player, self._rules).weights)
 
     def _own_attributes(self, value: Any, attributes: dict[str, Any], depth: int) -> Tokens:
         """Settings are those named after a parameter, and the plain ones that no method stores."""
@@ -254,8 +256,8 @@ class _Reader:
         if is_ours(value) and bases and hasattr(value, "act"):
             yield from self._our_player(value, bases[0])
         elif isinstance(value, CompiledPlayer) and is_compiled(value):
-            policy, weights = value._compiled(self._rules)
-            yield from self.read((policy, weights), True)
+            linked = LinkedPolicy(value, self._rules)
+            yield from self.read((linked.function, linked.weights), True)
         elif _is_network(value):
             yield from self._network(value, depth)
         elif _is_network(attributes.get("policy")) and "rollout_buffer" in attributes:

@@ -8,18 +8,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.cards import members
+from fool_env.cards import ACTION_NAMES, members
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import conceal, deal, redeal
 from fool_env.engine.moves import play_if_legal, replay
-from fool_env.engine.state import HANDS, HIDDEN, LEGAL, NOBODY, PLAYER, State
+from fool_env.engine.state import (
+    DEALT,
+    HANDS,
+    HIDDEN,
+    LEGAL,
+    NOBODY,
+    PACK,
+    PLAYER,
+    POSITION_WORDS,
+    TRUMP,
+    State,
+)
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.observation import observe
 from fool_env.refusals import refusal
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng
-from fool_env.setups import checked_deck, state_from_deck, state_from_position
+from fool_env.setups import checked_deck, state_from_deck, state_from_position, stock_with_on_top
 from fool_env.table import Table
 
 
@@ -58,12 +69,7 @@ class Game(Table):
         self._start = state.copy()
         self._state = state.copy()
         self._actions: list[int] = []
-
-    @classmethod
-    def _from_state(cls, rules: Rules, state: State) -> Game:
-        game = cls.__new__(cls)
-        game._begin(rules, state)
-        return game
+        self._starts_before_draws: dict[int, State] = {}  # By step, for `undo`.
 
     @classmethod
     def from_position(
@@ -79,7 +85,9 @@ class Game(Table):
         """The start of a bout. All have seen the hands; cards not given count as discarded."""
         rules = checked_rules(rules)
         state = state_from_position(rules, hands, trump, attacker, stock, quiet_bouts)
-        return cls._from_state(rules, state)
+        game = cls.__new__(cls)
+        game._begin(rules, state)
+        return game
 
     @classmethod
     def parse_position(cls, text: str) -> Game:
@@ -103,30 +111,68 @@ class Game(Table):
         """The ids of the actions so far."""
         return tuple(self._actions)
 
+    @property
+    def stock(self) -> tuple[str, ...]:
+        """The face-down cards, top first, whether or not they are still in play."""
+        names = ACTION_NAMES[self._state[TRUMP]]
+        order = self._state[PACK:].view(np.int8)[self._state[DEALT] : self._rules.deck]
+        return tuple(names[card] for card in order.tolist())
+
+    def key(self) -> bytes:
+        """Equal for two games that stand alike: a key for a transposition table.
+
+        It ignores the order of the stock, and all of the history, such as who dealt, and who has
+        seen which card. It is not for storing: another release may give other keys.
+        """
+        return self._state[POSITION_WORDS].tobytes()
+
     def legal_actions(self) -> list[int]:
         """Action ids, ascending. Empty once the game is over."""
         return members(self._state[LEGAL])
 
-    def step(self, action: int | str) -> None:
-        """Play an action, by id or by name. An illegal one raises and changes nothing."""
+    def draws(self, action: int | str) -> int:
+        """How many cards of the stock this action turns up or deals."""
+        action, after = self.action_id(action), self._state.copy()
+        if not play_if_legal(after, action):
+            raise refusal(self, action)
+        return after.item(DEALT) - self._state.item(DEALT)
+
+    def step(self, action: int | str, draw: Iterable[str] | None = None) -> None:
+        """Play an action, by id or by name. An illegal one raises and changes nothing.
+
+        `draw` names the `draws(action)` cards that leave the stock, in order. The game is then
+        what it would be if they had been on top from the start.
+        """
         if type(action) is not int or not 0 <= action <= PASS:
             action = self.action_id(action)
+        if draw is not None:
+            self._put_on_top(draw, self.draws(action))
         if not play_if_legal(self._state, action):
             raise refusal(self, action)
         self._actions.append(action)
 
+    def _put_on_top(self, cards: Iterable[str], needed: int) -> None:
+        stock = stock_with_on_top(self._state, cards, needed)
+        self._starts_before_draws[len(self._actions)] = self._start
+        self._start = self._start.copy()  # Clones share it.
+        for state in (self._start, self._state):
+            state[PACK:].view(np.int8)[self._rules.deck - len(stock) : self._rules.deck] = stock
+
     def undo(self) -> None:
-        """Take back the last step."""
+        """Take back the last step, and its choice of a draw."""
         if not self._actions:
             raise InputError("there is no step to undo")
         self._actions.pop()
+        self._start = self._starts_before_draws.pop(len(self._actions), self._start)
         self._state = self._start.copy()
         replay(self._state, np.array(self._actions, np.int64))
 
     def clone(self) -> Game:
         """An independent copy, with its history."""
-        other = self._from_state(self._rules, self._state)
-        other._start, other._actions = self._start, self._actions.copy()
+        other = type(self).__new__(type(self))
+        other._rules, other._start, other._state = self._rules, self._start, self._state.copy()
+        other._actions = self._actions.copy()
+        other._starts_before_draws = self._starts_before_draws.copy()
         return other
 
     __copy__ = clone
@@ -137,6 +183,13 @@ class Game(Table):
 
     def __repr__(self) -> str:
         return f"<Game of {self._rules.players}: {self.phase}, {len(self._actions)} steps>"
+
+
+def game_at(rules: Rules, state: State) -> Game:
+    """A game with a copy of this state, which is not checked. Its history starts here."""
+    game = Game.__new__(Game)
+    game._begin(rules, state)
+    return game
 
 
 class View(Table):
@@ -179,7 +232,7 @@ class View(Table):
             raise InputError(f"sample needs a numpy.random.Generator, not {shown(rng)}")
         state = self._state.copy()
         redeal(state, self._seat, rng.integers(2**64, size=1, dtype=np.uint64))
-        return Game._from_state(self._rules, state)
+        return game_at(self._rules, state)
 
     def _key(self) -> tuple[int, bytes]:
         return self._seat, self._state.tobytes()

@@ -11,14 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
-
-from fool_env.engine.policies import Policy, Weights
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.game import View
 from fool_env.loading import add_to_path, run_file
-from fool_env.rules import Rules
-from fool_env.seeds import new_rng
 from fool_env.sources import is_ours
 
 ENTRY_POINTS = "fool_env.players"
@@ -43,29 +38,6 @@ class Player(Protocol):
     """
 
     def act(self, view: View) -> int | str: ...
-
-
-class CompiledPlayer:
-    """A player whose choice is a kernel, so that games against it stay in compiled code."""
-
-    def __init__(self, seed: int | None = None) -> None:
-        self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        self._rng = new_rng(seed)
-
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
-        """The kernel, and the weights that it takes under these rules."""
-        raise NotImplementedError
-
-    def act(self, view: View) -> int:
-        """Choose an action id for the seat of this view."""
-        check_turn(view)
-        policy, weights = self._compiled(view.rules)
-        return policy(view._state, self._rng, weights)
-
-
-NO_WEIGHTS = np.zeros(0, np.float32)
 
 
 def check_turn(view: View) -> None:

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fool_env.compiled import CompiledPlayer
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_word
 from fool_env.engine.jit import kernel
-from fool_env.engine.policies import ask_policy, handle_of
+from fool_env.engine.policies import HANDLE_SIZE, ask_policy
 from fool_env.engine.state import LEGAL, PLAYER, State
 from fool_env.errors import IllegalAction, shown
-from fool_env.game import Game, View
+from fool_env.game import View, game_at
+from fool_env.linking import LinkedPolicy
 from fool_env.observation import Bytes, observation_length, write_both
-from fool_env.players import CompiledPlayer, Player, veiled
+from fool_env.players import Player, veiled
 from fool_env.refusals import refusal
 from fool_env.rules import Rules
 from fool_env.sources import is_ours
@@ -37,15 +39,14 @@ class Roster:
     def __init__(self, players: Sequence[Player], rules: Rules) -> None:
         self.players: list[Any] = list(players)
         self.rules = rules
-        self.handles = np.zeros((len(players), 3), np.int64)
-        self._weights = []  # Kept alive, because the handles point at them.
+        self.handles = np.zeros((len(players), HANDLE_SIZE), np.int64)
+        self._policies = []  # Kept alive, because the handles point at them.
         for index, player in enumerate(self.players):
             if hasattr(player, "check_rules"):
                 player.check_rules(rules)
             if is_compiled(player):
-                policy, weights = player._compiled(rules)
-                self._weights.append(weights)
-                self.handles[index] = handle_of(policy, weights)
+                self._policies.append(LinkedPolicy(player, rules))
+                self.handles[index] = self._policies[-1].handle()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Roster, (self.players, self.rules)  # Addresses do not survive a copy.
@@ -53,15 +54,15 @@ class Roster:
     def choose(self, index: int, state: State, rng: Rng) -> int:
         """The legal action that this player chooses in one game."""
         if self.handles[index, 0]:
-            return ask_policy(self.handles[index], state, rng)
+            return self.checked(index, state, ask_policy(self.handles[index], state, rng))
         player = self.players[index]
         self._reseed(index, rng)
-        return self._checked(index, state, player.act(View(self.rules, state, state.item(PLAYER))))
+        return self.checked(index, state, player.act(View(self.rules, state, state.item(PLAYER))))
 
     def choose_many(self, index: int, states: State, rngs: Rng) -> NDArray[np.int64]:
         """The same for rows of games. The generators, a row each, advance in place."""
         player = self.players[index]
-        if not hasattr(player, "act_batch"):
+        if self.handles[index, 0] or not hasattr(player, "act_batch"):
             return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
         self._reseed(index, rngs[0])
         # Many learners keep a replay buffer under the name `memory`.
@@ -77,7 +78,7 @@ class Roster:
                 f"not an array of shape {actions.shape}"
             )
         pairs = zip(states, actions.tolist(), strict=True)
-        return np.array([self._checked(index, state, action) for state, action in pairs])
+        return np.array([self.checked(index, state, action) for state, action in pairs])
 
     def _reseed(self, index: int, rng: Rng) -> None:
         player = self.players[index]
@@ -85,10 +86,11 @@ class Roster:
             word: Any = random_word(rng)
             player.reseed(word if is_ours(player) else veiled(word))
 
-    def _checked(self, index: int, state: State, action: Any) -> int:
+    def checked(self, index: int, state: State, action: Any) -> int:
+        """The id of this player's answer. An illegal one raises, and names the player."""
         if type(action) is int and 0 <= action < ACTIONS and state.item(LEGAL) >> action & 1:
             return action
-        game = Game._from_state(self.rules, state)
+        game = game_at(self.rules, state)
         try:
             chosen = game.action_id(action)
             if chosen not in game.legal_actions():

@@ -19,6 +19,7 @@ from fool_env.engine.state import (
 )
 from fool_env.errors import InputError, shown, suggestion, whole_number
 
+DECKS = (36, 52, 24, 20, 16)
 CHOICES = {
     "goal": ("last_fool", "first_out"),
     "ninth_card": ("centre", "added", "count"),
@@ -39,8 +40,10 @@ class Rules:
     stalemate_after: int = 100
 
     def __post_init__(self) -> None:
-        if not isinstance(self.deck, int | np.integer) or self.deck not in (36, 52):
-            raise InputError(f"deck must be 36 or 52, not {shown(self.deck)}")
+        if not isinstance(self.deck, int | np.integer) or self.deck not in DECKS:
+            raise InputError(
+                f"deck must be 36 or 52, or the short 24, 20 or 16, not {shown(self.deck)}"
+            )
         numbers = {
             "players": whole_number("players", self.players, 2, MAX_PLAYERS),
             "deck": int(self.deck),

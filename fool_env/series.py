@@ -2,7 +2,7 @@
 
 from fool_env.engine.dealing import next_dealer
 from fool_env.errors import InputError
-from fool_env.game import Game, dealt_state
+from fool_env.game import Game, dealt_state, game_at
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import new_rng
 
@@ -24,7 +24,7 @@ class Series:
             self._rng = new_rng(None)
         dealer = next_dealer(self.games[-1]._state) if self.games else None
         state = dealt_state(self.rules, self._rng, dealer=dealer)
-        self.games.append(Game._from_state(self.rules, state))
+        self.games.append(game_at(self.rules, state))
         return self.games[-1]
 
     @property

@@ -1,4 +1,4 @@
-"""Check a hand-given deck or position, and build its state."""
+"""Check a hand-given deck, position or draw, and build its state."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,7 +9,17 @@ import numpy as np
 from fool_env.cards import ACTION_IDS, RANK_NAMES, SUIT_NAMES, parse_cards, parse_suit
 from fool_env.engine.dealing import RING_SIZE, lay_out
 from fool_env.engine.moves import start_bout
-from fool_env.engine.state import DEALER, DEALT, DISCARDS, HANDS, PACK, QUIET_BOUTS, TRUMP, State
+from fool_env.engine.state import (
+    DEALER,
+    DEALT,
+    DECK,
+    DISCARDS,
+    HANDS,
+    PACK,
+    QUIET_BOUTS,
+    TRUMP,
+    State,
+)
 from fool_env.errors import InputError, shown, whole_number
 from fool_env.rules import Rules, blank_state
 
@@ -84,3 +94,20 @@ def state_from_position(
     _place(state, rules.deck - len(stock), stock, suit)
     start_bout(state, attacker)
     return state
+
+
+def stock_with_on_top(state: State, cards: Any, needed: int) -> list[int]:
+    """The ids of the stock, with these cards moved to the top, and the rest in their order."""
+    names, top = parse_cards(cards), []
+    if len(names) != needed:
+        drawn = "1 card" if needed == 1 else f"{needed} cards"
+        raise InputError(f"this action draws {drawn}, but draw names {len(names)}")
+    rest = state[PACK:].view(np.int8)[state[DEALT] : state[DECK]].tolist()
+    for name in names:
+        card = ACTION_IDS[state[TRUMP]][name]
+        if card not in rest:
+            reason = "it is named twice" if card in top else "it is not in the stock"
+            raise InputError(f"cannot draw {name}: {reason}")
+        rest.remove(card)
+        top.append(card)
+    return top + rest

@@ -19,6 +19,7 @@ from agents.solver.prover import ORDERING_FILE, Prover, Question, ordering
 from agents.solver.table import canonical
 from fool_env import Game, Rules
 from fool_env.cards import card_names
+from fool_env.compiled import state_of
 from fool_env.engine.bitboards import LONGEST_LEAD, held_ranks
 
 _NODES = 40_000
@@ -43,7 +44,7 @@ def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[flo
     describe(attacker, defender, top, inputs)
     hands = card_names(attacker, 0), card_names(defender, 0)
     prover = Prover(nodes=_NODES)
-    question = Question(Game.from_position(Rules(deck=52), hands, "S", 0)._state)
+    question = Question(state_of(Game.from_position(Rules(deck=52), hands, "S", 0)))
     prover.settle([question])
     if question.value is not None:
         yield [*inputs, question.value * (1 - np.log1p(prover.nodes) / _LOG_NODES_OF_A_TOSS_UP)]

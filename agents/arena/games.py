@@ -13,7 +13,7 @@ from agents.arena.plan import Plan
 from fool_env.engine.dealing import deal
 from fool_env.engine.state import DECIDED
 from fool_env.errors import InputError
-from fool_env.game import Game
+from fool_env.game import Game, game_at
 from fool_env.rules import blank_state
 
 Floats = NDArray[np.float64]
@@ -106,4 +106,4 @@ def dealt_game(plan: Plan, number: int, dealer: int) -> Game:
     pack = plan.packs(range(index, index + 1))
     for _ in range(number % plan.series + 1):
         deal(state, pack, dealer)
-    return Game._from_state(plan.rules, state)
+    return game_at(plan.rules, state)

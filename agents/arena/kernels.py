@@ -8,7 +8,7 @@ from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
 from fool_env.engine.intrinsics import count
 from fool_env.engine.jit import kernel
-from fool_env.engine.moves import play, play_if_legal
+from fool_env.engine.moves import is_legal, play, play_if_legal
 from fool_env.engine.policies import Handle, ask_policy
 from fool_env.engine.state import (
     DEALER,
@@ -29,6 +29,9 @@ Small = NDArray[np.int8]
 ORDER, WAITING, LENGTH = range(3)
 STATUS_SIZE = 3
 
+# The words of a cursor: the table to go on from, and how much of the log is used.
+TABLE, LOGGED = range(2)
+
 _STINT_NANOSECONDS = 50_000_000
 
 ACTION_BITS = 8
@@ -44,27 +47,28 @@ def deal_next(states: State, packs: Rng, first: bool) -> None:
 
 @kernel
 def advance_tables(
-    start: int,
     stop: int,
     tables: tuple[State, Rng, Small, Handle, Ints],
     games: Ints,
     seconds: NDArray[np.float32],
     log: Ints,
-    used: int,
-) -> tuple[int, int]:
+    cursor: Ints,
+) -> None:
     """Play each table's order, then on until a player in Python is to act.
 
-    Return how much of the log is used, and the table to go on from. That is before `stop` if the
-    log is full, or if it is time to let Python see to Ctrl-C.
+    `cursor` moves on, so that it is right also if a player raises. Its table stays before `stop`
+    if the log is full, if it is time to let Python see to Ctrl-C, or if that table waits with a
+    compiled player's illegal answer as its order.
     """
     spent = 0
     states, rngs, lineups, handles, statuses = tables
-    for table in range(start, stop):
+    for table in range(cursor[TABLE], stop):
+        cursor[TABLE] = table
         state, status = states[table], statuses[table]
         status[WAITING] = NOBODY
         while not is_over(state):
-            if used == len(log) or spent > _STINT_NANOSECONDS:
-                return used, table
+            if cursor[LOGGED] == len(log) or spent > _STINT_NANOSECONDS:
+                return
             seat, action = state[PLAYER], status[ORDER]
             if action == NOBODY:
                 handle = handles[lineups[table, seat]]
@@ -76,12 +80,15 @@ def advance_tables(
                 took = max(0, nanoseconds() - before)
                 seconds[games[table], seat] += 1e-9 * took
                 spent += took
+                if not is_legal(state, action):
+                    status[WAITING], status[ORDER] = lineups[table, seat], action
+                    return
             play(state, action)
-            log[used] = games[table] << ACTION_BITS | action
-            used += 1
+            log[cursor[LOGGED]] = (games[table] << ACTION_BITS) | action
+            cursor[LOGGED] += 1
             status[ORDER] = NOBODY
             status[LENGTH] += 1
-    return used, stop
+    cursor[TABLE] = stop
 
 
 @kernel

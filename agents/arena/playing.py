@@ -16,8 +16,10 @@ from agents.arena.games import Played, dealt_game
 from agents.arena.kernels import (
     ACTION_BITS,
     LENGTH,
+    LOGGED,
     ORDER,
     STATUS_SIZE,
+    TABLE,
     WAITING,
     Ints,
     advance_tables,
@@ -93,7 +95,8 @@ class _Block:
         self.statuses = np.full((tables, STATUS_SIZE), NOBODY)
         self.games = np.arange(tables) * self.plan.series
         self.seconds = np.zeros((tables * self.plan.series, seats), np.float32)
-        self.log, self.used = np.empty(len(self.seconds) * _USUAL_MOVES, np.int64), 0
+        self.log = np.empty(len(self.seconds) * _USUAL_MOVES, np.int64)
+        self.cursor = np.zeros(2, np.int64)
 
     def _seat_numbers(self) -> Ints:
         """By table and seat, how many seats its object has had before this one in the deal."""
@@ -111,7 +114,7 @@ class _Block:
             self.statuses[:, LENGTH] = 0
             self._finish_games()
             self.games += 1
-        log = self.log[: self.used]
+        log = self.log[: self.cursor[LOGGED]]
         if self.host.batched or self.host.single or self.plan.series > 1:
             log = log[np.argsort(log >> ACTION_BITS, kind="stable")]
         return log.astype(np.uint8)
@@ -131,16 +134,24 @@ class _Block:
 
     def _advance(self, start: int, stop: int) -> None:
         tables = self.states, self.rngs, self.lineups, self.host.roster.handles, self.statuses
+        self.cursor[TABLE] = start
         while True:
-            arguments = tables, self.games, self.seconds, self.log, self.used
-            self.used, start = advance_tables(start, stop, *arguments)
-            if start == stop:
-                return
+            try:
+                advance_tables(stop, tables, self.games, self.seconds, self.log, self.cursor)
+                if (table := self.cursor.item(TABLE)) == stop:
+                    return
+                entrant, order = self.statuses[table, [WAITING, ORDER]].tolist()
+                if entrant != NOBODY:
+                    self.host.roster.checked(entrant, self.states[table], order)
+            except Exception as error:
+                table = self.cursor.item(TABLE)
+                entrant = self.lineups.item(table, self.states.item(table, PLAYER))
+                raise self._failure(entrant, table, error) from error
             if self.host.dismissed:
                 raise CancelledError
             if self.statuses[:, LENGTH].max() > MAX_MOVES:
                 raise InputError(f"a game has passed {MAX_MOVES:,} moves; lower stalemate_after")
-            if self.used == len(self.log):
+            if self.cursor[LOGGED] == len(self.log):
                 self.log = np.concatenate([self.log, self.log])
 
     def _ask(self, entrant: int, table: int) -> None:
@@ -170,7 +181,7 @@ class _Block:
         self.seconds[self.games[tables], seats] += (perf_counter() - before) / len(tables)
 
     def _failure(self, entrant: int, table: int, error: BaseException) -> PlayerFailure:
-        plan, log = self.plan, self.log[: self.used]
+        plan, log = self.plan, self.log[: self.cursor[LOGGED]]
         number = self.deals.start * plan.games_per_deal + int(self.games[table])
         game = dealt_game(plan, number, self.states[table, DEALER])
         for action in log[log >> ACTION_BITS == self.games[table]].astype(np.uint8).tolist():

@@ -12,6 +12,7 @@ from agents.network.card_scorer import CardScorer
 from agents.network.custom import Blueprint, Custom
 from agents.network.model import Model, load_model
 from agents.network.tensors import Tensors
+from fool_env.compiled import CompiledPlayer, state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.policies import Policy, Weights
 from fool_env.engine.state import LEGAL
@@ -19,7 +20,7 @@ from fool_env.errors import InputError, shown, switch
 from fool_env.extras import require_extra
 from fool_env.files import StrPath
 from fool_env.game import View
-from fool_env.players import CompiledPlayer, Player, check_turn
+from fool_env.players import Player, check_turn
 from fool_env.rules import FIELDS, Rules, differences
 
 _BINDING = [name for name in FIELDS if name != "stalemate_after"]
@@ -69,14 +70,14 @@ class NetworkPlayer(CompiledPlayer):
     def _weights_for(self, rules: Rules) -> Weights:
         raise NotImplementedError
 
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+    def policy(self, rules: Rules) -> tuple[Policy, Weights]:
         kernels = self._architecture.kernels()
         policy = kernels.sampling_policy if self._sample else kernels.best_policy
         return policy, self._weights_for(rules)
 
     def _evaluate(self, view: View) -> tuple[NDArray[np.float32], float]:
         check_turn(view)
-        scores, state = np.full(ACTIONS, -np.inf, np.float32), view._state
+        scores, state = np.full(ACTIONS, -np.inf, np.float32), state_of(view)
         evaluate = self._architecture.kernels().evaluate
         return scores, evaluate(state, self._weights_for(view.rules), state[LEGAL], scores)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.players.costs import cheapest, costliest, follow_plan
+from fool_env.compiled import CompiledPlayer
 from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TWOS, paired_ranks
 from fool_env.engine.chance import Rng, random_below, random_member, random_word, scramble
 from fool_env.engine.dealing import redeal
@@ -24,7 +25,6 @@ from fool_env.engine.state import (
     copy_state,
     is_over,
 )
-from fool_env.players import NO_WEIGHTS, CompiledPlayer
 from fool_env.rules import Rules
 
 _PLAYOUTS = 32
@@ -94,15 +94,15 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
 class Random(CompiledPlayer):
     """Uniform among the legal actions."""
 
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
-        return random_policy, NO_WEIGHTS
+    def policy(self, rules: Rules) -> tuple[Policy, None]:
+        return random_policy, None
 
 
 class Greedy(CompiledPlayer):
     """Captures its costliest card, and leads and defends with its cheapest."""
 
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
-        return greedy_policy, NO_WEIGHTS
+    def policy(self, rules: Rules) -> tuple[Policy, None]:
+        return greedy_policy, None
 
 
 class MonteCarlo(CompiledPlayer):
@@ -111,5 +111,5 @@ class MonteCarlo(CompiledPlayer):
     Every action meets the same 32 sampled games. A tie goes to `greedy`'s choice.
     """
 
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
-        return montecarlo_policy, NO_WEIGHTS
+    def policy(self, rules: Rules) -> tuple[Policy, None]:
+        return montecarlo_policy, None

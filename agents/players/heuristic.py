@@ -15,6 +15,7 @@ from agents.players.tactics import (
     fewest_leads,
     list_leads,
 )
+from fool_env.compiled import CompiledPlayer
 from fool_env.engine.bitboards import (
     ALL_CARDS,
     CARDS,
@@ -56,7 +57,6 @@ from fool_env.engine.state import (
     left_of,
     stock_size,
 )
-from fool_env.players import CompiledPlayer
 from fool_env.rules import Rules
 
 # The columns are for two holders of cards, for more, and for while there is stock to refill from.
@@ -269,5 +269,5 @@ class Heuristic(CompiledPlayer):
 
     _weights = np.array(list(WEIGHTS.values()), np.float32).T.ravel()
 
-    def _compiled(self, rules: Rules) -> tuple[Policy, Weights]:
+    def policy(self, rules: Rules) -> tuple[Policy, Weights]:
         return heuristic_policy, self._weights

@@ -11,6 +11,7 @@ from agents.players.heuristic import Heuristic
 from agents.search.race import Race
 from agents.solver import cards_in_play, why_unsolvable
 from agents.solver.prover import Prover, Question
+from fool_env.compiled import state_of
 from fool_env.errors import InputError, positive_number, whole_number
 from fool_env.game import View
 from fool_env.players import check_turn
@@ -74,7 +75,7 @@ class Search:
             return legal[0]
         if why_unsolvable(view) is None:
             # Nothing is hidden here, so the view's stand-ins are the real cards.
-            question, prover = Question(view._state), self._prover(view)
+            question, prover = Question(state_of(view)), self._prover(view)
             started = time.perf_counter()
             prover.settle([question])
             spent = time.perf_counter() - started

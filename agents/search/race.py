@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from agents.network.shipped import shipped_weights
 from agents.search.tree import NODE_SHAPE, try_actions
+from fool_env.compiled import state_of
 from fool_env.game import View
 from fool_env.roster import Roster
 
@@ -31,7 +32,7 @@ class Race:
         simulations: float = math.inf,
     ) -> None:
         self._view, self._opponents, self._rng = view, opponents, rng
-        self._seconds_a_simulation = 0.0
+        self._root, self._seconds_a_simulation = state_of(view), 0.0
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *NODE_SHAPE), "f4")
         self.actions = np.array(view.legal_actions())
         self.results = self._simulate(np.zeros(0, np.uint64))  # Compiling is not on the clock.
@@ -40,9 +41,7 @@ class Race:
     def _simulate(self, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         results = np.empty((len(self.actions), len(worlds)))
         weights, opponents = shipped_weights(self._view.rules), self._opponents.handles
-        try_actions(
-            self._view._state, self.actions, worlds, self._tree, weights, opponents, results
-        )
+        try_actions(self._root, self.actions, worlds, self._tree, weights, opponents, results)
         return results
 
     def run_round(self) -> bool:

@@ -1,6 +1,7 @@
 """Exact values in phase 2, once two players hold cards and no stock is in play."""
 
 from agents.solver.prover import Prover, Question
+from fool_env.compiled import state_of
 from fool_env.errors import InputError, positive_number, shown, whole_number
 from fool_env.game import Game
 from fool_env.table import Table
@@ -45,7 +46,7 @@ def solve(game: Game, *, seconds: float | None = None, nodes: int | None = None)
     None means unknown: the budget ran out. Without a budget it runs until it knows, or Ctrl-C.
     """
     prover = _prover(game, seconds, nodes)
-    question = Question(game._state)
+    question = Question(state_of(game))
     prover.settle([question])
     return question.value
 
@@ -58,7 +59,7 @@ def action_values(
     after = {action: game.clone() for action in game.legal_actions()}
     for action, child in after.items():
         child.step(action)
-    questions = {a: Question(child._state) for a, child in after.items() if not child.is_over}
+    questions = {a: Question(state_of(child)) for a, child in after.items() if not child.is_over}
     prover.settle(list(questions.values()))
 
     def value(action: int, child: Game) -> int | None:

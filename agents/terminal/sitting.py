@@ -17,6 +17,7 @@ from agents.terminal.saving import SaveFile
 from agents.terminal.story import tell
 from fool_env import Game, InputError, Record, Rules, Series
 from fool_env.cards import split_words
+from fool_env.compiled import state_of
 from fool_env.drawing.text import counted, result, table_lines
 from fool_env.errors import shown, suggestion
 from fool_env.players import seated_player
@@ -130,7 +131,7 @@ class Sitting:
                 game.step(game.legal_actions()[0])
             else:
                 rng = new_rng(self._seed_for(len(self._series.games), len(game.history), 0))
-                game.step(self._opponents[game.current_player].choose(0, game._state, rng))
+                game.step(self._opponents[game.current_player].choose(0, state_of(game), rng))
 
     def _tell(self) -> None:
         for turn in islice(turns(self._game), self._told, None):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from agents.widget.words import latest
 from fool_env import Game, InputError, Record, Rules, Series, View
+from fool_env.compiled import state_of
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
 from fool_env.errors import shown, whole_number
 from fool_env.players import make_player
@@ -90,7 +91,7 @@ class Sitting:
             raise InputError("it is not your turn")
 
     def _ask(self, player: int) -> int:
-        return self._roster.choose(player, self.game._state, self._rngs[player])
+        return self._roster.choose(player, state_of(self.game), self._rngs[player])
 
     def _moment(self, shot: Snapshot) -> Moment:
         return Moment(shot, latest(self.game, self.seat))

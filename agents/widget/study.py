@@ -5,7 +5,9 @@ from typing import Any
 
 from agents.analysis import Verdict, analyse
 from fool_env import Game, InputError, Record
+from fool_env.compiled import state_of
 from fool_env.errors import shown, whole_number
+from fool_env.game import game_at
 from fool_env.players import make_player
 from fool_env.records.turns import rewound
 from fool_env.roster import Roster
@@ -35,7 +37,7 @@ class Study:
         self.steps: list[Step] = []
         now = rewound(game)
         for index, action in enumerate(game.history):
-            position = Game._from_state(now.rules, now._state)  # Without the growing history.
+            position = game_at(now.rules, state_of(now))  # Without the growing history.
             self.steps.append(Step(position, now.action_name(action), verdicts.get(index)))
             now.step(action)
         self.steps.append(Step(now, None, None))
@@ -45,7 +47,7 @@ class Study:
         if self._agent is None or game.current_player is None:
             return {}
         if not hasattr(self._agent, "probabilities"):
-            return {game.action_name(self._roster.choose(0, game._state, new_rng(0))): 1.0}
+            return {game.action_name(self._roster.choose(0, state_of(game), new_rng(0))): 1.0}
         odds = self._agent.probabilities(game.view(game.current_player))
         likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
         return {game.action_name(action): float(odds[action]) for action in likeliest}

@@ -287,9 +287,15 @@ def play(state: State, action: int) -> None:
         _play_defence(state, action)
 
 
+@inline
+def is_legal(state: State, action: int) -> bool:
+    return 0 <= action <= PASS and ((state[LEGAL] >> action) & 1) == 1
+
+
 @kernel
 def play_if_legal(state: State, action: int) -> bool:
-    legal = 0 <= action <= PASS and state[LEGAL] >> action & 1 == 1
+    """Make the move, and return True; or change nothing, and return False."""
+    legal = is_legal(state, action)
     if legal:
         play(state, action)
     return legal

@@ -14,29 +14,37 @@ from fool_env.engine.state import LEGAL, State
 
 Weights = NDArray[np.float32]
 Policy = Callable[[State, Rng, Weights], int]
-"""A kernel that chooses for the player to move. It reads only what that seat has seen."""
+"""A compiled function that chooses for the player to move."""
 
 Handle = NDArray[np.int64]
 """The address of a policy, and the address and size of its weights. All zero for no policy."""
 
-_SIGNATURE = (types.int64[::1], types.uint64[::1], types.float32[::1])
+HANDLE_SIZE = 3
+POLICY_ARGUMENTS = (types.int64[::1], types.uint64[::1], types.float32[::1])
 
 
-def handle_of(policy: Any, weights: Weights) -> tuple[int, int, int]:
-    """A handle is valid in this process, for as long as the weights live."""
-    policy.compile(_SIGNATURE)
-    compiled = policy.overloads[_SIGNATURE]
+def handle_of(policy: Any, weights: Weights) -> Handle:
+    """A handle is valid in this process, for as long as the policy and the weights live."""
+    if POLICY_ARGUMENTS not in policy.overloads:
+        policy.compile(POLICY_ARGUMENTS)
+    compiled = policy.overloads[POLICY_ARGUMENTS]
     address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-    return address, weights.ctypes.data, weights.size
+    return np.array([address, weights.ctypes.data, weights.size], np.int64)
 
 
 @inline
 def is_forced(state: State) -> bool:
-    return state[LEGAL] & state[LEGAL] - 1 == 0
+    return (state[LEGAL] & (state[LEGAL] - 1)) == 0
+
+
+@inline
+def call_policy(handle: Handle, state: State, rng: Rng) -> int:
+    return call_at(handle[0], (state, rng, array_at(handle[1], handle[2], np.float32)))
 
 
 @inline
 def ask_policy(handle: Handle, state: State, rng: Rng) -> int:
+    """A user's policy may answer anything, so the caller checks that the action is legal."""
     if is_forced(state):
         return lowest(state[LEGAL])
-    return call_at(handle[0], (state, rng, array_at(handle[1], handle[2], np.float32)))
+    return call_policy(handle, state, rng)

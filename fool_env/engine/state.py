@@ -52,6 +52,16 @@ STALEMATE_AFTER = 34
 PACK = 35  # the cards in dealing order, a byte each
 STATE_SIZE = 42
 
+POSITION_WORDS = np.array(
+    [
+        *range(HANDS, HANDS + MAX_PLAYERS),
+        *(RING, SWEEPING, CENTRE, DRAWN, LEAD, PENDING, TAKEN, ANSWERS, DISCARDS),
+        *(PHASE, PLAYER, ATTACKER, DEFENDER, QUIET_BOUTS, TRUMP),
+        *range(PLAYERS, PACK),
+    ]
+)
+"""How a game stands. The other words follow from these, or are history, or the stock's order."""
+
 # Values of PHASE. From DECIDED on, the game is over.
 IN_RING, LEADING, DEFENDING, DECIDED, DRAW, STALEMATE = range(6)
 

@@ -18,7 +18,7 @@ from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.checks import deal_options, not_started, observation_box, observation_dtype
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch, whole_number
-from fool_env.game import Game, dealt_state
+from fool_env.game import Game, dealt_state, game_at
 from fool_env.observation import observation_slices, observe
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import new_rng
@@ -116,7 +116,7 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         rng = new_rng(seed) if seed is not None or self._rng is None else self._rng
         state = dealt_state(self.rules, rng, **deal_options(options))
-        self._rng, self._game = rng, Game._from_state(self.rules, state)
+        self._rng, self._game = rng, game_at(self.rules, state)
         self._progress = _Progress()
         self.agents = self.possible_agents.copy()
         self.agent_selection = self.agents[state[PLAYER]]

@@ -11,6 +11,7 @@ from fool_env.rules import FIELDS
 _FIXED = frozenset(
     {
         *FIELDS,
+        "autoreset",
         "autoreset_mode",
         "dtype",
         "max_episode_steps",

@@ -1,26 +1,29 @@
 """Many games at once, with every seat the caller's."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fool_env.compiled import state_of
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.engine.chance import Rng, random_member
-from fool_env.engine.dealing import deal
-from fool_env.engine.intrinsics import lowest, spread
-from fool_env.engine.jit import kernel
-from fool_env.engine.moves import play, seat_return
-from fool_env.engine.policies import is_forced
-from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
+from fool_env.engine.chance import random_word
+from fool_env.engine.state import LEGAL, State
+from fool_env.envs import stepping
 from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
-from fool_env.envs.checks import MAX_GAMES, action_array, not_started, refuse
+from fool_env.envs.checks import MAX_GAMES, action_array, index_array, not_started, refuse
+from fool_env.envs.playouts import choices, play_out
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
-from fool_env.errors import switch, whole_number
-from fool_env.game import Game
-from fool_env.observation import Bytes, observation_length, write_observation
-from fool_env.rules import Rules, blank_state, checked_rules
+from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.game import Game, game_at
+from fool_env.observation import observation_length
+from fool_env.players import make_player
+from fool_env.roster import Roster
+from fool_env.rules import Rules, blank_state, checked_rules, differences
 from fool_env.seeds import new_rng, streams
 
 _GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
@@ -37,82 +40,37 @@ class BatchStep(NamedTuple):
     done: NDArray[np.bool_]
 
 
-@kernel
-def _play_forced(state: State) -> None:
-    while not is_over(state) and is_forced(state):
-        play(state, lowest(state[LEGAL]))
-
-
-@kernel
-def _deal(state: State, rng: Rng, skip_forced: bool) -> None:
-    """A game that ends before anyone has a choice is dealt again."""
-    while True:
-        deal(state, rng, NOBODY)
-        if skip_forced:
-            _play_forced(state)
-        if not is_over(state):
-            return
-
-
-@kernel
-def _advance(
-    start: int,
-    stop: int,
-    states: State,
-    rngs: Rng,
-    legal: NDArray[np.int64],
-    skip_forced: bool,
-    actions: NDArray[np.int64],
-    observations: Bytes,
-    masks: Bytes,
-    players: NDArray[np.int64],
-    returns: NDArray[np.float32],
-    done: NDArray[np.bool_],
-) -> None:
-    """Play the actions, or deal every game if there are none."""
-    resetting = len(actions) == 0
-    returns[start:stop] = 0
-    for game in range(start, stop):
-        state = states[game]
-        if not resetting:
-            play(state, actions[game])
-            if skip_forced:
-                _play_forced(state)
-        done[game] = not resetting and is_over(state)
-        if done[game]:
-            for seat in range(returns.shape[1]):
-                returns[game, seat] = seat_return(state, seat)
-        if resetting or done[game]:
-            _deal(state, rngs[game], skip_forced)
-        players[game], legal[game] = state[PLAYER], state[LEGAL]
-        write_observation(state, state[PLAYER], observations[game])
-        spread(masks[game], 0, state[LEGAL], ACTIONS)
-
-
-@kernel
-def _sample(start: int, stop: int, legal: State, rngs: Rng, actions: NDArray[np.int64]) -> None:
-    for game in range(start, stop):
-        actions[game] = random_member(rngs[game], legal[game])
-
-
-@kernel
-def _first_refused(actions: NDArray[np.int64], allowed: NDArray[np.int64]) -> int:
-    """The first game whose action is not in its bitboard, or -1."""
-    faults = 0
-    for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
-        faults |= actions[game] >> 6 | ~(allowed[game] >> (actions[game] & 63)) & 1
-    if faults:
-        for game in range(len(actions)):
-            if actions[game] >> 6 or not allowed[game] >> actions[game] & 1:
-                return game
-    return -1
+def checked_games(games: Any) -> list[Game]:
+    """At least one game, and all under the same rules."""
+    if isinstance(games, str) or not isinstance(games, Iterable):
+        raise InputError(f"games must be a list of Game objects, not {shown(games)}")
+    listed = list(games)
+    if not listed:
+        raise InputError("the list of games is empty")
+    for index, game in enumerate(listed):
+        if not isinstance(game, Game):
+            raise InputError(
+                f"game {index} must be a Game, such as view.sample(rng) or "
+                f"Game.parse_position(text), not {shown(game)}"
+            )
+        if game.rules is not listed[0].rules and game.rules != listed[0].rules:
+            misfit = differences(game.rules, listed[0].rules)
+            raise InputError(f"all games must have the same rules, but game {index} has {misfit}")
+    return listed
 
 
 class Batch(CheckedAttributes):
-    """`size` games that step together. A finished game is dealt again in the same step.
+    """`size` games that step together.
 
-    Results do not depend on `threads`. With `reuse_buffers`, each call overwrites the arrays that
-    the last one returned. With `skip_forced`, forced moves are played, so each step is a choice.
+    Args:
+        rules: Of every game.
+        size: How many games.
+        seed: Fixes the deals, and the batch's random choices.
+        memory: Whether observations have the slices of memory.
+        threads: Share the games. Results do not depend on their number.
+        reuse_buffers: Let each call overwrite the arrays that the last one returned.
+        skip_forced: Play forced moves, so that each step is a choice.
+        autoreset: Deal a finished game again in the same step. If false, it stays finished.
     """
 
     def __init__(
@@ -125,20 +83,60 @@ class Batch(CheckedAttributes):
         threads: int = 1,
         reuse_buffers: bool = False,
         skip_forced: bool = False,
+        autoreset: bool = True,
     ) -> None:
         self._rules = checked_rules(rules)
         self._size = whole_number("size", size, 1, MAX_GAMES)
-        width = observation_length(self._rules.players, switch("memory", memory))
+        self._memory = switch("memory", memory)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._skip_forced = switch("skip_forced", skip_forced)
+        self._autoreset = switch("autoreset", autoreset)
+        width = observation_length(self._rules.players, self._memory)
         self._observations = Recycler((self._size, width), np.int8, self._threads)
         self._masks = Recycler((self._size, ACTIONS), np.bool_, self._threads)
         self._buffers = self._allocate() if switch("reuse_buffers", reuse_buffers) else None
-        self._states = np.tile(blank_state(self._rules), (self._size, 1))
+        self._states: State | None = None
         self._legal = np.zeros(self._size, np.int64)  # Apart, so that checks read little memory.
-        self._started = self._seeded = False
+        self._seeded = False
         if seed is not None:  # Else `reset` draws one, so that copies made before it differ.
             self._seed(seed)
+
+    @classmethod
+    def from_games(
+        cls,
+        games: Iterable[Game],
+        seed: int | None = None,
+        *,
+        memory: bool = True,
+        threads: int = 1,
+        reuse_buffers: bool = False,
+        skip_forced: bool = False,
+        autoreset: bool = True,
+    ) -> Batch:
+        """A batch of copies of these games, as they stand. The options are those of `Batch`."""
+        games = checked_games(games)
+        batch = cls(
+            games[0].rules,
+            len(games),
+            memory=memory,
+            threads=threads,
+            reuse_buffers=reuse_buffers,
+            skip_forced=skip_forced,
+            autoreset=autoreset,
+        )
+        batch._start_from(np.array([state_of(game) for game in games]), seed)
+        return batch
+
+    def _start_from(self, states: State, seed: int | None) -> None:
+        finished = states[:, LEGAL] == 0
+        if self._autoreset and finished.any():
+            raise InputError(
+                f"game {finished.argmax()} is over, and only a batch with autoreset=False holds "
+                "finished games"
+            )
+        self._seed(seed)
+        self._states = states
+        self._legal = np.where(finished, stepping.ANY_ACTION, states[:, LEGAL])
 
     @property
     def rules(self) -> Rules:
@@ -150,7 +148,7 @@ class Batch(CheckedAttributes):
 
     def _seed(self, seed: int | None) -> None:
         rngs = streams(new_rng(seed) + np.arange(self._size, dtype=np.uint64), 2)
-        self._deal_rngs, self._action_rngs = rngs[:, :1].copy(), rngs[:, 1:].copy()
+        self._deal_rngs, self._choice_rngs = rngs[:, :1].copy(), rngs[:, 1:].copy()
         self._seeded = True
 
     def _allocate(self) -> BatchStep:
@@ -163,41 +161,93 @@ class Batch(CheckedAttributes):
             np.empty(size, np.bool_),
         )
 
-    def _advance(self, actions: NDArray[np.int64]) -> BatchStep:
-        out = self._buffers or self._allocate()
-        games = self._states, self._deal_rngs, self._legal, self._skip_forced
-        run_in_parts(_advance, self._size, self._threads, *games, actions, *out)
-        return out
-
-    def _require_games(self) -> None:
-        if not self._started:
+    def _games(self) -> State:
+        if self._states is None:
             raise not_started()
+        return self._states
+
+    def _advance(self, task: int, actions: NDArray[np.int64] = _NO_ACTIONS) -> BatchStep:
+        out = self._buffers or self._allocate()
+        games = self._games(), self._deal_rngs, self._legal
+        orders = task, self._skip_forced, self._autoreset, actions
+        run_in_parts(stepping.advance, self._size, self._threads, *games, *orders, *out)
+        return out
 
     def reset(self, seed: int | None = None) -> BatchStep:
         """Deal every game. Without a seed, the generators go on from where they are."""
         if seed is not None or not self._seeded:
             self._seed(seed)
-        self._started = True
-        return self._advance(_NO_ACTIONS)
+        if self._states is None:
+            self._states = np.tile(blank_state(self._rules), (self._size, 1))
+        return self._advance(stepping.DEAL)
 
     def step(self, actions: ArrayLike) -> BatchStep:
         """Play one action in each game. If any is illegal, no game changes."""
-        self._require_games()
-        actions = action_array(actions, self._size)
-        if (refused := _first_refused(actions, self._legal)) >= 0:
-            refuse(refused, actions, self._states, self._rules)
-        return self._advance(actions)
+        states, actions = self._games(), action_array(actions, self._size)
+        if (refused := stepping.first_refused(actions, self._legal)) >= 0:
+            refuse(refused, actions, states, self._rules)
+        return self._advance(stepping.STEP, actions)
 
-    def random_actions(self) -> NDArray[np.int64]:
-        """A uniformly random legal action for each game. This has no effect on the deals."""
-        self._require_games()
-        actions = np.empty(self._size, np.int64)
-        threads = self._threads if self._size >= _GAMES_WORTH_SAMPLING_IN_THREADS else 1
-        run_in_parts(_sample, self._size, threads, self._legal, self._action_rngs, actions)
-        return actions
+    def observe(self) -> BatchStep:
+        """The games as they stand, without a move."""
+        return self._advance(stepping.STAY)
 
     def game(self, index: int) -> Game:
         """A copy of one game as it stands. Its history starts here."""
-        self._require_games()
-        index = whole_number("index", index, 0, self._size - 1)
-        return Game._from_state(self._rules, self._states[index])
+        states = self._games()
+        return game_at(self._rules, states[whole_number("index", index, 0, self._size - 1)])
+
+    def select(
+        self, indices: ArrayLike, seed: int | None = None, *, autoreset: bool | None = None
+    ) -> Batch:
+        """A new batch, with copies of these games and with this batch's options.
+
+        `indices` may repeat a game, or be a mask. Each copy has random numbers of its own, which
+        follow from this batch's unless `seed` is given.
+        """
+        states = self._games()[index_array(indices, self._size)]
+        batch = Batch(
+            self._rules,
+            len(states),
+            memory=self._memory,
+            threads=self._threads,
+            reuse_buffers=self._buffers is not None,
+            skip_forced=self._skip_forced,
+            autoreset=self._autoreset if autoreset is None else autoreset,
+        )
+        batch._start_from(states, int(random_word(self._choice_rngs[0])) if seed is None else seed)
+        return batch
+
+    def redeal(self) -> None:
+        """In each game, deal again the cards that the player to move has not seen."""
+        games = self._games(), self._choice_rngs
+        run_in_parts(stepping.redeal_all, self._size, self._threads, *games)
+
+    def random_actions(self) -> NDArray[np.int64]:
+        """A uniformly random legal action for each game. This has no effect on the deals."""
+        self._games()
+        actions = np.empty(self._size, np.int64)
+        threads = self._threads if self._size >= _GAMES_WORTH_SAMPLING_IN_THREADS else 1
+        run_in_parts(stepping.sample, self._size, threads, self._legal, self._choice_rngs, actions)
+        return actions
+
+    def actions_of(self, player: Any) -> NDArray[np.int64]:
+        """What this player, or the player of this name, chooses in each game."""
+        states, roster = self._games(), Roster([make_player(player, 0)], self._rules)
+        return choices(roster, 0, states, self._choice_rngs, self._threads)
+
+    def playout(self, players: Any = "random") -> NDArray[np.float32]:
+        """The returns, by game and seat, if the games were played to their ends.
+
+        `players` is one for every seat, or a list with one for each. The batch's games stay as
+        they are. Their copies keep the hidden cards where they lie, so `redeal` first.
+        """
+        states, seats = self._games().copy(), self._rules.players
+        if isinstance(players, Sequence) and not isinstance(players, str):
+            if len(players) != seats:
+                raise InputError(f"a list of players needs {seats}, one a seat, not {len(players)}")
+            specs, seated = list(players), list(range(seats))
+        else:
+            specs, seated = [players], [0] * seats
+        roster = Roster([make_player(spec, 0) for spec in specs], self._rules)
+        return play_out(roster, seated, states, self._choice_rngs, self._threads)

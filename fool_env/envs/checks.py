@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.state import NOBODY, State
 from fool_env.errors import IllegalAction, InputError, shown, whole_number
-from fool_env.game import Game
+from fool_env.game import game_at
 from fool_env.observation import largest_values
 from fool_env.refusals import refusal
 from fool_env.rules import FIELDS, Rules
@@ -85,9 +85,29 @@ def action_array(actions: Any, size: int) -> NDArray[np.int64]:
     return np.array(array, np.int64)
 
 
+def index_array(indices: Any, size: int) -> NDArray[np.int64]:
+    """At least one game's index, from a list of them or from a mask."""
+    try:
+        array = np.asarray(indices)
+    except (ValueError, TypeError):
+        array = np.asarray(None)
+    if array.dtype == np.bool_ and array.shape == (size,):
+        array = np.flatnonzero(array)
+    if array.shape == (0,):
+        raise InputError("no game is selected, and a batch needs at least one")
+    if array.ndim != 1 or array.dtype.kind not in "iu":
+        raise InputError(
+            f"indices must be a flat list of whole numbers, or a mask of {size} games, "
+            f"not {shown(indices)}"
+        )
+    for extreme in (array.min(), array.max()):
+        whole_number("an index", extreme.item(), 0, size - 1)
+    return array
+
+
 def refuse(index: int, actions: NDArray[np.int64], states: State, rules: Rules) -> NoReturn:
     """Say why this game's action cannot be played."""
     try:
-        raise refusal(Game._from_state(rules, states[index]), actions.item(index))
+        raise refusal(game_at(rules, states[index]), actions.item(index))
     except IllegalAction as error:
         raise IllegalAction(f"game {index}: {error}") from None

@@ -15,9 +15,9 @@ def quiet_bout_limit(rules: Rules) -> int:
     return _QUIET_BOUTS_OF_AN_ENDLESS_GAME
 
 
-def warn_of_endless_game() -> None:
+def warn_of_endless_game(stacklevel: int = 3) -> None:
     warnings.warn(
         f"a game was truncated after {_QUIET_BOUTS_OF_AN_ENDLESS_GAME:,} bouts without a discard; "
         "lower stalemate_after to end such games as stalemates",
-        stacklevel=3,
+        stacklevel=stacklevel,
     )

@@ -31,6 +31,6 @@ class Pace:
                 if seconds > _LONGEST_SLICE:
                     self._moves = max(1, moves // 2)
                 elif seconds < _SHORTEST_SLICE and start < stop:
-                    self._moves = 2 * moves
+                    self._moves = moves * (16 if 16 * seconds < _SHORTEST_SLICE else 2)
 
         run_in_parts(run_part, games, threads, cancel=cancel)

@@ -22,8 +22,9 @@ OPPONENT = 1  # in the roster, as is the pool from which the next one is drawn
 FIRST_OF_POOL = 2
 POOL_SIZE = 3
 TURNS = 4  # how often the learner has been asked to move in this game
-WAITING = 5  # for an opponent that lives in Python
-SEATING_SIZE = 6
+WAITING = 5  # for Python: to ask an opponent that lives there, or to refuse a compiled one's answer
+ANSWER = 6  # a compiled opponent's last
+SEATING_SIZE = 7
 
 # Orders for a game, in place of an action.
 DEAL, RESUME, IDLE = -1, -2, -3
@@ -52,19 +53,22 @@ def _deal(state: State, rngs: Rng, seating: Ints, seat: int) -> None:
 def _move_others(
     state: State,
     rng: Rng,
-    seat: int,
+    seating: Ints,
     opponent: Handle,
     skip_forced: bool,
     quiet_limit: int,
     moves: int,
 ) -> int:
-    """Play until the end, the learner's turn, or the turn of an opponent that lives in Python.
+    """Play until the end, the learner's turn, or an opponent's turn that needs Python.
 
     Return how many of `moves` are left.
     """
+    seat = seating[SEAT]
     while moves > 0 and not is_over(state) and state[QUIET_BOUTS] < quiet_limit:
         if state[PLAYER] != seat and opponent[0]:
-            play(state, ask_policy(opponent, state, rng))
+            seating[ANSWER] = ask_policy(opponent, state, rng)
+            if not play_if_legal(state, seating[ANSWER]):
+                break
         elif state[PLAYER] == seat and skip_forced and is_forced(state):
             play(state, lowest(state[LEGAL]))
         else:
@@ -102,7 +106,7 @@ def advance_games(
             seat, opponent = seating[SEAT], handles[seating[OPPONENT]]
             if not forfeit:
                 rng = rngs[game, 1:]
-                moves = _move_others(state, rng, seat, opponent, skip_forced, quiet_limit, moves)
+                moves = _move_others(state, rng, seating, opponent, skip_forced, quiet_limit, moves)
                 if moves == 0:
                     orders[game] = RESUME
                     return game

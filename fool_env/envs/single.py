@@ -23,7 +23,7 @@ from fool_env.envs.opponents import Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.errors import IllegalAction, InputError, switch
-from fool_env.game import Game, dealt_state
+from fool_env.game import Game, dealt_state, game_at
 from fool_env.observation import observation_slices, observe
 from fool_env.roster import Roster
 from fool_env.rules import Rules, rules_from
@@ -109,7 +109,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
         else:
             rngs = self._rngs.copy()
         while True:
-            game = Game._from_state(self.rules, dealt_state(self.rules, rngs, **given))
+            game = game_at(self.rules, dealt_state(self.rules, rngs, **given))
             seat, drawn = draw_seating(
                 rngs, self.rules.players, self._fixed_seat, len(self._roster.players)
             )

@@ -10,7 +10,7 @@ from fool_env.envs.checks import not_started
 from fool_env.envs.opponents import pools_for
 from fool_env.envs.seating import SEAT
 from fool_env.errors import InputError, whole_number
-from fool_env.game import Game
+from fool_env.game import game_at
 
 if TYPE_CHECKING:
     from fool_env.envs.vector import RoundFoolVectorEnv
@@ -60,7 +60,7 @@ class SubEnvs:
         if name == "game":
             if not envs._playing:
                 raise not_started()
-            return Game._from_state(envs.rules, envs._states[game])
+            return game_at(envs.rules, envs._states[game])
         if name == "np_random_seed" and envs._seeds and envs._seeds[game] is not None:
             return envs._seeds[game]
         return getattr(envs, _RENAMED.get(name, name))

@@ -28,6 +28,7 @@ from fool_env.envs.opponents import Lineup, Pool
 from fool_env.envs.pacing import Pace
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered, Renderer
 from fool_env.envs.seating import (
+    ANSWER,
     DEAL,
     ENDINGS,
     ENDLESS,
@@ -319,7 +320,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
             games = self._states, self._rngs, self._seatings, self._lineup.roster.handles
             arguments = games, settings, orders, tuple(out)
             self._pace.run(advance_games, self.num_envs, self._threads, *arguments)
-            if self._lineup.roster.handles[:, 0].all() or not self._seatings[:, WAITING].any():
+            if not np.count_nonzero(self._seatings[:, WAITING]):
                 break
             orders = self._ask_python_opponents()
         if not same_step:
@@ -332,6 +333,10 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         opponents = np.where(self._seatings[:, WAITING], self._seatings[:, OPPONENT], -1)
         for opponent in np.unique(opponents[opponents >= 0]):
             games = np.flatnonzero(opponents == opponent)
+            if roster.handles[opponent, 0]:  # It waits only because its answer was illegal.
+                roster.checked(
+                    opponent, self._states[games[0]], self._seatings.item(games[0], ANSWER)
+                )
             rngs = self._rngs[games, 1:]
             orders[games] = roster.choose_many(opponent, self._states[games], rngs)
             self._rngs[games, 1:] = rngs

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fool_env.cards import parse_card, split_words
 from fool_env.engine.bitboards import PASS
 from fool_env.errors import IllegalAction, InputError, shown
-from fool_env.game import Game
+from fool_env.game import Game, game_at
 from fool_env.records.syntax import SEAT, read_number
 
 
@@ -31,7 +31,7 @@ def _in_order_of_play(game: Game, pairs: Sequence[str]) -> list[str]:
 
 def _hands_after(game: Game, answers: Sequence[str]) -> object:
     """None if these answers are illegal."""
-    trial = Game._from_state(game.rules, game._state)
+    trial = game_at(game.rules, game._state)
     try:
         for answer in answers:
             trial.step(_action(trial, answer))

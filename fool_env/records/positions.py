@@ -3,10 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from fool_env.cards import ACTION_NAMES, parse_cards
-from fool_env.engine.state import DEALT, PACK, TRUMP
+from fool_env.cards import parse_cards
 from fool_env.errors import InputError, shown
 from fool_env.game import Game
 from fool_env.records.syntax import read_number, read_settings, rule_values, write_rules
@@ -16,12 +13,6 @@ MAX_LENGTH = 10_000
 _EXAMPLE = "6S 6H AD / 7S KD trump=D attacker=0"
 _NO_CARDS = ("-", "–", "—")
 _OPTIONS = ("trump", "attacker", "face_down", "quiet_bouts", *FIELDS)
-
-
-def pack_names(game: Game, start: int) -> list[str]:
-    """The pack in dealing order, from this place on."""
-    cards = game._state[PACK:].view(np.int8)[start : game.rules.deck]
-    return [ACTION_NAMES[game._state[TRUMP]][card] for card in cards]
 
 
 def write_position(game: Game, *, with_rules: bool = True) -> str:
@@ -34,7 +25,7 @@ def write_position(game: Game, *, with_rules: bool = True) -> str:
         f"trump={game.trump} attacker={game.attacker}",
     ]
     if game.stock_size:
-        parts.append("face_down=" + ",".join(pack_names(game, game._state.item(DEALT))))
+        parts.append("face_down=" + ",".join(game.stock))
     if game.quiet_bouts:
         parts.append(f"quiet_bouts={game.quiet_bouts}")
     usual = Rules(game.rules.players)

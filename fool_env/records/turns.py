@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fool_env.game import Game
+from fool_env.game import Game, game_at
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Turn:
 
 def rewound(game: Game) -> Game:
     """A copy of the game before its first step."""
-    return Game._from_state(game.rules, game._start)
+    return game_at(game.rules, game._start)
 
 
 def turn_goes_on(game: Game) -> bool:
@@ -34,6 +34,6 @@ def turns(game: Game) -> Iterator[Turn]:
         actions.append(now.action_name(action))
         now.step(action)
         if not turn_goes_on(now) or steps == len(history):
-            after = Game._from_state(now.rules, now._state)
+            after = game_at(now.rules, now._state)
             yield Turn(before.current_player or 0, tuple(actions), before, after)
             before, actions = after, []

@@ -8,7 +8,7 @@ from fool_env.engine.dealing import RING_SIZE
 from fool_env.engine.state import DEALT, PACK, State
 from fool_env.errors import InputError
 from fool_env.game import Game
-from fool_env.records.positions import pack_names, read_position, write_position
+from fool_env.records.positions import read_position, write_position
 from fool_env.records.syntax import (
     TITLE,
     UNFINISHED,
@@ -30,7 +30,8 @@ def _what_counts(game: Game) -> State:
 
 
 def _deal(start: Game) -> tuple[list[str], Game]:
-    cards = pack_names(start, 0)
+    order = start._state[PACK:].view(np.int8)[: start.rules.deck]
+    cards = [start.action_name(card) for card in order]
     laid_out = [*start.ring, str(start.centre), str(start.drawn)]
     if set(cards[: len(laid_out)]) != set(laid_out):  # A sampled game has forgotten this order.
         cards[: len(laid_out)] = laid_out

@@ -26,7 +26,7 @@ class Weighted(Greedy):
         super().__init__()
         self.weights = np.zeros(3, np.float32)
 
-    def _compiled(self, rules):
+    def policy(self, rules):
         return greedy_policy, self.weights
 
 

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from fool_env.envs.batch import _advance
 from fool_env.envs.seating import advance_games
+from fool_env.envs.stepping import advance
 from fool_env.envs.threads import run_in_parts
 from tests.engine.support import run_python
 from tests.envs.threaded import digest
@@ -32,7 +32,7 @@ def test_the_parts_cover_all_games_at_once_without_the_gil():
 
     run_in_parts(note, 2000, 3)
     assert sorted(game for part in parts for game in range(*part)) == list(range(2000))
-    assert _advance.targetoptions["nogil"]
+    assert advance.targetoptions["nogil"]
     assert advance_games.targetoptions["nogil"]
 
 

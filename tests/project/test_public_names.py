@@ -12,7 +12,7 @@ import fool_env
 from agents.cli.arguments import Parser
 
 PINNED = Path(__file__).parents[1] / "data" / "public_names.txt"
-MODULES = ("fool_env", "agents", "agents.arena", "agents.training")
+MODULES = ("fool_env", "fool_env.compiled", "agents", "agents.arena", "agents.training")
 CLASSES = {
     "RoundFool-v0": "fool_env.envs.single:RoundFoolEnv",
     "RoundFool-v0 vector": "fool_env.envs.vector:RoundFoolVectorEnv",

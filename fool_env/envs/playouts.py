@@ -1,0 +1,123 @@
+"""Let any players choose in many games, or play those games to their ends."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import PASS
+from fool_env.engine.chance import Rng
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import is_legal, play, play_if_legal, seat_return
+from fool_env.engine.policies import Handle, ask_policy
+from fool_env.engine.state import NOBODY, PLAYER, QUIET_BOUTS, State, is_over
+from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
+from fool_env.envs.pacing import Pace
+from fool_env.roster import Roster
+
+Ints = NDArray[np.int64]
+
+# The columns of a playout's status.
+_WAITING = 0  # the seat that needs Python: to be asked, or to have its answer refused
+_ANSWER = 1
+_ORDER = 2  # an action that Python has chosen
+
+
+@kernel
+def _choose(
+    start: int, stop: int, moves: int, states: State, rngs: Rng, handle: Handle, actions: Ints
+) -> int:
+    stop = min(stop, start + moves)
+    for game in range(start, stop):
+        if not is_over(states[game]):
+            actions[game] = ask_policy(handle, states[game], rngs[game])
+    return stop
+
+
+@kernel
+def _first_illegal(states: State, actions: Ints) -> int:
+    for game in range(len(states)):
+        if not (is_over(states[game]) or is_legal(states[game], actions[game])):
+            return game
+    return -1
+
+
+def _ask(roster: Roster, index: int, states: State, rngs: Rng, games: Ints) -> Ints:
+    own_rngs = rngs[games]
+    actions = roster.choose_many(index, states[games], own_rngs)
+    rngs[games] = own_rngs
+    return actions
+
+
+def choices(roster: Roster, index: int, states: State, rngs: Rng, threads: int = 1) -> Ints:
+    """This player's legal action in each game, and `pass` in a finished one."""
+    actions = np.full(len(states), PASS, np.int64)
+    if roster.handles[index, 0]:
+        Pace().run(_choose, len(states), threads, states, rngs, roster.handles[index], actions)
+        if (game := _first_illegal(states, actions)) >= 0:
+            roster.checked(index, states[game], actions.item(game))
+    elif len(games := np.flatnonzero(states[:, PLAYER] != NOBODY)):
+        actions[games] = _ask(roster, index, states, rngs, games)
+    return actions
+
+
+@inline
+def _play_on(
+    state: State, rng: Rng, handles: Handle, quiet_limit: int, status: Ints, moves: int
+) -> int:
+    """Return how many of `moves` are left."""
+    status[_WAITING] = NOBODY
+    while moves > 0 and not is_over(state) and state[QUIET_BOUTS] < quiet_limit:
+        handle = handles[state[PLAYER]]
+        action = ask_policy(handle, state, rng) if handle[0] else NOBODY
+        if not play_if_legal(state, action):
+            status[_WAITING], status[_ANSWER] = state[PLAYER], action
+            break
+        moves -= 1
+    return moves
+
+
+@kernel
+def _advance(
+    start: int,
+    stop: int,
+    moves: int,
+    games: tuple[State, Rng, Ints],
+    handles: Handle,
+    quiet_limit: int,
+    returns: NDArray[np.float32],
+) -> int:
+    """After so many `moves`, return the game from which another call must go on."""
+    states, rngs, statuses = games
+    for game in range(start, stop):
+        state, status = states[game], statuses[game]
+        if status[_ORDER] != NOBODY:
+            play(state, status[_ORDER])
+            status[_ORDER] = NOBODY
+        moves = _play_on(state, rngs[game], handles, quiet_limit, status, moves)
+        if moves == 0:
+            return game
+        for seat in range(returns.shape[1]):
+            returns[game, seat] = seat_return(state, seat)
+    return stop
+
+
+def play_out(
+    roster: Roster, seated: list[int], states: State, rngs: Rng, threads: int = 1
+) -> NDArray[np.float32]:
+    """Finish these games in place, and give their returns. `seated` has each seat's player."""
+    returns = np.empty((len(states), len(seated)), np.float32)
+    statuses = np.full((len(states), 3), NOBODY, np.int64)
+    games, pace = (states, rngs, statuses), Pace()
+    arguments = games, roster.handles[seated], quiet_bout_limit(roster.rules), returns
+    while True:
+        pace.run(_advance, len(states), threads, *arguments)
+        if statuses[:, _WAITING].max() == NOBODY:
+            break
+        waiting = np.array([*seated, NOBODY])[statuses[:, _WAITING]]
+        for index in np.unique(waiting[waiting != NOBODY]).tolist():
+            asked = np.flatnonzero(waiting == index)
+            if roster.handles[index, 0]:  # It waits only because its answer was illegal.
+                roster.checked(index, states[asked[0]], statuses.item(asked[0], _ANSWER))
+            statuses[asked, _ORDER] = _ask(roster, index, states, rngs, asked)
+    if states[:, PLAYER].max() != NOBODY:
+        warn_of_endless_game(stacklevel=4)
+    return returns

@@ -1,0 +1,107 @@
+"""The kernels of `Batch`."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import ACTIONS, PASS_BIT
+from fool_env.engine.chance import Rng, random_member
+from fool_env.engine.dealing import deal, redeal
+from fool_env.engine.intrinsics import lowest, spread
+from fool_env.engine.jit import kernel
+from fool_env.engine.moves import play, seat_return
+from fool_env.engine.policies import is_forced
+from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
+from fool_env.observation import Bytes, write_observation
+
+Ints = NDArray[np.int64]
+
+# What `advance` does before it observes.
+DEAL, STEP, STAY = range(3)
+
+ANY_ACTION = -1
+"""In place of the legal actions of a game that stays finished."""
+
+
+@kernel
+def _play_forced(state: State) -> None:
+    while not is_over(state) and is_forced(state):
+        play(state, lowest(state[LEGAL]))
+
+
+@kernel
+def _deal(state: State, rng: Rng, skip_forced: bool) -> None:
+    """A game that ends before anyone has a choice is dealt again."""
+    while True:
+        deal(state, rng, NOBODY)
+        if skip_forced:
+            _play_forced(state)
+        if not is_over(state):
+            return
+
+
+@kernel
+def advance(
+    start: int,
+    stop: int,
+    states: State,
+    rngs: Rng,
+    legal: Ints,
+    task: int,
+    skip_forced: bool,
+    autoreset: bool,
+    actions: Ints,
+    observations: Bytes,
+    masks: Bytes,
+    players: Ints,
+    returns: NDArray[np.float32],
+    done: NDArray[np.bool_],
+) -> None:
+    returns[start:stop] = 0
+    for game in range(start, stop):
+        state = states[game]
+        if task == STEP and not is_over(state):
+            play(state, actions[game])
+            if skip_forced:
+                _play_forced(state)
+        ended = done[game] = task != DEAL and is_over(state)
+        if ended:
+            for seat in range(returns.shape[1]):
+                returns[game, seat] = seat_return(state, seat)
+            if not autoreset:
+                players[game], legal[game] = NOBODY, ANY_ACTION
+                observations[game] = 0
+                spread(masks[game], 0, PASS_BIT, ACTIONS)  # A softmax over no action gives NaN.
+                continue
+        if task == DEAL or ended:
+            _deal(state, rngs[game], skip_forced)
+        players[game], legal[game] = state[PLAYER], state[LEGAL]
+        write_observation(state, state[PLAYER], observations[game])
+        spread(masks[game], 0, state[LEGAL], ACTIONS)
+
+
+@kernel
+def sample(start: int, stop: int, legal: Ints, rngs: Rng, actions: Ints) -> None:
+    for game in range(start, stop):
+        choices = PASS_BIT if legal[game] == ANY_ACTION else legal[game]
+        actions[game] = random_member(rngs[game], choices)
+
+
+@kernel
+def redeal_all(start: int, stop: int, states: State, rngs: Rng) -> None:
+    for game in range(start, stop):
+        if not is_over(states[game]):
+            redeal(states[game], states[game, PLAYER], rngs[game])
+
+
+@kernel
+def first_refused(actions: Ints, legal: Ints) -> int:
+    """The first game whose action is not in its bitboard, or -1."""
+    faults = 0
+    for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
+        faults |= (actions[game] >> 6) | (~(legal[game] >> (actions[game] & 63)) & 1)
+    if faults:
+        for game in range(len(actions)):
+            is_allowed = actions[game] >> 6 == 0 and (legal[game] >> actions[game]) & 1
+            if not is_allowed and legal[game] != ANY_ACTION:
+                return game
+    return -1
