@@ -12,7 +12,7 @@ if not __package__:  # Also runs as `python benchmarks/speed.py`.
     sys.path[0] = str(Path(__file__).parents[1])
 
 import fool_env
-from benchmarks import peers, scaling, startup, workloads
+from benchmarks import peers, scaling, search_tools, startup, workloads
 from benchmarks.instructions import instruction_set, limit_to_avx2
 from benchmarks.timing import Burst, median_rates, one_core
 from fool_env import Rules
@@ -85,7 +85,7 @@ def _learner(seconds: float) -> None:
 
 
 def main() -> None:
-    names = ("peers", "threads", "growth", "startup", "learner")
+    names = ("peers", "threads", "growth", "search", "startup", "learner")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--seconds", type=float, default=0.3, help="the length of a window")
@@ -100,6 +100,7 @@ def main() -> None:
         partial(_compare, chart=arguments.chart),
         scaling.threads,
         scaling.growth,
+        search_tools.report,
         lambda _: startup.report(arguments.beside),
         _learner,
     )

@@ -3,28 +3,32 @@
 import numpy as np
 
 from agents.players.costs import cheapest, costliest, follow_plan
-from fool_env.compiled import CompiledPlayer
-from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TWOS, paired_ranks
-from fool_env.engine.chance import Rng, random_below, random_member, random_word, scramble
-from fool_env.engine.dealing import redeal
-from fool_env.engine.intrinsics import count, lowest, scratch
-from fool_env.engine.jit import inline, kernel
-from fool_env.engine.moves import is_lead, lead_limit, play, seat_return
-from fool_env.engine.policies import Policy, Weights, is_forced
-from fool_env.engine.state import (
+from fool_env.compiled import (
+    ALL_CARDS,
     HANDS,
     IN_RING,
     LEAD,
     LEADING,
     LEGAL,
+    PASS,
     PHASE,
     PLAYER,
-    STATE_SIZE,
     SWEEPING,
-    State,
-    copy_state,
+    CompiledPlayer,
+    count,
     is_over,
+    lowest,
+    random_member,
+    redeal,
+    seat_return,
 )
+from fool_env.engine.bitboards import PLAIN, TWOS, paired_ranks
+from fool_env.engine.chance import Rng, random_below, random_word, scramble
+from fool_env.engine.intrinsics import scratch
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import is_lead, lead_limit, play
+from fool_env.engine.policies import Policy, Weights, is_forced
+from fool_env.engine.state import STATE_SIZE, State, copy_state
 from fool_env.rules import Rules
 
 _PLAYOUTS = 32
