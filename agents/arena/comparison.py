@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from agents.arena.figures import Tally
 from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
-from agents.arena.intervals import Estimate, share
+from agents.arena.intervals import Estimate, deals_to_tell, paired_difference, share
 from agents.arena.plan import Plan
 from agents.arena.ratings import Ratings, anchor_of, points
 from agents.arena.report import page
 from agents.arena.runfile import read_run
-from agents.arena.sequential import SequentialTest
+from agents.arena.sequential import sequential_test
 from agents.arena.spreadsheet import game_columns, spreadsheet
 from agents.arena.text import Row, plain_text
 from fool_env import Record
@@ -54,7 +54,7 @@ class Comparison:
     def __init__(self, plan: Plan, games: Games, release: str) -> None:
         self._plan, self._release, self._test = plan, release, None
         if plan.sprt:  # The deals that were under way when the test ended are left out.
-            self._test = SequentialTest(plan.sprt)
+            self._test = sequential_test(plan.sprt, len(plan.entrants))
             self._test.add(points(plan, games))
             games = games.head(self._test.deals * plan.games_per_deal)
         self._games = games
@@ -102,17 +102,24 @@ class Comparison:
         return sorted(rows, key=lambda row: -round(row["rating"], 3))
 
     def pairs(self) -> list[Row]:
-        """A row for each entrant and each other: the score head to head, and the gap in rating."""
+        """A row for each entrant and each other: the score head to head, and their gaps."""
         rows, names = [], self._plan.names
+        fool_rates = [self._tallies[name].fool_rates() for name in names]
         for one, other in permutations(range(len(names)), 2):
-            won, gap = self._points[:, one, other], self._ratings.above(one, other)
+            won, rating_gap = self._points[:, one, other], self._ratings.above(one, other)
+            differences = fool_rates[one] - fool_rates[other]
+            fool_rate_gap = paired_difference(differences)
+            never_meet = self._plan.against and max(one, other) < len(names) - 1
+            gap = fool_rate_gap if never_meet else rating_gap
             rows.append(
                 _row(
                     entrant=names[one],
                     opponent=names[other],
                     score=share(won, won + self._points[:, other, one]),
-                    rating_gap=gap,
+                    rating_gap=rating_gap,
                     told_apart=not gap.low <= 0 <= gap.high,
+                    fool_rate_gap=fool_rate_gap,
+                    deals_for_one_point=deals_to_tell(differences, 0.01),
                 )
             )
         return rows

@@ -51,6 +51,10 @@ class Tally:
     def _sum(self, values: NDArray | None = None) -> NDArray:
         return np.bincount(self._deal, values, self._deals)
 
+    def fool_rates(self) -> Floats:
+        """By deal."""
+        return self._sum(self._fools) / self._sum()
+
     def figures(self) -> Figures:
         games, own, seats = self._games, (self._game, self._seat), self._sum()
         halved = share(self._sum(games.returns[own] + 1) / 2, seats)

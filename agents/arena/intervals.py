@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 PRIOR_DEALS = 2
 """Imagined noisy deals, so that a few deals that agree do not feign certainty."""
 
+_EVENTS_THAT_SHOW_CLUSTERS = 6  # With fewer, the data cannot tell how trials go together.
+_NOISY_DEALS_VARIANCE = 0.25  # Of a difference of rates, if one game of two goes either way.
+_DEVIATIONS_TO_TELL = 1.96 + 0.8416  # A 95% interval then leaves out 0 in four runs of five.
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -63,10 +67,29 @@ def share(sums: NDArray, counts: NDArray) -> Estimate:
     # At worst, the games of a deal all go one way, and it is worth a single trial.
     worst = float(np.square(counts / counts.sum()).sum())
     spread = value * (1 - value)
-    seen = variance / spread if spread > 1e-12 else worst
+    seen = variance / spread if spread > 1e-12 else 0.0
     imagined = min(worst, 2 / float(counts.sum()))  # As if trials went together in pairs.
-    per_trial = max(seen, PRIOR_DEALS * imagined / deals)
+    rare_events = min(value, 1 - value) * float(counts.sum())
+    doubt = max(PRIOR_DEALS / deals, 1 - rare_events / _EVENTS_THAT_SHOW_CLUSTERS)
+    per_trial = max(seen, doubt * imagined)
     pull = quantile(deals) ** 2 * per_trial
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
     return Estimate(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))
+
+
+def _variance_of_a_deal(differences: NDArray) -> float:
+    seen = float(differences.var(ddof=1)) if len(differences) > 1 else 0.0
+    return max(seen, PRIOR_DEALS * _NOISY_DEALS_VARIANCE / len(differences))
+
+
+def paired_difference(differences: NDArray) -> Estimate:
+    """Of two rates, from their difference in each deal."""
+    value, deals = float(differences.mean()), len(differences)
+    half = quantile(deals) * math.sqrt(_variance_of_a_deal(differences) / deals)
+    return Estimate(value, max(-1.0, value - half), min(1.0, value + half))
+
+
+def deals_to_tell(differences: NDArray, gap: float) -> int:
+    """How many deals like these would tell two rates apart that really differ by `gap`."""
+    return math.ceil(_variance_of_a_deal(differences) * (_DEVIATIONS_TO_TELL / gap) ** 2)

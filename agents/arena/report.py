@@ -94,6 +94,7 @@ def page(summary: Row) -> str:
             text.head_to_head(summary),
             lambda row, column: 2 * scores.get((names[row], names[column]), math.nan) - 1,
         ),
+        *map(_table, text.paired(summary)),
         _table(text.by_seat(summary), lambda row, column: 1 - rates[names[row], column + 1] / even),
         *map(_table, [text.details(summary), *text.blunders(summary), _entrants(summary)]),
         _paragraphs([f"Played with round-fool {summary['round_fool']}."], "setting"),

@@ -14,7 +14,7 @@ from agents.arena.playing import Host
 from agents.arena.ratings import points
 from agents.arena.resuming import misfit, note_play
 from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
-from agents.arena.sequential import SequentialTest
+from agents.arena.sequential import sequential_test
 from agents.arena.settings import Blunders, Sprt
 from agents.arena.workers import play_deals
 from agents.fingerprint import fingerprint
@@ -52,8 +52,9 @@ class Run:
         judged = _checked_blunders(blunders)
         if sprt is not None and not isinstance(sprt, Sprt):
             raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
-        if sprt and len(specs) != 2:
-            raise InputError(f"a sequential test is between two entrants, not {len(specs)}")
+        if sprt and len(specs) > (2 if against is None else 3):
+            entered = len(specs) - (against is not None)
+            raise InputError(f"a sequential test is between two entrants, not {entered}")
         players = [player_of(spec, seed) for spec in specs.values()]
         described = tuple(
             describe(name, specs[name], player, rules)
@@ -61,7 +62,7 @@ class Run:
         )
         self.plan = Plan(rules, seed, described, against is not None, series, sprt, judged)
         self._host = Host(self.plan, players)
-        self._test = SequentialTest(sprt) if sprt else None
+        self._test = sequential_test(sprt, len(specs)) if sprt else None
         self._parts: list[Games] = []
         self.deals = 0
         self._specs = list(specs.values())

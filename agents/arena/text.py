@@ -63,6 +63,20 @@ def setting(summary: Row) -> list[str]:
     ]
 
 
+def _rounded(number: int) -> int:
+    """To two digits."""
+    return round(number, 2 - len(str(number)))
+
+
+def _is_paired(summary: Row, pair: Row) -> bool:
+    """Whether these two only play a third."""
+    return summary["against"] not in (None, pair["entrant"], pair["opponent"])
+
+
+def _points(pair: Row) -> str:
+    return figure(pair, "fool_rate_gap", "+z.1f", 100, " points")
+
+
 def findings(summary: Row) -> list[str]:
     """Who is best and by how much, who cannot be told apart, and the test's verdict."""
     names, pairs = ranked(summary), {(r["entrant"], r["opponent"]): r for r in summary["pairs"]}
@@ -74,11 +88,16 @@ def findings(summary: Row) -> list[str]:
         )
         lines.append(f"{names[0]} is rated highest, {gap} above {names[1]}{direct}.")
     for one, other in combinations(names, 2):
-        if not pairs[one, other]["told_apart"]:
-            gap = figure(pairs[one, other], "rating_gap", "+z.0f", unit=" Elo")
-            lines.append(f"{one} and {other} cannot be told apart: {gap}.")
+        if not (pair := pairs[one, other])["told_apart"]:
+            gap = figure(pair, "rating_gap", "+z.0f", unit=" Elo")
+            if _is_paired(summary, pair):
+                gap = _points(pair)
+            lines.append(
+                f"{one} and {other} cannot be told apart: {gap}. To settle a gap of one point in "
+                f"fool rate takes about {_rounded(pair['deals_for_one_point']):,} deals."
+            )
     if test := summary["sprt"]:
-        one, other = (entrant["name"] for entrant in summary["entrants"])
+        one, other = (entrant["name"] for entrant in summary["entrants"][:2])
         lines += [
             f'"{one} is stronger than {other} by {test["margin"]:g} Elo": '
             f"{_VERDICTS[test['verdict']]}.",
@@ -125,6 +144,20 @@ def head_to_head(summary: Row) -> Grid:
     )
 
 
+def paired(summary: Row) -> list[Grid]:
+    cells = {
+        (pair["entrant"], pair["opponent"]): _points(pair)
+        for pair in summary["pairs"]
+        if _is_paired(summary, pair)
+    }
+    if not cells:
+        return []
+    names = [name for name in ranked(summary) if name != summary["against"]]
+    rows = [[one, *(cells.get((one, other), "") for other in names)] for one in names]
+    title = "Paired by deal: the row's fool rate minus the column's (below 0 is better)"
+    return [Grid(title, [["", *names], *rows])]
+
+
 def by_seat(summary: Row) -> Grid:
     seats = ["1 (draws first)", *map(str, range(2, summary["rules"]["players"] + 1))]
     seats[-1] += " (deals)"
@@ -157,7 +190,7 @@ def blunders(summary: Row) -> list[Grid]:
     return [Grid(title, rows)]
 
 
-def _aligned(grid: Grid) -> str:
+def aligned(grid: Grid) -> str:
     """Columns that would pass the edge of a terminal go on below."""
     names, *columns = (
         [cell.ljust(max(map(len, column))) for cell in column]
@@ -173,6 +206,7 @@ def _aligned(grid: Grid) -> str:
 
 
 def plain_text(summary: Row) -> str:
-    grids = [standings(summary), head_to_head(summary), details(summary), *blunders(summary)]
-    parts = ["\n".join(setting(summary)), *map(_aligned, grids), "\n".join(findings(summary))]
+    grids = [standings(summary), head_to_head(summary), *paired(summary), details(summary)]
+    grids += blunders(summary)
+    parts = ["\n".join(setting(summary)), *map(aligned, grids), "\n".join(findings(summary))]
     return "\n\n".join(parts)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from agents.arena import Sprt
-from agents.arena.intervals import share
+from agents.arena.intervals import deals_to_tell, paired_difference, share
 from agents.arena.ratings import ELO, Ratings
-from agents.arena.sequential import SequentialTest
+from agents.arena.sequential import PairedTest, SequentialTest
 from fool_env import Rules
 from tests.arena.support import by_name, quietly, untimed
 
@@ -107,3 +107,59 @@ def test_a_sequential_run_stops_at_the_deal_that_decides(entrants, verdict):
     assert verdict.upper() in str(result)
     assert untimed(quietly(entrants, sprt=Sprt(10), workers=2)) == untimed(result)
     assert quietly(entrants, sprt=Sprt(10), deals=result.deals - 1).sprt["verdict"] == "undecided"
+
+
+def test_fewer_blunders_never_get_a_higher_bound():
+    counts = np.array([1, 2, 3, 4, 30, 40] + [3] * 44 + [2])
+    assert counts.sum() == 214
+    highs = [share(1.0 * (np.arange(len(counts)) < k), counts).high for k in range(12)]
+    assert highs == sorted(highs)
+    assert 3 / 214 < highs[0] < 0.04
+
+
+def test_a_paired_difference_is_of_the_same_deals():
+    result = quietly(["heuristic", "ppo", "ppo"], against="greedy", deals=200)
+    pairs = {(row["entrant"], row["opponent"]): row for row in result.pairs()}
+    rates = {name: row["fool_rate"] for name, row in by_name(result.standings()).items()}
+    pair, twins = pairs["heuristic", "ppo"], pairs["ppo", "ppo #2"]
+    assert pair["fool_rate_gap"] == pytest.approx(rates["heuristic"] - rates["ppo"])
+    assert pair["told_apart"]
+    assert not twins["told_apart"]
+    assert twins["fool_rate_gap"] == 0 < twins["fool_rate_gap_high"] < 0.01
+    assert "Paired by deal" in str(result)
+    assert "To settle a gap of one point in fool rate takes about 200 deals." in str(result)
+
+
+def test_the_deals_for_a_gap_find_it_in_four_runs_of_five():
+    rng = np.random.default_rng(0)
+
+    def differences(deals):
+        return rng.choice([-0.5, 0, 0.5], deals, p=[0.1, 0.72, 0.18])
+
+    deals = deals_to_tell(differences(100_000), 0.04)
+    runs = [paired_difference(differences(deals)) for _ in range(1500)]
+    assert np.mean([run.low > 0 for run in runs]) == pytest.approx(0.8, abs=0.04)
+    assert np.mean([run.low <= 0.04 <= run.high for run in runs]) == pytest.approx(0.95, abs=0.02)
+
+
+@pytest.mark.parametrize(("elo", "wrong"), [(0, "accepted"), (60, "rejected")])
+def test_the_paired_test_keeps_its_error_rates(elo, wrong):
+    rng, verdicts = np.random.default_rng(0), []
+    scores = np.array([1 / (1 + math.exp(-(250 + lead) / ELO)) for lead in (elo, 0)])
+    for _ in range(600):
+        test = PairedTest(Sprt(60))
+        while test.verdict == "undecided":
+            luck = rng.random((300, 2, 2))
+            luck[:, 0, 1] = luck[:, 0, 0]  # In one game of each deal, both have the same.
+            won, by_deal = (luck < scores).sum(axis=1), np.zeros((300, 3, 3))
+            by_deal[:, :2, 2], by_deal[:, 2, :2] = won, 2 - won
+            test.add(by_deal)
+        verdicts.append(test.verdict)
+    assert 0.02 < verdicts.count(wrong) / len(verdicts) < 0.07
+
+
+def test_two_entrants_against_a_third_can_have_a_sequential_test():
+    for entrants, verdict in ((["ppo", "heuristic"], "accepted"), (["heuristic", "ppo"], "rejected")):
+        result = quietly(entrants, against="greedy", sprt=Sprt(30))
+        assert result.sprt["verdict"] == verdict
+        assert f'"{entrants[0]} is stronger than {entrants[1]} by 30 Elo"' in str(result)

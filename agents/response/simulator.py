@@ -1,0 +1,86 @@
+"""Many imagined games, in which one seat is the target's, and the others are ours."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.network.card_scorer import CardScorer
+from agents.network.shipped import shipped_weights
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng
+from fool_env.engine.intrinsics import lowest
+from fool_env.engine.jit import kernel
+from fool_env.engine.moves import holders, play
+from fool_env.engine.policies import Weights, is_forced
+from fool_env.engine.state import DECIDED, HANDS, LEGAL, PHASE, PLAYER, PLAYERS, State, is_over
+from fool_env.envs.playouts import choices
+from fool_env.roster import Roster
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+_evaluate = CardScorer().kernels().evaluate
+_ROWS_A_CALL = 16_384  # Ctrl-C is noticed between calls.
+
+
+@kernel
+def _play_each(states: State, rows: Ints, actions: Ints) -> None:
+    """Make each move, and the forced ones that follow it."""
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        play(state, actions[index])
+        while not is_over(state) and is_forced(state):
+            play(state, lowest(state[LEGAL]))
+
+
+@kernel
+def _appraise(states: State, rows: Ints, weights: Weights, values: Floats, logits: Floats) -> None:
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        actions = state[LEGAL] if logits.shape[1] else 0
+        values[index] = _evaluate(state, weights, actions, logits[index])
+
+
+@kernel
+def _fool_shares(states: State, seat: int, shares: Floats) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        if state[PHASE] != DECIDED:
+            shares[row] = 1 / state[PLAYERS]
+        else:
+            shares[row] = 1 / holders(state) if state[HANDS + seat] else 0.0
+
+
+class Simulator:
+    """`model` holds the player that is asked for the target's moves. `ppo` is our own guide."""
+
+    def __init__(self, model: Roster, seat: int) -> None:
+        self._model, self._weights, self.seat = model, shipped_weights(model.rules), seat
+        self.rules = model.rules
+
+    def play(self, states: State, rows: Ints, actions: Ints) -> None:
+        _play_each(states, rows, actions)
+
+    def targets_turns(self, states: State) -> Ints:
+        return np.flatnonzero(states[:, PLAYER] == self.seat)
+
+    def answer(self, states: State, rngs: Rng) -> None:
+        """Let the target move, until each game is over or we have a choice."""
+        while len(rows := self.targets_turns(states)):
+            own_rngs = rngs[rows]
+            _play_each(states, rows, choices(self._model, 0, states[rows], own_rngs))
+            rngs[rows] = own_rngs
+
+    def appraise(self, states: State, rows: Ints, actions: bool = True) -> tuple[Floats, Floats]:
+        """The guide's value for the mover, and its logits, which are -inf for illegal actions."""
+        values = np.empty(len(rows), np.float32)
+        logits = np.full((len(rows), ACTIONS if actions else 0), -np.inf, np.float32)
+        for start in range(0, len(rows), _ROWS_A_CALL):
+            part = slice(start, start + _ROWS_A_CALL)
+            _appraise(states, rows[part], self._weights, values[part], logits[part])
+        return values, logits
+
+    def fool_shares(self, states: State) -> Floats:
+        """Of finished games, how much of the fool is the target's, as the arena counts it."""
+        shares = np.empty(len(states), np.float32)
+        _fool_shares(states, self.seat, shares)
+        return shares
