@@ -65,7 +65,7 @@ class Soak:
 
     def _invariants(self, out: BatchStep) -> Iterator[tuple[str, NDArray[np.bool_]]]:
         """Each claim, with where it holds. The first axis is the game."""
-        rules, words = self.batch.rules, self.batch._states.T
+        rules, words = self.batch.rules, self.batch._games().T
         piles, legal, dealt = words[_PILES], words[word.LEGAL], words[word.DEALT]
         cards = np.bitwise_or.reduce(piles)
         yield "no card is in two places", piles.sum(0) == cards

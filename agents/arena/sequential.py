@@ -39,7 +39,7 @@ class SequentialTest:
         terms = self._terms(by_deal)
         if self._sums is not None:
             terms[0] += self._sums
-        sums, deals = terms.cumsum(axis=0), self.deals + 1.0 + np.arange(len(terms))
+        sums, deals = terms.cumsum(axis=0), self.deals + np.ones(len(terms)).cumsum()
         llr = self._llr(deals, sums)
         decided = (deals >= _FEWEST_DEALS) & ((llr <= self.lower) | (llr >= self.upper))
         last = decided.argmax() if decided.any() else -1

@@ -110,7 +110,7 @@ def test_a_sequential_run_stops_at_the_deal_that_decides(entrants, verdict):
 
 
 def test_fewer_blunders_never_get_a_higher_bound():
-    counts = np.array([1, 2, 3, 4, 30, 40] + [3] * 44 + [2])
+    counts = np.array([3] * 44 + [1, 2, 2, 3, 4, 30, 40])
     assert counts.sum() == 214
     highs = [share(1.0 * (np.arange(len(counts)) < k), counts).high for k in range(12)]
     assert highs == sorted(highs)
@@ -159,7 +159,10 @@ def test_the_paired_test_keeps_its_error_rates(elo, wrong):
 
 
 def test_two_entrants_against_a_third_can_have_a_sequential_test():
-    for entrants, verdict in ((["ppo", "heuristic"], "accepted"), (["heuristic", "ppo"], "rejected")):
+    for entrants, verdict in (
+        (["ppo", "heuristic"], "accepted"),
+        (["heuristic", "ppo"], "rejected"),
+    ):
         result = quietly(entrants, against="greedy", sprt=Sprt(30))
         assert result.sprt["verdict"] == verdict
         assert f'"{entrants[0]} is stronger than {entrants[1]} by 30 Elo"' in str(result)

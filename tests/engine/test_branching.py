@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from fool_env import Game, IllegalAction, InputError, Record, Rules
+from fool_env import Game, IllegalAction, InputError, Record
 from tests.engine.support import SOME_RULES, assert_agrees, label, positions, referee_of
 
 
@@ -91,7 +91,9 @@ def test_games_that_stand_differently_have_different_keys():
 
 @pytest.mark.parametrize("rules", SOME_RULES, ids=label)
 def test_the_key_ignores_history(rules):
-    starts = [game.clone() for game in positions(rules, 4) if game.phase == "lead" and not game.lead]
+    starts = [
+        game.clone() for game in positions(rules, 4) if game.phase == "lead" and not game.lead
+    ]
     assert starts
     for game in starts:
         assert Game.parse_position(game.position()).key() == game.key()

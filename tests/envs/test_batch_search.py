@@ -11,7 +11,7 @@ from fool_env import PASS, Batch, Game, IllegalAction, InputError, Rules
 from tests.engine.support import SOME_RULES, label, play_out, positions
 from tests.envs.support import Dice, Picky, frozen
 
-REFILL = Rules(3, stock="refill")
+REFILL = Rules(3, ninth_card="count", stock="refill")
 
 
 def midgames(rules=REFILL, seed=0):

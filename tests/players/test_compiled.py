@@ -14,7 +14,7 @@ from fool_env import compiled as fc
 from tests.engine.support import ROOT, positions
 from tests.envs.support import ID
 
-REFILL = Rules(3, stock="refill")
+REFILL = Rules(3, ninth_card="count", stock="refill")
 
 
 class Mine(fc.CompiledPlayer):
