@@ -1,4 +1,4 @@
-"""Random play under all 120 rule sets, checked at every step: `python -m benchmarks.soak`."""
+"""Random play under all 300 rule sets, checked at every step: `python -m benchmarks.soak`."""
 
 import argparse
 import sys
@@ -15,7 +15,7 @@ from fool_env.engine import state as word
 from fool_env.engine.bitboards import ALL_CARDS, pack_of
 from fool_env.engine.dealing import RING_SIZE
 from fool_env.observation import largest_values
-from fool_env.rules import CHOICES
+from fool_env.rules import CHOICES, DECKS
 
 ROUNDS = 10
 ALLOWED_GROWTH_MB = 5
@@ -30,7 +30,7 @@ class Fault(Exception):
 
 
 def all_rules() -> list[Rules]:
-    options: list[Iterable[Any]] = [range(2, word.MAX_PLAYERS + 1), (36, 52), *CHOICES.values()]
+    options: list[Iterable[Any]] = [range(2, word.MAX_PLAYERS + 1), DECKS, *CHOICES.values()]
     return [Rules(*values) for values in product(*options)]
 
 

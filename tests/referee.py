@@ -16,7 +16,7 @@ FULL_HAND = 5
 
 
 def pack(size):
-    """The names of the 36 or 52 cards."""
+    """The names of the cards of a deck of this size."""
     return [rank + suit for suit in SUITS for rank in RANKS[-size // 4 :]]
 
 

@@ -9,7 +9,7 @@ from fool_env.rules import CHOICES, FIELDS, Rules
 
 _RULE_HELP = {
     "players": "2 to 6",
-    "deck": "36 or 52",
+    "deck": "36 or 52; or 24, 20 or 16, which suit two players",
     **{name: " or ".join(choices) for name, choices in CHOICES.items()},
     "stalemate_after": "bouts in a row without a discard that end the game",
 }

@@ -19,7 +19,7 @@ TWOS = 1 | 1 << 13 | 1 << 26 | 1 << 39
 
 @inline
 def pack_of(deck: int) -> int:
-    """All the cards of a deck of 36 or 52."""
+    """All the cards of a deck of this size: the highest ranks of each suit."""
     return (TRUMPS & -(1 << (RANKS - deck // 4))) * TWOS
 
 

@@ -15,16 +15,18 @@ from tests.referee import PASS, Referee, action_id, pack
 
 ROOT = Path(__file__).parents[2]
 
-RULE_SETS = [
+ALL_RULES = [
     Rules(*values)
     for values in product(
         range(2, 7),
-        (36, 52),
+        (36, 52, 24, 20, 16),
         ("last_fool", "first_out"),
         ("centre", "added", "count"),
         ("aside", "refill"),
     )
 ]
+RULE_SETS = [rules for rules in ALL_RULES if rules.deck >= 36]
+RULE_SETS += [rules for rules in ALL_RULES if rules.deck < 36][::11]
 SOME_RULES = [
     Rules(),
     Rules(2, 52, "last_fool", "count", "refill"),

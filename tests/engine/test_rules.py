@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from fool_env import Game, Rules
 from tests.engine.support import (
+    ALL_RULES,
     ROOT,
-    RULE_SETS,
     assert_agrees,
     assert_encodes,
     label,
@@ -44,9 +44,9 @@ def test_engine_and_referee_follow_the_reference_game(number):
     assert game.returns == pytest.approx(case["returns"], abs=1e-5)
 
 
-@pytest.mark.parametrize("rules", RULE_SETS, ids=label)
+@pytest.mark.parametrize("rules", ALL_RULES, ids=label)
 def test_games_and_observations_agree_with_the_referee(rules):
-    seed = RULE_SETS.index(rules)
+    seed = ALL_RULES.index(rules)
     for variant in (rules, replace(rules, stalemate_after=1 + seed % 4)):
         seed += 1000
         for step, (game, referee) in enumerate(random_game(variant, seed)):
@@ -105,7 +105,7 @@ def test_every_way_to_build_a_lead_agrees_with_the_referee(limit):
 
 
 @settings(max_examples=40)
-@given(st.sampled_from(RULE_SETS), st.sampled_from([1, 3, 100]), st.integers(0, 2**70))
+@given(st.sampled_from(ALL_RULES), st.sampled_from([1, 3, 100]), st.integers(0, 2**70))
 def test_cards_are_conserved_and_games_end_with_returns_that_sum_to_zero(rules, patience, seed):
     for step, game in enumerate(positions(replace(rules, stalemate_after=patience), seed)):
         piles = (*game.hands, game.ring, game.lead, game.answers, game.discards)
@@ -123,7 +123,7 @@ def test_cards_are_conserved_and_games_end_with_returns_that_sum_to_zero(rules, 
 def test_small_endgames_agree_with_the_referee_in_every_ending():
     chance, endings = random.Random(0), Counter()
     for _ in range(400):
-        rules = replace(chance.choice(RULE_SETS), stalemate_after=chance.choice([3, 20]))
+        rules = replace(chance.choice(ALL_RULES), stalemate_after=chance.choice([3, 20]))
         cards = chance.sample(pack(rules.deck), 2 * rules.players)
         hands = [
             cards[seat :: rules.players][: chance.randint(1, 2)] for seat in range(rules.players)

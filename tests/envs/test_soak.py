@@ -7,15 +7,15 @@ import pytest
 from benchmarks import soak
 from fool_env import Rules
 from fool_env.engine.state import CENTRE, DEALT, DISCARDS, HIDDEN
-from tests.engine.support import RULE_SETS
+from tests.engine.support import ALL_RULES
 
-SMALL = ["--steps", "4800", "--size", "4"]
+SMALL = ["--steps", "6000", "--size", "2"]
 
 
 def test_a_small_soak_finds_no_fault(capsys):
-    assert soak.all_rules() == RULE_SETS
+    assert soak.all_rules() == ALL_RULES
     assert soak.main(SMALL) == 0
-    assert "No fault in 4,800 steps" in capsys.readouterr().out
+    assert "No fault in 6,000 steps" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_an_update_computes_no_feature_again(monkeypatch):
         (Rules(), "card-scorer"),
         (Rules(players=5, deck=52, stock="refill"), "card-scorer:position=150,summary=20,blend=7"),
         (Rules(players=3), "mlp:hidden=70x9,policy=5,activation=gelu"),
-        (Rules(), "mlp:hidden=8,value=4x4,memory=false"),
+        (Rules(deck=16), "mlp:hidden=8,value=4x4,memory=false"),
         (Rules(), Net),
     ],
     ids=str,
