@@ -8,6 +8,7 @@ from fool_env.drawing.pictures import to_rgb, to_svg
 from fool_env.engine.bitboards import PASS
 from fool_env.envs.aec import env, raw_env
 from fool_env.envs.batch import Batch, BatchStep
+from fool_env.envs.parallel import parallel_env
 from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.observation import observation_size, observation_slices
@@ -31,6 +32,7 @@ __all__ = [
     "env",
     "observation_size",
     "observation_slices",
+    "parallel_env",
     "raw_env",
     "save_animation",
     "to_rgb",
@@ -50,7 +52,10 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
-pettingzoo.register("aec", "fool_env/round_fool-v0", entry_point="fool_env:env")
-pettingzoo.register(
-    "aec", "fool_env/round_fool-v1", entry_point="fool_env:env", kwargs={"dtype": "float32"}
-)
+if hasattr(pettingzoo, "register"):  # It has a registry since 1.27.
+    _V0, _V1 = "fool_env/round_fool-v0", "fool_env/round_fool-v1"
+    _AEC, _PARALLEL = "fool_env:env", "fool_env:parallel_env"
+    pettingzoo.register("aec", _V0, entry_point=_AEC)
+    pettingzoo.register("aec", _V1, entry_point=_AEC, kwargs={"dtype": "float32"})
+    pettingzoo.register("parallel", _V0, entry_point=_PARALLEL)
+    pettingzoo.register("parallel", _V1, entry_point=_PARALLEL, kwargs={"dtype": "float32"})

@@ -171,3 +171,14 @@ def observe(state: State, seat: int, memory: bool) -> tuple[Bytes, Bytes]:
     mask = np.empty(ACTIONS, np.int8)
     write_both(state, seat, observation, mask)
     return observation, mask
+
+
+def observe_globally(state: State) -> Bytes:
+    """What seat 0 observes, with memory, and then the other seats' hands."""
+    others = state[HANDS + 1 : HANDS + state[PLAYERS], None]
+    hands = (others >> np.arange(CARDS)) & 1
+    return np.concatenate([observe(state, 0, True)[0], hands.ravel().astype(np.int8)])
+
+
+def largest_global_values(players: int) -> Bytes:
+    return np.concatenate([largest_values(players, True), np.ones((players - 1) * CARDS, np.int8)])

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.players.model_input import Normalise, normalisation, players_and_memory
+from agents.players.model_input import (
+    Normalise,
+    check_not_a_dict,
+    normalisation,
+    players_and_memory,
+)
 from fool_env.errors import InputError, shown, switch
 from fool_env.game import View
 from fool_env.observation import Bytes
@@ -102,4 +107,5 @@ def from_model(model: Any, normalise: Any = None) -> Player:
     predict = getattr(policy, "predict", None)
     if not callable(predict) or "action_masks" not in inspect.signature(predict).parameters:
         raise InputError(f"from_model needs a MaskablePPO model, not a {type(model).__name__}")
+    check_not_a_dict(policy.observation_space)
     return Model(policy, normalisation(model, normalise), type(model).__name__)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import wrappers
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
 from numpy.typing import NDArray
 
 from fool_env.engine.state import MAX_PLAYERS
@@ -30,6 +30,15 @@ class Standardise:
     def __call__(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         scores = (observations - self.moments.mean) / np.sqrt(self.moments.var + self.epsilon)
         return np.clip(scores, -self.clip, self.clip).astype(np.float32)
+
+
+def check_not_a_dict(space: Any) -> None:
+    if isinstance(space, Dict):
+        raise InputError(
+            "this model's observations are a dict, as with mask_in_observation=True. MaskablePPO "
+            "finds the masks by itself, so train without that option, or play the model through "
+            "agents.from_function"
+        )
 
 
 def players_and_memory(space: Any) -> tuple[int, bool]:

@@ -19,7 +19,7 @@ from agents.training.checkpoint import CHECKPOINT_FILE
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
 from fool_env.envs.batch import Batch
-from fool_env.envs.checks import rules_of_space
+from fool_env.envs.spaces import rules_of_space
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, explained
 from fool_env.observation import Bytes

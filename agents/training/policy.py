@@ -11,11 +11,12 @@ from torch import Tensor
 
 from agents.network.card_scorer import CardScorer
 from agents.network.model import architecture_from
+from agents.players.model_input import check_not_a_dict
 from agents.training.card_features import checked_arrays
 from agents.training.inputs import Inputs
 from agents.training.networks import CardNetwork, Network
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.envs.checks import rules_of_space
+from fool_env.envs.spaces import rules_of_space
 from fool_env.errors import InputError
 from fool_env.observation import observation_length
 from fool_env.rules import Rules, checked_rules, differences
@@ -127,6 +128,7 @@ class CardPolicy(NetworkPolicy):
 
 
 def _rules_for(space: Any, given: Rules | None) -> Rules:
+    check_not_a_dict(space)
     found = rules_of_space(space)
     if found is None and given is None:
         raise InputError(

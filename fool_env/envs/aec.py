@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete
-from numpy.typing import DTypeLike
+from gymnasium.spaces import Box, Discrete
+from numpy.typing import DTypeLike, NDArray
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import BaseWrapper
 
@@ -15,11 +15,12 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, PLAYER
 from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.checks import deal_options, not_started, observation_box, observation_dtype
+from fool_env.envs.checks import checked_cycles, deal_options, not_started
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
-from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch, whole_number
+from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
+from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
 from fool_env.game import Game, dealt_state, game_at
-from fool_env.observation import observation_slices, observe
+from fool_env.observation import observation_slices, observe, observe_globally
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import new_rng
 
@@ -44,6 +45,7 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
         "is_parallelizable": False,
     }
     observation_slices: dict[str, slice]
+    state_space: Box
 
     def __init__(
         self,
@@ -68,12 +70,10 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: Discrete(ACTIONS) for agent in self._seats}
         self.observation_spaces = {
-            agent: Dict(
-                observation=observation_box(self.rules, memory, self._dtype),
-                action_mask=Box(0, 1, (ACTIONS,), np.int8),
-            )
+            agent: space_with_mask(observation_box(self.rules, memory, self._dtype))
             for agent in self._seats
         }
+        self.state_space = state_box(self.rules, self._dtype)
         self.agents: list[str] = []
         self._rng: Rng | None = None  # Drawn by `reset`, so that copies made before it differ.
         self._game: Game | None = None
@@ -90,7 +90,7 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
 
     @max_cycles.setter
     def max_cycles(self, cycles: int | None) -> None:
-        self._max_cycles = None if cycles is None else whole_number("max_cycles", cycles, 1)
+        self._max_cycles = checked_cycles(cycles)
 
     @property
     def game(self) -> Game:
@@ -135,6 +135,10 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
             mask[:] = 0
         seen = observation.astype(self._dtype) if self._converts else observation
         return {"observation": seen, "action_mask": mask}
+
+    def state(self) -> NDArray[Any]:
+        """For a centralised critic: what seat 0 observes, and then the other seats' hands."""
+        return observe_globally(self.game._state).astype(self._dtype, copy=False)
 
     def last(self, observe: bool = True) -> Turn:
         if not self.agents:

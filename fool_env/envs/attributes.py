@@ -14,6 +14,7 @@ _FIXED = frozenset(
         "autoreset",
         "autoreset_mode",
         "dtype",
+        "mask_in_observation",
         "max_episode_steps",
         "memory",
         "num_envs",

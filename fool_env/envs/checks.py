@@ -3,43 +3,21 @@
 import difflib
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.state import NOBODY, State
 from fool_env.errors import IllegalAction, InputError, shown, whole_number
 from fool_env.game import game_at
-from fool_env.observation import largest_values
 from fool_env.refusals import refusal
 from fool_env.rules import FIELDS, Rules
 
 MAX_GAMES = 2**22
 _DEAL_OPTIONS = ("cards", "dealer")
-
-
-def observation_dtype(dtype: Any) -> np.dtype[Any]:
-    for known in (np.dtype(np.int8), np.dtype(np.float32)):
-        if isinstance(dtype, str | type | np.dtype) and dtype in (known.name, known.type):
-            return known
-    raise InputError(f"dtype must be 'float32' or 'int8', not {shown(dtype)}")
-
-
-def observation_box(rules: Rules, memory: bool, dtype: np.dtype[Any]) -> Box:
-    """It carries the rules, since a space is all that a Stable-Baselines3 policy is told."""
-    box = Box(0, largest_values(rules.players, memory).astype(dtype), dtype=dtype.type)
-    box.round_fool_rules = asdict(rules)  # type: ignore[attr-defined]
-    return box
-
-
-def rules_of_space(space: Any) -> Rules | None:
-    stored = getattr(space, "round_fool_rules", None)
-    return None if stored is None else Rules(**stored)
 
 
 def not_started() -> ResetNeeded:
@@ -66,6 +44,10 @@ def deal_options(options: Any) -> dict[str, Any]:
 
 def checked_seat(seat: Any, rules: Rules) -> int:
     return NOBODY if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+
+
+def checked_cycles(cycles: Any) -> int | None:
+    return None if cycles is None else whole_number("max_cycles", cycles, 1)
 
 
 def action_array(actions: Any, size: int) -> NDArray[np.int64]:

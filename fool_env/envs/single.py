@@ -11,17 +11,12 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import QUIET_BOUTS
 from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.checks import (
-    checked_seat,
-    deal_options,
-    not_started,
-    observation_box,
-    observation_dtype,
-)
+from fool_env.envs.checks import checked_seat, deal_options, not_started
 from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
 from fool_env.envs.opponents import Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
+from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.errors import IllegalAction, InputError, switch
 from fool_env.game import Game, dealt_state, game_at
 from fool_env.observation import observation_slices, observe
@@ -29,7 +24,16 @@ from fool_env.roster import Roster
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import seed_word, streams
 
-OPTIONS = ("opponents", "seat", "memory", "strict", "skip_forced", "render_mode", "dtype")
+OPTIONS = (
+    "opponents",
+    "seat",
+    "memory",
+    "strict",
+    "skip_forced",
+    "render_mode",
+    "dtype",
+    "mask_in_observation",
+)
 ENDS_TOO_SOON = "with these cards the game ends before the learner has a move"
 
 
@@ -49,6 +53,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
         skip_forced: bool = False,
         render_mode: str | None = None,
         dtype: DTypeLike = "int8",
+        mask_in_observation: bool = False,
         **rules: Any,
     ) -> None:
         self._rules = rules_from(rules, OPTIONS)
@@ -57,11 +62,13 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
         self._strict = switch("strict", strict)
         self._skip_forced = switch("skip_forced", skip_forced)
         self._dtype = observation_dtype(dtype)
+        self._with_mask = switch("mask_in_observation", mask_in_observation)
         self._quiet_limit = quiet_bout_limit(self.rules)
         self.opponents = opponents
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
-        self.observation_space = observation_box(self.rules, memory, self._dtype)
+        box = observation_box(self.rules, memory, self._dtype)
+        self.observation_space = space_with_mask(box) if self._with_mask else box
         self.action_space = Discrete(ACTIONS)
         # For the deals and the opponents. `reset` draws them, so that copies made before differ.
         self._rngs: Rng | None = None
@@ -102,7 +109,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[Any], dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         given = deal_options(options)
         if seed is not None or self._rngs is None:
             rngs = streams([seed_word(seed)], 2)[0]
@@ -138,7 +145,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
                 return True
         return False
 
-    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._playing or self._rngs is None:
             raise not_started()
         game, action = self.game, self.game.action_id(action)
@@ -170,12 +177,13 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
             mask[:] = 0
         return observation, mask.view(np.bool_)
 
-    def _report(self, illegal: bool) -> tuple[NDArray[Any], dict[str, Any]]:
+    def _report(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
         if self._renderer.mode == "human":
             self.render()
         observation, mask = self._observe()
         info = {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
-        return observation.astype(self._dtype, copy=False), info
+        seen = observation.astype(self._dtype, copy=False)
+        return with_mask(seen, mask) if self._with_mask else seen, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, as SB3-Contrib asks for them. A finished game has none."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -19,8 +19,6 @@ from fool_env.envs.checks import (
     checked_seat,
     deal_options,
     not_started,
-    observation_box,
-    observation_dtype,
     refuse,
 )
 from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
@@ -52,6 +50,7 @@ from fool_env.envs.seating import (
     write_masks,
 )
 from fool_env.envs.single import ENDS_TOO_SOON, OPTIONS
+from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.subenvs import SubEnvs
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
@@ -128,6 +127,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         threads: int = 1,
         dtype: DTypeLike = "int8",
         max_episode_steps: int | None = None,
+        mask_in_observation: bool = False,
         **rules: Any,
     ) -> None:
         self._rules = rules_from(
@@ -141,12 +141,14 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         self._skip_forced = switch("skip_forced", skip_forced)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._dtype = observation_dtype(dtype)
+        self._with_mask = switch("mask_in_observation", mask_in_observation)
         self._step_limit = _step_limit(max_episode_steps)
         self._quiet_limit = quiet_bout_limit(self.rules)
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
-        self.single_observation_space: Box = observation_box(self.rules, memory, self._dtype)
-        self._width = self.single_observation_space.shape[0]
+        box = observation_box(self.rules, memory, self._dtype)
+        self.single_observation_space = space_with_mask(box) if self._with_mask else box
+        self._width = box.shape[0]
         self._new_observations = Recycler((size, self._width), np.int8, self._threads)
         self._new_floats = Recycler((size, self._width), np.float32, self._threads)
         self._new_masks = Recycler((size, ACTIONS), np.bool_, self._threads)
@@ -232,7 +234,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[Any], dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         if isinstance(options, Mapping) and "reset_mask" in options:
             raise InputError("reset_mask is not supported: finished games reset themselves")
         given, seeds = deal_options(options), self._seed_of_each(seed)
@@ -244,7 +246,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
             out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT)
         self._remember(seeds)
         info = self._info(out.masks, self._seatings[:, SEAT], out.endings[ILLEGAL])
-        return self._converted(out.observations), info
+        return self._observations(out), info
 
     def _reset_to(self, given: dict[str, Any], rngs: NDArray[np.uint64]) -> _Outcome:
         """Deal in Python, which knows hand-given cards and dealers."""
@@ -271,7 +273,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         self._seatings[:, TURNS] = 1
         return out
 
-    def step(self, actions: ArrayLike) -> tuple[NDArray[Any], Any, Flags, Flags, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
         if not self._playing:
             raise not_started()
         orders = np.empty(self.num_envs, np.int64)
@@ -288,7 +290,11 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         else:
             info = self._info(out.masks, seats, illegal)
         terminated, truncated = out.endings[TERMINATED], out.endings[TRUNCATED]
-        return self._converted(out.observations), out.rewards, terminated, truncated, info
+        return self._observations(out), out.rewards, terminated, truncated, info
+
+    def _observations(self, out: _Outcome) -> Any:
+        seen = self._converted(out.observations)
+        return with_mask(seen, out.masks) if self._with_mask else seen
 
     def _converted(self, observations: Bytes) -> NDArray[Any]:
         if observations.dtype == self._dtype:
@@ -355,8 +361,8 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
             return {}
         observations = np.full(self.num_envs, None)
         rows = out.final_observations[finished].astype(self._dtype, copy=False)
-        for game, observation in zip(finished, rows, strict=True):
-            observations[game] = observation
+        for game, seen in zip(finished, rows, strict=True):
+            observations[game] = with_mask(seen, out.final_masks[game]) if self._with_mask else seen
         info = self._info(out.final_masks, out.final_seats, out.endings[ILLEGAL], ended)
         return _with_presence({"final_obs": observations, "final_info": info}, ended)
 

@@ -11,7 +11,7 @@ from pettingzoo.utils.wrappers import TerminateIllegalWrapper
 import fool_env
 from fool_env import Game, IllegalAction, InputError, Rules
 from tests.engine.support import SOME_RULES, assert_encodes, label, referee_of, stacked
-from tests.envs.support import COPIES, frozen, illegal, pick
+from tests.envs.support import COPIES, frozen, illegal, needs_registry, pick
 
 MAKERS = [fool_env.env, fool_env.raw_env]
 
@@ -40,7 +40,7 @@ def test_pettingzoo_accepts_it(players, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_version_1_has_the_same_values_as_floats():
-    old, new = fool_env.env(), pettingzoo.make("aec", "fool_env/round_fool-v1")
+    old, new = fool_env.env(), fool_env.env(dtype="float32")
     checks.api_test(new, num_cycles=50)
     assert str(new) == "round_fool_v1"
     for env in (old, new):
@@ -98,7 +98,7 @@ def test_pettingzoos_own_wrapper_punishes_an_illegal_action():
 
 
 def test_max_cycles_truncates_after_so_many_steps_for_each_seat():
-    env = pettingzoo.make("aec", "fool_env/round_fool-v1", max_cycles=2, players=3)
+    env = fool_env.env(max_cycles=2, players=3)
     for cycles in (2, 3):
         env.reset(seed=1)
         assert retire(env) == (3 * cycles, dict.fromkeys(env.possible_agents, (0, False, True)))
@@ -108,10 +108,17 @@ def test_max_cycles_truncates_after_so_many_steps_for_each_seat():
     assert {end[1:] for end in retire(env)[1].values()} == {(True, False)}
 
 
-def test_it_is_in_the_registry():
-    env = pettingzoo.make("aec", "fool_env/round_fool-v0", players=3)
-    assert env.possible_agents == ["player_0", "player_1", "player_2"]
-    assert str(env) == env.metadata["name"] == "round_fool_v0"
+@needs_registry
+@pytest.mark.parametrize(("version", "dtype"), [(0, "int8"), (1, "float32")])
+@pytest.mark.parametrize(
+    ("api", "kind"), [("aec", pettingzoo.AECEnv), ("parallel", pettingzoo.ParallelEnv)]
+)
+def test_it_is_in_the_registry(api, kind, version, dtype):
+    env = pettingzoo.make(api, f"fool_env/round_fool-v{version}", players=3, max_cycles=2)
+    assert isinstance(env, kind)
+    assert (env.possible_agents, env.max_cycles) == (["player_0", "player_1", "player_2"], 2)
+    assert env.observation_space("player_0")["observation"].dtype == dtype
+    assert str(env) == env.metadata["name"] == f"round_fool_v{version}"
 
 
 @pytest.mark.parametrize("memory", [True, False])

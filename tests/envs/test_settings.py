@@ -21,6 +21,7 @@ def make_sb3_env():
 MAKERS = {
     "env": fool_env.env,
     "raw_env": fool_env.raw_env,
+    "parallel": fool_env.parallel_env,
     "single": lambda: gymnasium.make(ID),
     "vector": lambda: gymnasium.make_vec(ID, 2),
     "sb3": make_sb3_env,
@@ -93,7 +94,7 @@ def test_a_subclass_may_use_any_name():
     assert Mine().memory == []
 
 
-@pytest.mark.parametrize("kind", ["env", "batch"])
+@pytest.mark.parametrize("kind", ["env", "parallel", "batch"])
 def test_where_every_seat_is_the_callers_there_are_no_opponents(kind):
     with pytest.raises(InputError, match="has no setting 'opponents'"):
         MAKERS[kind]().opponents = "random"

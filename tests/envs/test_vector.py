@@ -63,8 +63,9 @@ def test_it_is_native_and_declares_its_mode_and_spaces():
         {"opponents": ["heuristic", "random", Dice()], "players": 3, "stock": "refill"},
         {"opponents": [Picky(False), Picky(memory=["a replay buffer"])], "ninth_card": "added"},
         {"opponents": [Dice(), "greedy"], "players": 6, "goal": "first_out", "ninth_card": "added"},
+        {"mask_in_observation": True},
     ],
-    ids=["default", "compiled", "mixed", "batched", "short"],
+    ids=["default", "compiled", "mixed", "batched", "short", "dict"],
 )
 def test_it_equals_a_loop_over_single_environments(options, mode, skip_forced):
     ours, theirs = (
@@ -107,6 +108,17 @@ def test_members_are_read_and_opponents_set_game_by_game_as_in_the_loop(mode):
         return [*said, *map(envs.get_attr, names), [game.hands for game in envs.get_attr("game")]]
 
     assert_same(*map(story, twins(mode)))
+
+
+def test_the_mask_in_an_observation_is_that_of_info_but_never_empty():
+    envs, plain = twins("NextStep", mask_in_observation=True)[0], twins("NextStep")[0]
+    ours, theirs = ([one.reset(seed=0), *play(one, 60)] for one in (envs, plain))
+    for (seen, *rest), (expected, *same) in zip(ours, theirs, strict=True):
+        assert envs.observation_space.contains(seen)
+        assert frozen([seen["observation"], rest]) == frozen([expected, same])
+        for mask, legal in zip(seen["action_mask"], rest[-1]["action_mask"], strict=True):
+            assert np.flatnonzero(mask).tolist() == (np.flatnonzero(legal).tolist() or [52])
+    assert any(step[2].any() for step in ours[1:])
 
 
 def test_a_seed_also_seeds_np_random():

@@ -9,6 +9,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormalize
 
 import agents
+from agents.training import CardPolicy
 from fool_env import InputError, Rules
 from tests.engine.support import shuffled
 from tests.envs.support import ID, frozen
@@ -44,6 +45,20 @@ def test_it_equals_a_dummy_vec_env_of_monitors(limit):
     ends = [info for step in ours if type(step) is tuple for info in step[3] if "episode" in info]
     assert {info["illegal_action"] for info in ends} == {False, True}
     assert any(info["TimeLimit.truncated"] for info in ends) == bool(limit)
+
+
+def test_with_the_mask_in_the_observation_it_trains_but_is_no_player(tmp_path):
+    envs = agents.make_sb3_env(4, mask_in_observation=True)
+    dummy = DummyVecEnv([lambda: Monitor(gymnasium.make(ID, mask_in_observation=True))] * 4)
+    assert frozen(story(envs)) == frozen(story(dummy))
+    model = MaskablePPO("MultiInputPolicy", envs, **TINY).learn(128)
+    for call in (
+        lambda: agents.from_model(model),
+        lambda: agents.save_model(model, tmp_path / "model"),
+        lambda: MaskablePPO(CardPolicy, envs),
+    ):
+        with pytest.raises(InputError, match="mask_in_observation"):
+            call()
 
 
 def test_under_vec_normalize_ppo_learns_from_floats_and_reports_true_returns():
