@@ -70,6 +70,7 @@ def train(
     against: Any = None,
     network: Any = None,
     reward: Any = None,
+    starts: Any = None,
     steps: int | None = None,
     minutes: float | None = None,
     seed: int | None = None,
@@ -113,6 +114,8 @@ def train(
             masks)` gives logits `[N, 53]` and values `[N]`; or "card-scorer" (ours), or "mlp".
         reward: `reward(observations, actions, rewards, next_observations, done)` gives the rewards
             to learn from, a row for each decision. Evaluation uses the true returns.
+        starts: Where the games of training start: a list of positions or games, a function of a
+            NumPy generator that gives one, or a file of positions. Evaluation uses ordinary deals.
         steps, minutes: The budget, in samples or in time.
         seed: Fixes the whole run.
         init: A saved model to start from.

@@ -18,9 +18,16 @@ class Games:
     """
 
     def __init__(
-        self, rules: Rules, opponents: list[Player], opposed: int, own: int, seed: int, threads: int
+        self,
+        rules: Rules,
+        opponents: list[Player],
+        opposed: int,
+        own: int,
+        seed: int,
+        threads: int,
+        starts: Any = None,
     ) -> None:
-        options: dict[str, Any] = {"skip_forced": True, "threads": threads}
+        options: dict[str, Any] = {"skip_forced": True, "threads": threads, "starts": starts}
         self.envs = SB3VecEnv(opposed, opponents=opponents, strict=True, **options, **vars(rules))
         self._batch = Batch(rules, own, seed, **options) if own else None
         self._players = rules.players

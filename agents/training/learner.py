@@ -24,7 +24,6 @@ from agents.training.probe import probe, probe_reward
 from agents.training.settings import SELF, Settings
 from agents.training.soap import Soap
 from fool_env.errors import InputError, shown
-from fool_env.players import Player
 from fool_env.rules import Rules
 
 _OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
@@ -98,8 +97,9 @@ class Learner:
                 torch.manual_seed(seed)
             yield
 
-    def _new_games(self, rules: Rules, named: list[Player], seed: int) -> Games:
+    def _new_games(self, rules: Rules, parts: Parts, seed: int) -> Games:
         """Beside self-play, which counts for eight, each named opponent counts for one."""
+        named = [player for _, player in parts.opponents]
         settings, opponents, opposed = self._settings, named, self._settings.num_envs
         if self.league:
             members = self.league.players()
@@ -112,16 +112,14 @@ class Learner:
             # Opponents are drawn evenly from a list, so repeats keep the named ones' share.
             repeats = min(round(1 / settings.league), settings.num_envs)
             opponents = members + named * repeats
-        own = settings.num_envs - opposed
-        return Games(rules, opponents, opposed, own, _FIRST_DEAL_SEED + seed, settings.threads)
+        own, seed = settings.num_envs - opposed, _FIRST_DEAL_SEED + seed
+        return Games(rules, opponents, opposed, own, seed, settings.threads, parts.starts.for_games)
 
     def _new_ppo(self, rules: Rules, parts: Parts, steps: int) -> EverySeatPPO:
         settings = self._settings
         optimizer, options = _OPTIMIZERS[settings.optimizer]
         return EverySeatPPO(
-            self._new_games(
-                rules, [player for _, player in parts.opponents], self._seeds(steps)[1]
-            ),
+            self._new_games(rules, parts, self._seeds(steps)[1]),
             parts.reward,
             settings.sample_share,
             learning_rate=lambda _: self._learning_rate,

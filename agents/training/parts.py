@@ -1,4 +1,4 @@
-"""The players, the network and the reward of a run, made from names or given as objects."""
+"""The players, network, reward and starts of a run, made from names or given as objects."""
 
 import hashlib
 import os
@@ -17,6 +17,7 @@ from agents.network.mlp import Mlp
 from agents.network.model import Architecture, architecture_from, load_model
 from agents.network.tensors import Tensors, tensor_bytes
 from agents.training.checkpoint import RunState
+from agents.training.curriculum import Curriculum
 from agents.training.settings import SELF
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.players import Player, UnknownPlayer, find_in_source, parse_settings
@@ -33,18 +34,20 @@ class Objects:
     players: dict[str, Any] = field(default_factory=dict)
     network: Any = None
     reward: Any = None
+    starts: Any = None
 
     def named(self, given: dict[str, Any]) -> dict[str, Any]:
         """The same settings with a name in place of each object, which is kept here."""
         named = dict(given)
         for key in given.keys() & {"opponents", "against"}:
             named[key] = self._player_names(given[key])
-        for key in given.keys() & {"network", "reward"}:
-            if not isinstance(given[key], str):
+        for key in given.keys() & {"init", "starts"}:
+            if isinstance(given[key], os.PathLike):
+                named[key] = os.fsdecode(given[key])
+        for key in given.keys() & {"network", "reward", "starts"}:
+            if not isinstance(named[key], str):
                 setattr(self, key, given[key])
                 named[key] = _name_of(given[key])
-        if isinstance(given.get("init"), os.PathLike):
-            named["init"] = os.fsdecode(given["init"])
         if "device" in given:
             named["device"] = str(given["device"])
         return named
@@ -138,6 +141,9 @@ class Parts:
         Roster(list(self.players.values()), rules)  # Each may refuse the rules.
         self.opponents = [(name, self.players[name]) for name in settings.opponents if name != SELF]
         self.reward = _reward(settings.reward if objects.reward is None else objects.reward)
+        self.starts = Curriculum(
+            settings.starts if objects.starts is None else objects.starts, rules
+        )
 
         init = load_model(settings.init) if settings.init and not state.architecture else None
         self.initial_weights = init.tensors if init else {}
@@ -154,6 +160,7 @@ class Parts:
         found = {
             "opponents": opponents,
             "reward": None if self.reward is None else fingerprint(self.reward, rules),
+            "starts": self.starts.fingerprint(),
             "network": fingerprint(self.blueprint.content, rules) if self.blueprint else None,
         }
         return found | (

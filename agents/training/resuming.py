@@ -7,6 +7,7 @@ from typing import Any
 
 from agents.network.model import load_model
 from agents.training.checkpoint import RunState
+from agents.training.curriculum import is_file_of_positions
 from agents.training.parts import Objects, Parts, is_built_in, weights_digest
 from agents.training.settings import SELF, Settings
 from fool_env.errors import InputError, shown
@@ -24,7 +25,7 @@ _MAY_CHANGE = (
     "threads",
     "device",
 )
-_BY_CONTENT = ("opponents", "network", "reward", "init")
+_BY_CONTENT = ("opponents", "network", "reward", "starts", "init")
 
 
 def _refusal(folder: Path, misfit: str) -> InputError:
@@ -40,11 +41,17 @@ def to_name_again(settings: Settings) -> dict[str, Any]:
             found[key] = names
     if settings.network and not is_built_in(settings.network):
         found["network"] = settings.network
+    if settings.starts and not is_file_of_positions(settings.starts):
+        found["starts"] = settings.starts
     return found | ({"reward": settings.reward} if settings.reward else {})
 
 
 def _check_nothing_runs_unasked(folder: Path, state: RunState, given: dict[str, Any]) -> None:
     for key, names in to_name_again(state.settings).items():
+        if key == "starts" and key not in given:
+            raise _refusal(
+                folder, f"starts={shown(names)}, which it has not stored: give --starts again"
+            )
         if key not in given:
             moved = "has moved, or " if isinstance(names, tuple) else ""
             raise InputError(
@@ -83,10 +90,10 @@ def _check_opponents(folder: Path, old: RunState, new: RunState) -> None:
 def _check_code(folder: Path, old: RunState, new: RunState, parts: Parts) -> None:
     if old.architecture not in (None, parts.architecture):
         raise _refusal(folder, f"the network {old.architecture}, not {parts.architecture}")
-    for key in ("network", "reward"):
+    for key, content in (("network", "code"), ("reward", "code"), ("starts", "content")):
         then, now = getattr(old.settings, key), getattr(new.settings, key)
         if old.architecture and old.fingerprints.get(key) != new.fingerprints[key]:
-            change = "whose code has changed since" if then and now else f"not {now}"
+            change = f"whose {content} has changed since" if then and now else f"not {now}"
             raise _refusal(folder, f"the {key} {then}, {change}")
 
 

@@ -35,6 +35,9 @@ class Settings:
         None, str, "card-scorer (the default), mlp, or file.py:Class; each with :key=value", "NAME"
     )
     reward: str | None = _setting(None, str, "file.py:function that shapes the rewards", "NAME")
+    starts: str | None = _setting(
+        None, str, "positions to start games from, one a line; or file.py:function", "FILE"
+    )
     steps: int = _setting(2_500_000, int, "samples in all; forced moves are not samples")
     minutes: float | None = _setting(None, float, "train for this long instead")
     seed: int = _setting(0, int, "fixes the whole run")

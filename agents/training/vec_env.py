@@ -48,6 +48,14 @@ class SB3VecEnv(CheckedAttributes, VecEnv):
         self.envs.opponents = opponents
 
     @property
+    def starts(self) -> Any:
+        return self.envs.starts
+
+    @starts.setter
+    def starts(self, starts: Any) -> None:
+        self.envs.starts = starts
+
+    @property
     def render_mode(self) -> str | None:
         return self.envs.render_mode
 

@@ -18,8 +18,9 @@ from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.checks import checked_cycles, deal_options, not_started
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
+from fool_env.envs.starts import Started, Starts
 from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
-from fool_env.game import Game, dealt_state, game_at
+from fool_env.game import Game
 from fool_env.observation import observation_slices, observe, observe_globally
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import new_rng
@@ -35,7 +36,7 @@ class _Progress:
     moved: bool = True  # Since `agent_iter` named an agent.
 
 
-class raw_env(CheckedAttributes, Rendered, AECEnv):
+class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
     """Takes the fields of `Rules`. An illegal action raises `IllegalAction` and changes nothing."""
 
     metadata = {  # noqa: RUF012 (PettingZoo's convention)
@@ -54,10 +55,11 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
         render_mode: str | None = None,
         dtype: DTypeLike = "int8",
         max_cycles: int | None = None,
+        starts: Any = None,
         **rules: Any,
     ):
         super().__init__()
-        self._rules = rules_from(rules, ("memory", "render_mode", "dtype", "max_cycles"))
+        self._rules = rules_from(rules, ("memory", "render_mode", "dtype", "max_cycles", "starts"))
         self._memory = switch("memory", memory)
         self._dtype = observation_dtype(dtype)
         self._converts = self._dtype != np.int8
@@ -65,6 +67,7 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
             self.metadata = self.metadata | {"name": "round_fool_v1"}
         self.render_mode = render_mode
         self.max_cycles = max_cycles
+        self.starts = starts
         self.observation_slices = observation_slices(self.rules, memory)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -114,12 +117,13 @@ class raw_env(CheckedAttributes, Rendered, AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        rng = new_rng(seed) if seed is not None or self._rng is None else self._rng
-        state = dealt_state(self.rules, rng, **deal_options(options))
-        self._rng, self._game = rng, game_at(self.rules, state)
+        starts = self._starts_of_reset(deal_options(options)) or Starts(self.rules)
+        rng = new_rng(seed) if seed is not None or self._rng is None else self._rng.copy()
+        game, _ = starts.next_game(rng)
+        self._rng, self._game = rng, game
         self._progress = _Progress()
         self.agents = self.possible_agents.copy()
-        self.agent_selection = self.agents[state[PLAYER]]
+        self.agent_selection = self.agents[game._state[PLAYER]]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

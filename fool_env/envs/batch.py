@@ -15,8 +15,16 @@ from fool_env.engine.state import LEGAL, State
 from fool_env.envs import stepping
 from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
-from fool_env.envs.checks import MAX_GAMES, action_array, index_array, not_started, refuse
+from fool_env.envs.checks import (
+    MAX_GAMES,
+    action_array,
+    deal_options,
+    index_array,
+    not_started,
+    refuse,
+)
 from fool_env.envs.playouts import choices, play_out
+from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import Game, game_at
@@ -59,7 +67,7 @@ def checked_games(games: Any) -> list[Game]:
     return listed
 
 
-class Batch(CheckedAttributes):
+class Batch(CheckedAttributes, Started):
     """`size` games that step together.
 
     Args:
@@ -71,6 +79,7 @@ class Batch(CheckedAttributes):
         reuse_buffers: Let each call overwrite the arrays that the last one returned.
         skip_forced: Play forced moves, so that each step is a choice.
         autoreset: Deal a finished game again in the same step. If false, it stays finished.
+        starts: Positions or games to start from, or a function of a NumPy generator that gives one.
     """
 
     def __init__(
@@ -84,6 +93,7 @@ class Batch(CheckedAttributes):
         reuse_buffers: bool = False,
         skip_forced: bool = False,
         autoreset: bool = True,
+        starts: Any = None,
     ) -> None:
         self._rules = checked_rules(rules)
         self._size = whole_number("size", size, 1, MAX_GAMES)
@@ -91,6 +101,7 @@ class Batch(CheckedAttributes):
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._skip_forced = switch("skip_forced", skip_forced)
         self._autoreset = switch("autoreset", autoreset)
+        self.starts = starts
         width = observation_length(self._rules.players, self._memory)
         self._observations = Recycler((self._size, width), np.int8, self._threads)
         self._masks = Recycler((self._size, ACTIONS), np.bool_, self._threads)
@@ -112,6 +123,7 @@ class Batch(CheckedAttributes):
         reuse_buffers: bool = False,
         skip_forced: bool = False,
         autoreset: bool = True,
+        starts: Any = None,
     ) -> Batch:
         """A batch of copies of these games, as they stand. The options are those of `Batch`."""
         games = checked_games(games)
@@ -123,6 +135,7 @@ class Batch(CheckedAttributes):
             reuse_buffers=reuse_buffers,
             skip_forced=skip_forced,
             autoreset=autoreset,
+            starts=starts,
         )
         batch._start_from(np.array([state_of(game) for game in games]), seed)
         return batch
@@ -169,12 +182,48 @@ class Batch(CheckedAttributes):
     def _advance(self, task: int, actions: NDArray[np.int64] = _NO_ACTIONS) -> BatchStep:
         out = self._buffers or self._allocate()
         games = self._games(), self._deal_rngs, self._legal
-        orders = task, self._skip_forced, self._autoreset, actions
+        orders = task, self._skip_forced, self._autoreset and not self._starts, actions
         run_in_parts(stepping.advance, self._size, self._threads, *games, *orders, *out)
+        if self._starts and self._autoreset and out.done.any():
+            self._start_games(self._starts, np.flatnonzero(out.done), out)
         return out
 
-    def reset(self, seed: int | None = None) -> BatchStep:
-        """Deal every game. Without a seed, the generators go on from where they are."""
+    def _start_games(self, starts: Starts, games: NDArray[np.int64], out: BatchStep) -> None:
+        """Write only what `out` says of the new games. If `starts` fails, all need a reset."""
+        states, self._states, placer = self._games(), None, Placer(starts)
+        while len(games):
+            placer.place(states, self._deal_rngs, games)
+            begun, legal = states[games], self._legal[games]
+            new = BatchStep(*(field[games] for field in out))
+            orders = stepping.BEGIN, self._skip_forced, False, _NO_ACTIONS
+            stepping.advance(0, len(games), begun, self._deal_rngs, legal, *orders, *new)
+            states[games], self._legal[games] = begun, legal
+            out.observation[games], out.action_mask[games], out.player[games] = new[:3]
+            games = games[new.done]
+        self._states = states
+
+    def _reset_to(self, starts: Starts, seed: int | None) -> BatchStep:
+        before, out = vars(self).copy(), self._allocate()
+        out.returns[:], out.done[:] = 0, False
+        self._states = np.tile(blank_state(self._rules), (self._size, 1))
+        self._legal = self._legal.copy()
+        try:
+            if seed is not None or not self._seeded:
+                self._seed(seed)
+            self._deal_rngs = self._deal_rngs.copy()
+            self._start_games(starts, np.arange(self._size), out)
+        except InputError:
+            vars(self).update(before)
+            raise
+        return out
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> BatchStep:
+        """Start every game. Without a seed, the generators go on from where they are.
+
+        `options` may have a `position` for all games, or their `cards` and `dealer`.
+        """
+        if starts := self._starts_of_reset(deal_options(options)):
+            return self._reset_to(starts, seed)
         if seed is not None or not self._seeded:
             self._seed(seed)
         if self._states is None:
@@ -215,6 +264,7 @@ class Batch(CheckedAttributes):
             skip_forced=self._skip_forced,
             autoreset=self._autoreset if autoreset is None else autoreset,
         )
+        batch._starts = self._starts
         batch._start_from(states, int(random_word(self._choice_rngs[0])) if seed is None else seed)
         return batch
 

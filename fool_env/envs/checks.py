@@ -17,7 +17,7 @@ from fool_env.refusals import refusal
 from fool_env.rules import FIELDS, Rules
 
 MAX_GAMES = 2**22
-_DEAL_OPTIONS = ("cards", "dealer")
+_DEAL_OPTIONS = ("cards", "dealer", "position")
 
 
 def not_started() -> ResetNeeded:
@@ -31,15 +31,18 @@ def deal_options(options: Any) -> dict[str, Any]:
     if not isinstance(options, Mapping):
         raise InputError(f"the options of reset must be a dict, not {shown(options)}")
     for key in options.keys() - _DEAL_OPTIONS:
-        if key == "opponents":
-            raise InputError("opponents is no option of reset: assign env.unwrapped.opponents")
+        if key in ("opponents", "starts"):
+            raise InputError(f"{key} is no option of reset: assign env.unwrapped.{key}")
         if key in (*FIELDS, "seat"):
             raise InputError(f"{key} is set when the environment is made, not by reset")
         if isinstance(key, str) and (near := difflib.get_close_matches(key, _DEAL_OPTIONS, 1, 0.7)):
             raise InputError(f"unknown option of reset {shown(key)}; did you mean {near[0]!r}?")
-        known = " and ".join(_DEAL_OPTIONS)
+        known = ", ".join(_DEAL_OPTIONS)
         warnings.warn(f"reset ignores the option {shown(key)}; it takes {known}", stacklevel=3)
-    return {key: options[key] for key in _DEAL_OPTIONS if options.get(key) is not None}
+    given = {key: options[key] for key in _DEAL_OPTIONS if options.get(key) is not None}
+    if "position" in given and len(given) > 1:
+        raise InputError(f"give reset a position or {min(given)}, not both")
+    return given
 
 
 def checked_seat(seat: Any, rules: Rules) -> int:

@@ -28,6 +28,7 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         render_mode: "ansi", "human" or "rgb_array".
         dtype: Of the observations and the state: "int8" or "float32".
         max_cycles: Truncate a game after this many steps.
+        starts: Positions or games to start from, or a function of a NumPy generator that gives one.
         rules: The fields of `Rules`, such as `players=3`.
     """
 
@@ -41,12 +42,14 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         render_mode: str | None = None,
         dtype: DTypeLike = "int8",
         max_cycles: int | None = None,
+        starts: Any = None,
         **rules: Any,
     ) -> None:
         self._turns = turns = raw_env(memory=memory, render_mode=render_mode, dtype=dtype, **rules)
         self._forfeiting = IllegalActionLoses(turns)
         self._steps = 0
         self.max_cycles = max_cycles
+        self.starts = starts
         self.metadata = turns.metadata | {"is_parallelizable": True}
         self.possible_agents = turns.possible_agents
         self.agents = []
@@ -71,6 +74,15 @@ class parallel_env(CheckedAttributes, ParallelEnv):
     @max_cycles.setter
     def max_cycles(self, cycles: int | None) -> None:
         self._max_cycles = checked_cycles(cycles)
+
+    @property
+    def starts(self) -> Any:
+        """As they were given. New ones count from the next game on."""
+        return self._turns.starts
+
+    @starts.setter
+    def starts(self, starts: Any) -> None:
+        self._turns.starts = starts
 
     @property
     def render_mode(self) -> str | None:

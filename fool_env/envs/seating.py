@@ -22,9 +22,13 @@ OPPONENT = 1  # in the roster, as is the pool from which the next one is drawn
 FIRST_OF_POOL = 2
 POOL_SIZE = 3
 TURNS = 4  # how often the learner has been asked to move in this game
-WAITING = 5  # for Python: to ask an opponent that lives there, or to refuse a compiled one's answer
+WAITING = 5  # for Python, or 0
 ANSWER = 6  # a compiled opponent's last
 SEATING_SIZE = 7
+
+# What a game waits for.
+FOR_OPPONENT = 1  # to ask one that lives in Python, or to refuse a compiled one's answer
+FOR_START = 2
 
 # Orders for a game, in place of an action.
 DEAL, RESUME, IDLE = -1, -2, -3
@@ -42,11 +46,22 @@ def draw_seating(rng: Rng, players: int, seat: int, opponents: int) -> tuple[int
 
 
 @inline
-def _deal(state: State, rngs: Rng, seating: Ints, seat: int) -> None:
-    deal(state, rngs, NOBODY)
+def _sit_down(state: State, rngs: Rng, seating: Ints, seat: int) -> None:
     seating[SEAT], drawn = draw_seating(rngs, state[PLAYERS], seat, seating[POOL_SIZE])
     seating[OPPONENT] = seating[FIRST_OF_POOL] + drawn
     seating[TURNS] = 0
+
+
+@kernel
+def seat_learners(
+    states: State, rngs: Rng, seatings: Ints, games: Ints, are_positions: Flags, fixed_seat: int
+) -> None:
+    """In these games, which Python has started. A position is put to the seat that is to act."""
+    for index in range(len(games)):
+        game, seat = games[index], fixed_seat
+        if are_positions[index] and seat == NOBODY:
+            seat = states[game, PLAYER]
+        _sit_down(states[game], rngs[game], seatings[game], seat)
 
 
 @inline
@@ -83,7 +98,7 @@ def advance_games(
     stop: int,
     moves: int,
     games: tuple[State, Rng, Ints, Handle],
-    settings: tuple[int, bool, bool, int, int],
+    settings: tuple[int, bool, bool, int, int, bool],
     orders: Ints,
     out: tuple[Bytes, Bytes, NDArray[np.float64], Flags, Bytes, Bytes, Ints],
 ) -> int:
@@ -92,7 +107,7 @@ def advance_games(
     After so many `moves`, return the game from which another call must go on. Else return `stop`.
     """
     states, rngs, seatings, handles = games
-    fixed_seat, skip_forced, same_step, step_limit, quiet_limit = settings
+    fixed_seat, skip_forced, same_step, step_limit, quiet_limit, has_starts = settings
     observations, masks, rewards, endings, final_observations, final_masks, final_seats = out
     for game in range(start, stop):
         state, seating, order = states[game], seatings[game], orders[game]
@@ -102,7 +117,11 @@ def advance_games(
         forfeit = order >= 0 and not play_if_legal(state, order)
         while True:
             if needs_deal:
-                _deal(state, rngs[game], seating, fixed_seat)
+                if has_starts:
+                    break
+                deal(state, rngs[game], NOBODY)
+                _sit_down(state, rngs[game], seating, fixed_seat)
+                needs_deal = False
             seat, opponent = seating[SEAT], handles[seating[OPPONENT]]
             if not forfeit:
                 rng = rngs[game, 1:]
@@ -131,8 +150,12 @@ def advance_games(
                     final_masks[game] = 0
                 final_seats[game] = seat
             needs_deal, forfeit = True, False
-        seating[WAITING] = waiting
-        if not waiting:
+        if needs_deal:
+            seating[WAITING] = FOR_START
+        elif waiting:
+            seating[WAITING] = FOR_OPPONENT
+        else:
+            seating[WAITING] = 0
             seating[TURNS] += 1
             write_both(state, seat, observations[game], masks[game])
             if stopped:

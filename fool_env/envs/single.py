@@ -1,5 +1,6 @@
 """The Gymnasium environment: one seat against opponents."""
 
+from itertools import count
 from typing import Any
 
 import gymnasium
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
-from fool_env.engine.state import QUIET_BOUTS
+from fool_env.engine.state import NOBODY, PLAYER, QUIET_BOUTS
 from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.checks import checked_seat, deal_options, not_started
 from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
@@ -17,8 +18,9 @@ from fool_env.envs.opponents import Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
-from fool_env.errors import IllegalAction, InputError, switch
-from fool_env.game import Game, dealt_state, game_at
+from fool_env.envs.starts import Started, Starts
+from fool_env.errors import IllegalAction, switch
+from fool_env.game import Game
 from fool_env.observation import observation_slices, observe
 from fool_env.roster import Roster
 from fool_env.rules import Rules, rules_from
@@ -33,11 +35,11 @@ OPTIONS = (
     "render_mode",
     "dtype",
     "mask_in_observation",
+    "starts",
 )
-ENDS_TOO_SOON = "with these cards the game ends before the learner has a move"
 
 
-class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
+class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     """`fool_env:RoundFool-v1` and, with int8, v0. See docs/environments.md for its arguments."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -54,6 +56,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
         render_mode: str | None = None,
         dtype: DTypeLike = "int8",
         mask_in_observation: bool = False,
+        starts: Any = None,
         **rules: Any,
     ) -> None:
         self._rules = rules_from(rules, OPTIONS)
@@ -65,6 +68,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
         self._with_mask = switch("mask_in_observation", mask_in_observation)
         self._quiet_limit = quiet_bout_limit(self.rules)
         self.opponents = opponents
+        self.starts = starts
         self.render_mode = render_mode
         self.observation_slices = observation_slices(self.rules, memory)
         box = observation_box(self.rules, memory, self._dtype)
@@ -110,21 +114,21 @@ class RoundFoolEnv(CheckedAttributes, Rendered, gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        given = deal_options(options)
+        starts = self._starts_of_reset(deal_options(options)) or Starts(self.rules)
         if seed is not None or self._rngs is None:
             rngs = streams([seed_word(seed)], 2)[0]
         else:
             rngs = self._rngs.copy()
-        while True:
-            game = game_at(self.rules, dealt_state(self.rules, rngs, **given))
-            seat, drawn = draw_seating(
-                rngs, self.rules.players, self._fixed_seat, len(self._roster.players)
-            )
+        for dropped in count():
+            starts.check_dropped(dropped)
+            game, is_position = starts.next_game(rngs)
+            seat = self._fixed_seat
+            if is_position and seat == NOBODY:
+                seat = game._state.item(PLAYER)
+            seat, drawn = draw_seating(rngs, self.rules.players, seat, len(self._roster.players))
             opponent = self._roster, drawn
             if self._move_others(game, seat, opponent, rngs):
                 break
-            if "cards" in given:
-                raise InputError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
         self._rngs, self._game, self._seat, self._opponent = rngs, game, seat, opponent
         self._playing = True

@@ -16,7 +16,7 @@ from fool_env.observation import Bytes, write_observation
 Ints = NDArray[np.int64]
 
 # What `advance` does before it observes.
-DEAL, STEP, STAY = range(3)
+DEAL, STEP, STAY, BEGIN = range(4)  # BEGIN plays the forced moves of a given start.
 
 ANY_ACTION = -1
 """In place of the legal actions of a game that stays finished."""
@@ -61,8 +61,8 @@ def advance(
         state = states[game]
         if task == STEP and not is_over(state):
             play(state, actions[game])
-            if skip_forced:
-                _play_forced(state)
+        if skip_forced and (task == STEP or task == BEGIN):
+            _play_forced(state)
         ended = done[game] = task != DEAL and is_over(state)
         if ended:
             for seat in range(returns.shape[1]):

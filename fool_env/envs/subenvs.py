@@ -32,7 +32,8 @@ class SubEnvs:
         """The results of a method, or the values of any other member."""
         if name in _METHODS:
             return getattr(self, name)(*args, **kwargs)
-        if name not in ("opponents", "game") and callable(getattr(self._envs, name, None)):
+        is_value = name in ("opponents", "starts", "game")
+        if not is_value and callable(getattr(self._envs, name, None)):
             raise InputError(f"the games cannot {name} one by one: call the vector's own {name}")
         if args or kwargs:
             raise InputError(f"{name} is no method of a game, and takes no arguments")

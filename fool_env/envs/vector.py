@@ -31,34 +31,33 @@ from fool_env.envs.seating import (
     ENDINGS,
     ENDLESS,
     FIRST_OF_POOL,
+    FOR_OPPONENT,
     IDLE,
     ILLEGAL,
     OPPONENT,
-    POOL_SIZE,
     RESUME,
     SEAT,
     SEATING_SIZE,
     TERMINATED,
     TRUNCATED,
-    TURNS,
     WAITING,
     Flags,
     Ints,
     advance_games,
-    draw_seating,
     make_orders,
+    seat_learners,
     write_masks,
 )
-from fool_env.envs.single import ENDS_TOO_SOON, OPTIONS
+from fool_env.envs.single import OPTIONS
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
+from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.subenvs import SubEnvs
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
-from fool_env.game import View, dealt_state
+from fool_env.game import View
 from fool_env.observation import Bytes, observation_slices
 from fool_env.rules import Rules, blank_state, rules_from
 from fool_env.seeds import new_rng, seed_word, streams
-from fool_env.setups import checked_deck
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 _NO_LIMIT = 2**62
@@ -103,7 +102,7 @@ def _with_presence(values: dict[str, Any], present: Flags) -> dict[str, Any]:
     return values | {f"_{key}": present.copy() for key in values}
 
 
-class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
+class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     """Equal, step for step, to `SyncVectorEnv` over `RoundFoolEnv`, whose arguments it takes."""
 
     metadata = {  # noqa: RUF012
@@ -128,6 +127,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         dtype: DTypeLike = "int8",
         max_episode_steps: int | None = None,
         mask_in_observation: bool = False,
+        starts: Any = None,
         **rules: Any,
     ) -> None:
         self._rules = rules_from(
@@ -145,6 +145,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         self._step_limit = _step_limit(max_episode_steps)
         self._quiet_limit = quiet_bout_limit(self.rules)
         self.render_mode = render_mode
+        self.starts = starts
         self.observation_slices = observation_slices(self.rules, memory)
         box = observation_box(self.rules, memory, self._dtype)
         self.single_observation_space = space_with_mask(box) if self._with_mask else box
@@ -237,41 +238,20 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
     ) -> tuple[Any, dict[str, Any]]:
         if isinstance(options, Mapping) and "reset_mask" in options:
             raise InputError("reset_mask is not supported: finished games reset themselves")
-        given, seeds = deal_options(options), self._seed_of_each(seed)
-        rngs = self._generators(seeds)
-        if given:
-            out = self._reset_to(given, rngs)
-        else:
-            self._rngs = rngs
-            out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT)
+        starts, seeds = self._starts_of_reset(deal_options(options)), self._seed_of_each(seed)
+        before = vars(self).copy()
+        if starts:  # They may be refused once some games have begun.
+            self._states, self._seatings = self._states.copy(), self._seatings.copy()
+        self._rngs = self._generators(seeds)
+        try:
+            out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT, starts)
+        except InputError:
+            if starts:
+                vars(self).update(before)
+            raise
         self._remember(seeds)
         info = self._info(out.masks, self._seatings[:, SEAT], out.endings[ILLEGAL])
         return self._observations(out), info
-
-    def _reset_to(self, given: dict[str, Any], rngs: NDArray[np.uint64]) -> _Outcome:
-        """Deal in Python, which knows hand-given cards and dealers."""
-        if "cards" in given:
-            given["cards"] = checked_deck(self.rules, given["cards"])
-        dealt_state(self.rules, rngs[0].copy(), **given)  # Refuse before anything changes.
-        before = vars(self) | {"_states": self._states.copy(), "_seatings": self._seatings.copy()}
-        self._rngs, self._playing, out = rngs, False, self._allocate(same_step=False)
-        todo = np.ones(self.num_envs, np.bool_)
-        while todo.any():
-            for game in np.flatnonzero(todo):
-                self._states[game] = dealt_state(self.rules, rngs[game], **given)
-                seating = self._seatings[game]
-                seating[SEAT], drawn = draw_seating(
-                    rngs[game], self.rules.players, self._fixed_seat, seating[POOL_SIZE]
-                )
-                seating[OPPONENT] = seating[FIRST_OF_POOL] + drawn
-                seating[TURNS] = 1  # Else the kernel would deal again by itself.
-            out.endings[:] = False
-            todo = self._advance(np.where(todo, RESUME, IDLE), False, _NO_LIMIT, out).ended()
-            if todo.any() and "cards" in given:
-                vars(self).update(before)
-                raise InputError(ENDS_TOO_SOON)
-        self._seatings[:, TURNS] = 1
-        return out
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
         if not self._playing:
@@ -281,7 +261,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         refused = make_orders(actions, self._ended, self._strict, self._states, orders)
         if refused >= 0:
             refuse(refused, actions, self._states, self.rules)
-        out = self._advance(orders, self._same_step, self._step_limit)
+        out = self._advance(orders, self._same_step, self._step_limit, self._starts)
         if np.count_nonzero(out.endings[ENDLESS]):
             warn_of_endless_game()
         seats, illegal = self._seatings[:, SEAT], out.endings[ILLEGAL]
@@ -317,26 +297,41 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, VectorEnv):
         )
 
     def _advance(
-        self, orders: Ints, same_step: bool, step_limit: int, out: _Outcome | None = None
+        self, orders: Ints, same_step: bool, step_limit: int, starts: Starts | None
     ) -> _Outcome:
-        out = out or self._allocate(same_step)
-        settings = self._fixed_seat, self._skip_forced, same_step, step_limit, self._quiet_limit
+        out, limits = self._allocate(same_step), (step_limit, self._quiet_limit)
+        settings = self._fixed_seat, self._skip_forced, same_step, *limits, starts is not None
+        placer = Placer(starts) if starts else None
         self._playing = False  # If an opponent raises, or after Ctrl-C, the games need a reset.
         while True:
             games = self._states, self._rngs, self._seatings, self._lineup.roster.handles
             arguments = games, settings, orders, tuple(out)
             self._pace.run(advance_games, self.num_envs, self._threads, *arguments)
-            if not np.count_nonzero(self._seatings[:, WAITING]):
+            waiting = self._seatings[:, WAITING]
+            if not np.count_nonzero(waiting):
                 break
-            orders = self._ask_python_opponents()
+            if placer and FOR_OPPONENT not in waiting:
+                orders = self._start_games(placer, np.flatnonzero(waiting))
+            else:
+                orders = self._ask_python_opponents()
         if not same_step:
             self._ended, self._stopped = out.ended(), out.stopped()
         self._playing = True
         return out
 
+    def _start_games(self, placer: Placer, games: Ints) -> Ints:
+        are_positions = placer.place(self._states, self._rngs, games)
+        seat_learners(
+            self._states, self._rngs, self._seatings, games, are_positions, self._fixed_seat
+        )
+        orders = np.full(self.num_envs, IDLE)
+        orders[games] = RESUME
+        return orders
+
     def _ask_python_opponents(self) -> Ints:
         orders, roster = np.full(self.num_envs, IDLE), self._lineup.roster
-        opponents = np.where(self._seatings[:, WAITING], self._seatings[:, OPPONENT], -1)
+        asked = self._seatings[:, WAITING] == FOR_OPPONENT
+        opponents = np.where(asked, self._seatings[:, OPPONENT], -1)
         for opponent in np.unique(opponents[opponents >= 0]):
             games = np.flatnonzero(opponents == opponent)
             if roster.handles[opponent, 0]:  # It waits only because its answer was illegal.

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormali
 
 import agents
 from agents.training import CardPolicy
-from fool_env import InputError, Rules
+from fool_env import Game, InputError, Rules
 from tests.engine.support import shuffled
 from tests.envs.support import ID, frozen
 
@@ -97,6 +97,19 @@ def test_set_attr_changes_the_opponents_of_all_games_or_of_some():
         assert frozen(envs.venv.step(actions)[:3]) == frozen(fresh.step(actions)[:3])
     envs.set_attr("opponents", ["greedy", "heuristic"], indices=-1)
     assert envs.get_attr("opponents") == ["random", "random", ("greedy", "heuristic")]
+
+
+def test_with_starts_it_equals_a_dummy_vec_env():
+    short, other = "6S 6H AD / 7S KD trump=D attacker=0", "7S 8S / 9S 6H trump=C attacker=1"
+    options = {"starts": [short, other, None]}
+    envs = agents.make_sb3_env(4, **options)
+    theirs = story(DummyVecEnv([lambda: Monitor(gymnasium.make(ID, **options))] * 4))
+    assert frozen(story(envs)) == frozen(theirs)
+    envs.set_attr("starts", [other])
+    envs.set_options({"position": short})
+    for expected in (short, other):
+        envs.reset()
+        assert {game.key() for game in envs.get_attr("game")} == {Game.parse_position(expected).key()}
 
 
 def test_a_list_of_equal_options_is_taken():
