@@ -193,10 +193,10 @@ class Batch(CheckedAttributes, Started):
         states, self._states, placer = self._games(), None, Placer(starts)
         while len(games):
             placer.place(states, self._deal_rngs, games)
-            begun, legal = states[games], self._legal[games]
-            new = BatchStep(*(field[games] for field in out))
+            begun, rngs, legal = states[games], self._deal_rngs[games], self._legal[games]
+            new = BatchStep._make(field[games] for field in out)
             orders = stepping.BEGIN, self._skip_forced, False, _NO_ACTIONS
-            stepping.advance(0, len(games), begun, self._deal_rngs, legal, *orders, *new)
+            run_in_parts(stepping.advance, len(games), 1, begun, rngs, legal, *orders, *new)
             states[games], self._legal[games] = begun, legal
             out.observation[games], out.action_mask[games], out.player[games] = new[:3]
             games = games[new.done]

@@ -52,7 +52,7 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         self.starts = starts
         self.metadata = turns.metadata | {"is_parallelizable": True}
         self.possible_agents = turns.possible_agents
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = turns.observation_spaces
         self.action_spaces = turns.action_spaces
         self.observation_slices = turns.observation_slices

@@ -61,7 +61,9 @@ def advance(
         state = states[game]
         if task == STEP and not is_over(state):
             play(state, actions[game])
-        if skip_forced and (task == STEP or task == BEGIN):
+            if skip_forced:
+                _play_forced(state)
+        elif task == BEGIN and skip_forced:
             _play_forced(state)
         ended = done[game] = task != DEAL and is_over(state)
         if ended:

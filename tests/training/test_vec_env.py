@@ -109,7 +109,9 @@ def test_with_starts_it_equals_a_dummy_vec_env():
     envs.set_options({"position": short})
     for expected in (short, other):
         envs.reset()
-        assert {game.key() for game in envs.get_attr("game")} == {Game.parse_position(expected).key()}
+        assert {game.key() for game in envs.get_attr("game")} == {
+            Game.parse_position(expected).key()
+        }
 
 
 def test_a_list_of_equal_options_is_taken():
