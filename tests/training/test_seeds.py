@@ -63,6 +63,7 @@ def test_a_killed_worker_loses_no_run_and_changes_no_weight(tmp_path):
             return super().forward(observations, masks)
 
     options = {"network": Local, "opponents": "self", "seeds": 2, "checkpoint_seconds": 0}
+    options["starts"] = lambda rng: rng.choice(["6S 6H AD / 7S KD trump=D attacker=0", None])
     shared, here = train(workers=2, keep_checkpoints=True, **options), train(**options)
     assert marker.exists()
     np.testing.assert_equal(list(map(weights, shared)), list(map(weights, here)))
