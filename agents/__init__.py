@@ -2,8 +2,9 @@
 
 from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
+from agents.arena.datasets import dataset
 from agents.players.function import from_function, from_model
-from agents.solver import action_values, solve
+from agents.solver import action_values, solve, solve_many
 from agents.training import make_sb3_env, save_model
 from agents.training.api import train
 from agents.widget import play_widget, replay_widget
@@ -14,6 +15,7 @@ __all__ = [
     "action_values",
     "analyse",
     "compare",
+    "dataset",
     "from_function",
     "from_model",
     "make",
@@ -23,5 +25,6 @@ __all__ = [
     "replay_widget",
     "save_model",
     "solve",
+    "solve_many",
     "train",
 ]

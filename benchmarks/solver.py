@@ -5,8 +5,10 @@
 
 import argparse
 import time
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count, islice, product
+from typing import Any
 
 import numpy as np
 
@@ -64,10 +66,35 @@ def _first_bouts(games: int) -> None:
         print(f"  against {name}: " + ", ".join(f"{values.count(v)} {words[v]}" for v in words))
 
 
+def _in_bulk(games: int, threads: int) -> None:
+    result = agents.compare(["ppo"], against="heuristic", deals=games // 2, seed=_FIRST_SEED)
+    positions = [game for seed in range(games) for game in _bouts(_FIRST_SEED + seed)]
+    small = [game for game in positions if sum(game.hand_sizes) <= _BANDS[1][1]]
+    calls: dict[str, Callable[..., Any]] = {
+        "solve_many, up to 16 cards": partial(agents.solve_many, small * 10),
+        "the same, each action": partial(agents.solve_many, small * 3, each_action=True),
+        "solve_many, all sizes": partial(agents.solve_many, positions),
+        "dataset": lambda **options: agents.dataset(result, **options)["values"],
+    }
+    print(f"\n{'':<28}{'nodes':>8}{'threads':>9}{'known':>8}{'a second':>12}{'a CPU second':>14}")
+    agents.dataset("greedy", games=1)  # Compile.
+    for (label, call), nodes, count_of_threads in product(
+        calls.items(), (1000, 10_000), sorted({1, threads})
+    ):
+        wall, cpu = time.perf_counter(), time.process_time()
+        values = call(nodes=nodes, threads=count_of_threads)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        known = np.isfinite(values).reshape(len(values), -1).any(axis=1).mean()
+        rates = f"{len(values) / wall:>12,.0f}{len(values) / cpu:>14,.0f}"
+        print(f"{label:<28}{nodes:>8,}{count_of_threads:>9}{known:>8.0%}{rates}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=600, help="for positions of up to 24 cards")
     parser.add_argument("--first-bouts", type=int, default=90)
+    parser.add_argument("--bulk-games", type=int, default=300, help="for solve_many and dataset")
+    parser.add_argument("--threads", type=int, default=2)
     arguments = parser.parse_args()
     agents.solve(Game.from_position(Rules(), [["6S", "7S"], ["8S"]], "D", 0))  # Compile.
     print(f"{'cards, limit':<16}{'positions':>10}{'solved':>9}{'median ms':>12}{'90% ms':>12}")
@@ -75,6 +102,8 @@ def main() -> None:
         _small_positions(arguments.games)
     if arguments.first_bouts:
         _first_bouts(arguments.first_bouts)
+    if arguments.bulk_games:
+        _in_bulk(arguments.bulk_games, arguments.threads)
 
 
 if __name__ == "__main__":

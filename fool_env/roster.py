@@ -23,9 +23,15 @@ from fool_env.sources import is_ours
 
 
 @kernel
-def _observe_movers(states: State, observations: Bytes, masks: Bytes) -> None:
+def observe_movers(states: State, observations: Bytes, masks: Bytes) -> None:
     for game in range(len(states)):
         write_both(states[game], states[game, PLAYER], observations[game], masks[game])
+
+
+def _are_legal_ids(states: State, actions: NDArray[Any]) -> bool:
+    if actions.dtype.kind not in "iu" or ((actions < 0) | (actions >= ACTIONS)).any():
+        return False
+    return bool(((states[:, LEGAL] >> actions.astype(np.int64)) & 1).all())
 
 
 def is_compiled(player: Any) -> bool:
@@ -69,14 +75,17 @@ class Roster:
         size = observation_length(self.rules.players, getattr(player, "memory", True) is not False)
         observations = np.empty((len(states), size), np.int8)
         masks = np.empty((len(states), ACTIONS), np.int8)
-        _observe_movers(states, observations, masks)
-        # As objects, so that a ragged or mixed list gets our message.
-        actions = np.asarray(player.act_batch(observations, masks.view(np.bool_)), object)
+        observe_movers(states, observations, masks)
+        answer = player.act_batch(observations, masks.view(np.bool_))
+        # A list becomes objects, so that a ragged or mixed one gets our message.
+        actions = np.asarray(answer, None if hasattr(answer, "dtype") else object)
         if actions.shape != (len(states),):
             raise IllegalAction(
                 f"act_batch of {type(player).__name__} must return {len(states)} actions, "
                 f"not an array of shape {actions.shape}"
             )
+        if _are_legal_ids(states, actions):
+            return actions.astype(np.int64)
         pairs = zip(states, actions.tolist(), strict=True)
         return np.array([self.checked(index, state, action) for state, action in pairs])
 

@@ -15,7 +15,7 @@ import agents
 from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import proof
 from agents.solver.ordering import INPUTS, UNITS, describe, lead_prospects
-from agents.solver.prover import ORDERING_FILE, Prover, Question, ordering
+from agents.solver.prover import ORDERING_FILE, Budget, Prover, ordering
 from agents.solver.table import canonical
 from fool_env import Game, Rules
 from fool_env.cards import card_names
@@ -43,15 +43,14 @@ def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[flo
     inputs, top = np.empty(INPUTS, np.float32), held_ranks(attacker | defender).bit_length() - 1
     describe(attacker, defender, top, inputs)
     hands = card_names(attacker, 0), card_names(defender, 0)
-    prover = Prover(nodes=_NODES)
-    question = Question(state_of(Game.from_position(Rules(deck=52), hands, "S", 0)))
-    prover.settle([question])
-    if question.value is not None:
-        yield [*inputs, question.value * (1 - np.log1p(prover.nodes) / _LOG_NODES_OF_A_TOSS_UP)]
+    prover = Prover(Budget(nodes=_NODES))
+    found = prover.settle(state_of(Game.from_position(Rules(deck=52), hands, "S", 0))[None])
+    if not np.isnan(value := found.values.item()):
+        yield [*inputs, value * (1 - np.log1p(found.nodes.item()) / _LOG_NODES_OF_A_TOSS_UP)]
         return
     guess = _UNSOLVED_DISCOUNT * np.tanh(_best_guess(attacker, defender, top))
     yield [*inputs, np.clip(guess, -_UNSOLVED_MOST, _UNSOLVED_MOST)]
-    for frame in prover._frames[1 : prover._task[proof.DEPTH] + 1].tolist() if depth else ():
+    for frame in prover.frames[1 : prover.task[proof.DEPTH] + 1].tolist() if depth else ():
         if not frame[proof.PENDING]:
             yield from _examples(frame[proof.ATTACKER], frame[proof.DEFENDER], depth - 1)
 

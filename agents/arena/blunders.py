@@ -3,38 +3,31 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, dealt_game, scored
+from agents.arena.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, replayed, scored
 from agents.arena.plan import Plan
 from agents.arena.settings import Blunders
-from agents.solver import action_values, cards_in_play, why_unsolvable
-from fool_env.game import Game
+from agents.solver.prover import Budget, settle_all
+from agents.solver.reach import are_solvable, cards_in_each
+from fool_env.engine.state import LEGAL, PLAYER, State
 
 
-def _verdict(game: Game, action: int, budget: Blunders) -> int:
-    values = action_values(game, seconds=budget.seconds, nodes=budget.nodes)
-    known = [value for value in values.values() if value is not None]
-    if len(known) < len(values):
-        return UNSOLVED
-    if min(known) == max(known):
-        return NO_MATTER
-    return SOUND if values[action] == max(known) else BLUNDER
+def _verdicts(states: State, actions: NDArray[np.uint8], settings: Blunders) -> NDArray[np.int64]:
+    values = settle_all(states, Budget(settings.seconds, settings.nodes), each_action=True).values
+    best, worst = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    is_unsolved = np.isfinite(values).sum(axis=1) < np.bitwise_count(states[:, LEGAL])
+    is_sound = values[np.arange(len(values)), actions] == best
+    return np.select([is_unsolved, best == worst, is_sound], [UNSOLVED, NO_MATTER, SOUND], BLUNDER)
 
 
 def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
     """A row for each decision that has an exact value. An opponent's copies are not judged."""
     assert plan.blunders
-    games, rows = scored(plan, played), []
-    entrants = range(len(plan.entrants) - plan.against)
-    for index, lineup in enumerate(games.lineups.tolist()):
-        number = played.deals.start * plan.games_per_deal + index
-        game = dealt_game(plan, number, int(games.dealers[index]))
-        for action in games.moves_of(index):
-            seat = game.current_player
-            is_decision = lineup[seat] in entrants and len(game.legal_actions()) > 1
-            if is_decision and not why_unsolvable(game):
-                cards = cards_in_play(game)
-                tried = cards <= plan.blunders.max_cards
-                verdict = _verdict(game, action, plan.blunders) if tried else UNSOLVED
-                rows.append((number, seat, cards, verdict))
-            game.step(action)
-    return np.array(rows, np.int32).reshape(-1, 4)
+    games, states = scored(plan, played), replayed(plan, played.deals, played.moves)
+    game, seat = games.game_of_each_move, states[:, PLAYER]
+    is_entrant = games.lineups[game, seat] < len(plan.entrants) - plan.against
+    is_decision = is_entrant & (np.bitwise_count(states[:, LEGAL]) > 1) & are_solvable(states)
+    cards, verdicts = cards_in_each(states), np.full(len(states), UNSOLVED)
+    tried = is_decision & (cards <= plan.blunders.max_cards)
+    verdicts[tried] = _verdicts(states[tried], played.moves[tried], plan.blunders)
+    number = played.deals.start * plan.games_per_deal + game
+    return np.stack([number, seat, cards, verdicts], axis=1)[is_decision].astype(np.int32)

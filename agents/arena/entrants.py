@@ -38,6 +38,11 @@ def checked_name(name: Any) -> str:
     return name
 
 
+def name_of(spec: Any) -> str:
+    name = _text(spec) or getattr(spec, "name", None)
+    return name if isinstance(name, str) else type(spec).__name__
+
+
 def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
     """By name, with the opponent last. A name that comes again gets a number."""
     if isinstance(entrants, str) or not isinstance(entrants, Iterable):
@@ -48,9 +53,7 @@ def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
     def add(name: Any, spec: Any) -> None:
         if len(specs) == MAX_ENTRANTS:
             raise InputError(f"a run has at most {MAX_ENTRANTS} entrants")
-        if name is None:
-            name = _text(spec) or getattr(spec, "name", None)
-            name = name if isinstance(name, str) else type(spec).__name__
+        name = name_of(spec) if name is None else name
         names = (checked_name(name), *(f"{name} #{n}" for n in range(2, MAX_ENTRANTS + 2)))
         specs[next(free for free in names if free not in specs)] = spec
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.kernels import Ints, Small, score_games
+from agents.arena.kernels import Ints, Small, replay_games, score_games
 from agents.arena.plan import Plan
 from fool_env.engine.dealing import deal
-from fool_env.engine.state import DECIDED
+from fool_env.engine.state import DECIDED, STATE_SIZE, State
 from fool_env.errors import InputError
 from fool_env.game import Game, game_at
 from fool_env.rules import blank_state
@@ -53,6 +53,10 @@ class Games:
     def offsets(self) -> Ints:
         """Where each game's moves start, and where the last one's end."""
         return np.concatenate([[0], self.steps.sum(axis=1).cumsum()])
+
+    @property
+    def game_of_each_move(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
     @cached_property
     def _losers(self) -> NDArray[np.bool_]:
@@ -98,6 +102,13 @@ def scored(plan: Plan, played: Played) -> Games:
         raise InputError("the moves do not fit the deals")
     lineups = np.repeat(plan.lineups(played.deals), plan.series, axis=0)
     return Games(lineups, *out, played.seconds, played.moves, played.judged)
+
+
+def replayed(plan: Plan, deals: range, moves: NDArray[np.uint8]) -> State:
+    """The state before each move of these scored deals."""
+    states = np.empty((len(moves), STATE_SIZE), np.int64)
+    replay_games(blank_state(plan.rules), plan.packs(deals), plan.series, moves, states)
+    return states
 
 
 def dealt_game(plan: Plan, number: int, dealer: int) -> Game:

@@ -19,6 +19,7 @@ from fool_env.engine.state import (
     PLAYER,
     PLAYERS,
     State,
+    copy_state,
     is_over,
 )
 
@@ -117,3 +118,17 @@ def score_games(
         for seat in range(state[PLAYERS]):
             at_end[game, seat] = count(state[HANDS + seat])
     return used == len(moves)
+
+
+@kernel
+def replay_games(
+    state: State, packs: Rng, series: int, moves: NDArray[np.uint8], before: State
+) -> None:
+    """Write the state before each move. The moves have passed `score_games`."""
+    used = 0
+    for game in range(len(packs) * series):
+        deal(state, packs[game // series :], next_dealer(state) if game % series else NOBODY)
+        while not is_over(state):
+            copy_state(state, before[used])
+            play(state, int(moves[used]))
+            used += 1

@@ -44,7 +44,9 @@ class Plan:
             alone = np.eye(seats, dtype=np.bool_)
             each = [np.where(alone, entrant, entrants - 1) for entrant in range(entrants - 1)]
             return np.concatenate(each).astype(np.int8)
-        return np.array(list(permutations(range(entrants), 2)), np.int8) if seats == 2 else None
+        if seats == 2 and entrants > 1:
+            return np.array(list(permutations(range(entrants), 2)), np.int8)
+        return None
 
     @property
     def tables(self) -> int:

@@ -10,7 +10,8 @@ from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
 from agents.search.race import Race
 from agents.solver import cards_in_play, why_unsolvable
-from agents.solver.prover import Prover, Question
+from agents.solver.claims import NO_ACTION
+from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
 from fool_env.errors import InputError, positive_number, whole_number
 from fool_env.game import View
@@ -61,12 +62,12 @@ class Search:
             return Race(view, models, self._rng, simulations=self._simulations)
         return Race(view, models, self._rng, seconds=self._seconds - spent)
 
-    def _prover(self, view: View) -> Prover:
+    def _solvers_budget(self, view: View) -> Budget:
         few = cards_in_play(view) <= _FEW_CARDS
         if self._simulations:
             nodes = self._simulations * _NODES_A_SIMULATION
-            return Prover(nodes=max(nodes, _LEAST_NODES_WITH_FEW) if few else nodes)
-        return Prover(seconds=self._seconds * (_SHARE_WITH_FEW if few else _SOLVERS_SHARE))
+            return Budget(nodes=max(nodes, _LEAST_NODES_WITH_FEW) if few else nodes)
+        return Budget(seconds=self._seconds * (_SHARE_WITH_FEW if few else _SOLVERS_SHARE))
 
     def act(self, view: View) -> int:
         check_turn(view)
@@ -75,12 +76,12 @@ class Search:
             return legal[0]
         if why_unsolvable(view) is None:
             # Nothing is hidden here, so the view's stand-ins are the real cards.
-            question, prover = Question(state_of(view)), self._prover(view)
+            prover = Prover(self._solvers_budget(view))
             started = time.perf_counter()
-            prover.settle([question])
+            action = prover.settle(state_of(view)[None]).actions.item()
             spent = time.perf_counter() - started
-            if question.action is not None:
-                return question.action
+            if action != NO_ACTION:
+                return action
         probabilities = self._network.probabilities(view)
         return self._race(view, spent).winner(probabilities)
 

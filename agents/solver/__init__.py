@@ -1,43 +1,38 @@
 """Exact values in phase 2, once two players hold cards and no stock is in play."""
 
-from agents.solver.prover import Prover, Question
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.solver.prover import Budget, Findings, Prover, settle_all
+from agents.solver.reach import are_solvable, cards_in_play, why_unsolvable
 from fool_env.compiled import state_of
-from fool_env.errors import InputError, positive_number, shown, whole_number
+from fool_env.engine.state import State
+from fool_env.envs.batch import Batch, states_of
+from fool_env.envs.threads import MAX_THREADS
+from fool_env.errors import InputError, positive_number, shown, switch, whole_number
 from fool_env.game import Game
-from fool_env.table import Table
+
+__all__ = ["action_values", "cards_in_play", "solve", "solve_many", "why_unsolvable"]
+
+_NODES_IN_BULK = 100_000  # Among many positions, some would take for ever.
 
 
-def why_unsolvable(table: Table) -> str | None:
-    """The reason that a game or a view has no exact value, or None if it has one."""
-    holders = sum(
-        bool(size) or seat in (table.attacker, table.defender)
-        for seat, size in enumerate(table.hand_sizes)
+def checked_budget(seconds: float | None, nodes: int | None) -> Budget:
+    return Budget(
+        None if seconds is None else positive_number("seconds", seconds),
+        None if nodes is None else whole_number("nodes", nodes, 1),
     )
-    if table.is_over:
-        return "the game is over"
-    if table.phase == "ring":
-        return "it is still in the ring, where the stock decides by chance"
-    if holders > 2:
-        return f"{holders} players hold cards, and the solver needs exactly two"
-    if table.rules.stock == "refill" and table.stock_size:
-        return f"the stock is still in play, with {table.stock_size} hidden cards"
-    return None
 
 
-def cards_in_play(table: Table) -> int:
-    """In hands, or on the table and not yet beaten."""
-    return sum(table.hand_sizes) + len(table.lead) - sum(a != "pass" for a in table.answers)
-
-
-def _prover(game: Game, seconds: float | None, nodes: int | None) -> Prover:
+def _values(game: Game, budget: Budget, each_action: bool) -> list[int | None]:
     if not isinstance(game, Game):
         raise InputError(f"the solver takes a Game, such as view.sample(rng), not {shown(game)}")
     if reason := why_unsolvable(game):
         raise InputError(f"cannot solve this game: {reason}")
-    return Prover(
-        None if seconds is None else positive_number("seconds", seconds),
-        None if nodes is None else whole_number("nodes", nodes, 1),
-    )
+    values = Prover(budget).settle(state_of(game)[None], each_action).values[0].tolist()
+    return [int(value) if value in (-1, 0, 1) else None for value in values]
 
 
 def solve(game: Game, *, seconds: float | None = None, nodes: int | None = None) -> int | None:
@@ -45,27 +40,48 @@ def solve(game: Game, *, seconds: float | None = None, nodes: int | None = None)
 
     None means unknown: the budget ran out. Without a budget it runs until it knows, or Ctrl-C.
     """
-    prover = _prover(game, seconds, nodes)
-    question = Question(state_of(game))
-    prover.settle([question])
-    return question.value
+    return _values(game, checked_budget(seconds, nodes), each_action=False)[0]
 
 
 def action_values(
     game: Game, *, seconds: float | None = None, nodes: int | None = None
 ) -> dict[int, int | None]:
     """What `solve` gives the player to move after each legal action. They share the budget."""
-    prover, seat = _prover(game, seconds, nodes), game.current_player or 0
-    after = {action: game.clone() for action in game.legal_actions()}
-    for action, child in after.items():
-        child.step(action)
-    questions = {a: Question(state_of(child)) for a, child in after.items() if not child.is_over}
-    prover.settle(list(questions.values()))
+    values = _values(game, checked_budget(seconds, nodes), each_action=True)
+    return {action: values[action] for action in game.legal_actions()}
 
-    def value(action: int, child: Game) -> int | None:
-        if child.is_over:
-            return (child.returns[seat] > 0) - (child.returns[seat] < 0)
-        found = questions[action].value
-        return found if found is None or child.current_player == seat else -found
 
-    return {action: value(action, child) for action, child in after.items()}
+def values_of(
+    states: State, budget: Budget, each_action: bool, threads: int = 1
+) -> NDArray[np.float32]:
+    """`solve_many` for rows of states."""
+    values, solvable = Findings.unknown(len(states), each_action).values, are_solvable(states)
+    values[solvable] = settle_all(states[solvable], budget, each_action, threads).values
+    return values if each_action else values[:, 0]
+
+
+def solve_many(
+    games: Iterable[Game] | Batch,
+    *,
+    each_action: bool = False,
+    seconds: float | None = None,
+    nodes: int | None = None,
+    threads: int = 1,
+) -> NDArray[np.float32]:
+    """What `solve` gives for each game, with NaN for unknown.
+
+    A game that has no exact value, such as one in the ring, gets NaN too.
+
+    Args:
+        games: Games under the same rules, or a `Batch`. They stay as they are.
+        each_action: Give what `action_values` does, in 53 columns. An illegal action has NaN.
+        seconds: The budget of each game.
+        nodes: The same in nodes, which gives the same answers in any run. Without either budget,
+            it is 100,000.
+        threads: Share the games.
+    """
+    if seconds is None and nodes is None:
+        nodes = _NODES_IN_BULK
+    budget, each_action = checked_budget(seconds, nodes), switch("each_action", each_action)
+    threads = whole_number("threads", threads, 1, MAX_THREADS)
+    return values_of(states_of(games), budget, each_action, threads)

@@ -301,3 +301,10 @@ class Batch(CheckedAttributes, Started):
             specs, seated = [players], [0] * seats
         roster = Roster([make_player(spec, 0) for spec in specs], self._rules)
         return play_out(roster, seated, states, self._choice_rngs, self._threads)
+
+
+def states_of(games: Iterable[Game] | Batch) -> State:
+    """Copies of the states of a batch or of a list of games, a row each."""
+    if isinstance(games, Batch):
+        return games._games().copy()
+    return np.array([state_of(game) for game in checked_games(games)])

@@ -31,17 +31,18 @@ def run_in_parts(
     threads: int,
     *arguments: Any,
     cancel: Callable[[], None] = lambda: None,
+    smallest_part: int = _GAMES_WORTH_A_THREAD,
 ) -> None:
     """Call `kernel(start, stop, *arguments)` on ranges that cover all the games.
 
     After an error or Ctrl-C, `cancel` may tell the other threads to hurry. They are waited for.
     """
-    threads = min(threads, games // _GAMES_WORTH_A_THREAD)
+    threads = min(threads, games // smallest_part)
     if threads <= 1:
         kernel(0, games, *arguments)
         return
     # Each thread takes the next part when it is free, so that a slow one holds nobody up.
-    part = max(_GAMES_WORTH_A_THREAD, games // (threads * _PARTS_A_THREAD))
+    part = max(smallest_part, games // (threads * _PARTS_A_THREAD))
     starts = SimpleQueue[int]()
     for start in range(0, games, part):
         starts.put(start)

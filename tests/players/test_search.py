@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import agents
+from agents.solver.proof import NODES
 from agents.solver.prover import Prover
 from fool_env import Game, InputError, Rules
 from tests.referee import pack
@@ -101,10 +102,10 @@ def test_the_budget_holds_in_a_small_position_that_is_hard_to_solve(budget, monk
     """On a clock that ticks whenever it is read. The whole proof takes far more nodes."""
     provers, settle = [], Prover.settle
     monkeypatch.setattr(time, "perf_counter", itertools.count(step=0.01).__next__)
-    monkeypatch.setattr(Prover, "settle", lambda me, asked: (provers.append(me), settle(me, asked)))
+    monkeypatch.setattr(Prover, "settle", lambda me, asked: provers.append(me) or settle(me, asked))
     game = Game.parse_position(HARD)
     assert agents.make(f"search:{budget}").act(game.view(0)) in game.legal_actions()
-    assert 0 < provers[0].nodes < 1_100_000
+    assert 0 < provers[0].task[NODES] < 1_100_000
 
 
 def test_simulations_end_although_the_game_need_not():

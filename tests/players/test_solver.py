@@ -98,7 +98,7 @@ def test_larger_positions_agree_with_their_actions_and_with_a_tiny_table(monkeyp
     values = [agents.solve(game) for game in games]
     assert values == [max(agents.action_values(game).values()) for game in games]
     assert {1, -1} <= set(values)
-    monkeypatch.setattr(prover, "_TABLE_SIZES", ((0, 256),))
+    monkeypatch.setattr(prover, "_TABLE_WORDS", 256)
     assert values == [agents.solve(game) for game in games]
 
 
