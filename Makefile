@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP_FLAGS := --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 
-.PHONY: train test test-browser test-install test-windows test-arm bench networks notebooks
+.PHONY: train test test-browser test-install test-libraries test-windows test-arm
+.PHONY: bench examples networks notebooks
 
 # `make train ARGS="--players 3"` passes flags on.
 train: $(VENV)/.has-train
@@ -14,7 +16,7 @@ test: $(VENV)/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist worksteal -m "not browser and not install"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not browser and not install and not libraries"
 
 # Root, as in CI, gets Debian's Chromium. Others use the one on PATH, or else Playwright's own.
 test-browser: $(VENV)/.has-dev
@@ -27,6 +29,19 @@ test-browser: $(VENV)/.has-dev
 # Installs from a wheel, an sdist and a git URL, outside the checkout.
 test-install: $(VENV)/.has-dev
 	$(BIN)/pytest -m install
+
+# The examples and the OpenSpiel game, against the real libraries.
+EXAMPLES := $(VENV)-examples
+test-libraries: examples
+	$(EXAMPLES)/bin/pytest -n 2 --dist worksteal -m libraries tests/libraries $(ARGS)
+
+# Tianshou needs two packages older than the pinned ones, so the examples get their own environment.
+examples:
+	mkdir -p $(EXAMPLES)
+	sed -e 's/^pandas==.*/pandas==2.3.3/' -e 's/^filelock==.*/filelock==3.32.7/' \
+		constraints.txt > $(EXAMPLES)/pins.txt
+	$(MAKE) $(EXAMPLES)/.has-examples,test VENV=$(EXAMPLES) \
+		PIP_FLAGS="--no-compile --constraint $(EXAMPLES)/pins.txt"
 
 # Under Wine and QEMU, which is too slow for CI. ARGS goes to pytest.
 test-windows test-arm: test-%: | $(BIN)/python
