@@ -103,7 +103,8 @@ class Forest:
         copies = self.batch.select(self.roots, autoreset=False)
         copies.redeal()
         out, games, nodes = copies.observe(), self.roots, self.roots
-        leaves, leaf_nodes = BatchStep(*map(np.empty_like, out)), np.empty_like(nodes)
+        columns: list[Any] = [np.empty_like(column) for column in out]
+        leaves, leaf_nodes = BatchStep(*columns), np.empty_like(nodes)
         path = []
         while True:
             actions = self.choose(nodes, out.action_mask)
@@ -111,7 +112,7 @@ class Forest:
             out = copies.step(actions)
             nodes, is_new = self.follow(nodes, actions, out)
             leaf_nodes[games] = nodes
-            for column, reached in zip(leaves, out, strict=True):
+            for column, reached in zip(columns, out, strict=True):
                 column[games] = reached
             walking = ~(is_new | out.done)
             if not walking.any():

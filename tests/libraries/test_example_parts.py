@@ -29,7 +29,7 @@ def ignorant(out):
 
 def test_the_search_alone_finds_the_solvers_moves():
     games, values = [], []
-    for seed in range(200):
+    for seed in range(400):
         game, player = Game(Rules(), seed), agents.make("greedy")
         while not game.is_over and (game.phase == "ring" or sum(game.hand_sizes) > 6):
             game.step(player.act(game.view(game.current_player)))
