@@ -10,7 +10,8 @@ import pytest
 from fool_env import Rules, observation_slices
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SPIEL_PAGE = ROOT / "docs/openspiel.md"  # Run by `make test-libraries`.
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {SPIEL_PAGE})]
 BLOCK = re.compile(r"^( *)```python[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
@@ -29,6 +30,10 @@ def examples(page):
     ids=lambda page: page.name,
 )
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    run_page(page, tmp_path, monkeypatch)
+
+
+def run_page(page, tmp_path, monkeypatch):
     blocks = examples(page)
     assert len(blocks) == page.read_text(encoding="utf-8").count("```python")
     script = ModuleType("example")  # A real module, as dataclasses and pickle need.

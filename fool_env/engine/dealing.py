@@ -91,7 +91,7 @@ def _take(rng: Rng, pool: int, n: int) -> int:
 
 
 @inline
-def _can_go_on_leading(state: State) -> bool:
+def can_go_on_leading(state: State) -> bool:
     """An attacker in mid-lead has a card to add, and partners for all odd ranks but one."""
     lonely = odd_ranks(state[LEAD]) & ~held_ranks(state[HANDS + state[ATTACKER]])
     return count(lonely) <= 1 and lead_actions(state) & ALL_CARDS != 0
@@ -125,7 +125,7 @@ def redeal(state: State, seat: int, rng: Rng) -> None:
             cards = _take(rng, pool, late[other])
             state[HANDS + other] |= cards
             pool ^= cards
-        if state[PHASE] != LEADING or _can_go_on_leading(state):
+        if state[PHASE] != LEADING or can_go_on_leading(state):
             break
     state[HIDDEN] = own | unseen ^ pool
     _shuffle_in(state, state[DEALT], pool, rng)

@@ -1,0 +1,179 @@
+"""The engine's game with explicit chance: a move that draws waits until its cards are chosen."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyspiel
+from numpy.typing import NDArray
+
+from fool_env.cards import ACTION_NAMES, SUIT_NAMES, SUIT_WORDS, members
+from fool_env.engine.bitboards import RANKS, pack_of
+from fool_env.engine.dealing import RING_SIZE, lay_out
+from fool_env.engine.moves import play_if_legal
+from fool_env.engine.state import (
+    ATTACKER,
+    DEALT,
+    HANDS,
+    IN_RING,
+    LOWEST_TRUMP,
+    NOBODY,
+    PACK,
+    PHASE,
+    PLAYER,
+    TRUMP,
+    State,
+)
+from fool_env.errors import IllegalAction
+from fool_env.game import game_at
+from fool_env.refusals import refusal
+from fool_env.rules import Rules, blank_state
+
+CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
+
+# The kinds of event, as texts name them. All are actions in OpenSpiel but SHOWS, the lowest trump.
+DEALER_IS, TRUMPS_ARE, CENTRE_IS, RING_HAS = "dealer", "trumps", "centre", "ring"
+TURNS_UP, DRAWS, PLAYS, SHOWS = "turns up", "draws", "plays", "shows"
+
+Event = tuple[str, int, int]
+"""A kind, a seat or NOBODY, and an action. Only the card of DRAWS is private, to its seat."""
+
+LAYOUT = tuple(
+    (kind, NOBODY) for kind in (DEALER_IS, TRUMPS_ARE, CENTRE_IS, *[RING_HAS] * RING_SIZE, TURNS_UP)
+)
+
+
+def pack(state: State) -> NDArray[np.int8]:
+    return state[PACK:].view(np.int8)
+
+
+class Node:
+    """A point of the game tree. Arrays are replaced and never changed, so that copies share them.
+
+    The stock has no order: it is kept sorted. At a chance node, `state` is the table before `move`.
+    """
+
+    __slots__ = (
+        *("rules", "start", "state", "stock", "events", "player"),
+        *("due", "move", "drawn", "past_is_lost"),
+    )
+
+    def __init__(self, rules: Rules, start: State | None = None) -> None:
+        """Before the deal, or at this start."""
+        self.rules = rules
+        self.events: list[Event] = []
+        self.move: int | None = None
+        self.drawn = b""  # The cards chosen so far for `move`, or for the layout.
+        self.past_is_lost = False
+        self.due: tuple[tuple[str, int], ...] = ()  # The kinds and seats of the chances to come.
+        self.start: State | None = None
+        if start is None:
+            self.state, self.due, self.player = blank_state(rules), LAYOUT, CHANCE
+            self.stock = bytes(members(pack_of(rules.deck)))
+        else:
+            self.start = start.copy()
+            stock = pack(self.start)[start[DEALT] : rules.deck]
+            stock.sort()
+            pack(self.start)[: start[DEALT]] = 0
+            self.stock = stock.tobytes()
+            self._arrive(self.start)
+
+    def copy(self) -> Node:
+        other = Node.__new__(Node)
+        other.rules, other.start, other.state = self.rules, self.start, self.state
+        other.stock, other.events, other.player = self.stock, self.events.copy(), self.player
+        other.due, other.move, other.drawn = self.due, self.move, self.drawn
+        other.past_is_lost = self.past_is_lost
+        return other
+
+    def __deepcopy__(self, memo: Any) -> Node:
+        return self.copy()
+
+    @property
+    def was_dealt(self) -> bool:
+        """Whether the events begin before the deal, and not at a given start."""
+        return self.start is None or (bool(self.events) and self.events[0][0] == DEALER_IS)
+
+    def outcomes(self) -> list[int]:
+        """Those of a chance node, which are equally likely."""
+        kind = self.due[0][0]
+        if kind == DEALER_IS:
+            return list(range(self.rules.players))
+        if kind == TRUMPS_ARE:
+            return list(range(len(SUIT_NAMES)))
+        if kind == CENTRE_IS:
+            return [card for card in self.stock if card < RANKS]
+        return list(self.stock)
+
+    def name(self, kind: str, action: int) -> str:
+        if kind == DEALER_IS:
+            return str(action)
+        if kind == TRUMPS_ARE:
+            return SUIT_WORDS[action]
+        return ACTION_NAMES[self.state.item(TRUMP)][action]
+
+    def apply(self, action: int) -> None:
+        """An illegal action raises, and changes nothing."""
+        if self.due:
+            self._apply_chance(action)
+            return
+        before, after = self.state, self.state.copy()
+        if not play_if_legal(after, action):
+            game = game_at(self.rules, before)
+            raise refusal(game, game.action_id(action))
+        self.events.append((PLAYS, self.player, action))
+        if after.item(DEALT) == before.item(DEALT):
+            self._finish_move(after)
+        else:  # How many cards go where does not depend on which they are.
+            self.due, self.move, self.player = self._draws(after), action, CHANCE
+
+    def _draws(self, after: State) -> tuple[tuple[str, int], ...]:
+        if after.item(PHASE) == IN_RING:
+            return ((TURNS_UP, NOBODY),)
+        hands = after[HANDS : HANDS + self.rules.players].tolist()
+        cards = self.stock[: after.item(DEALT) - self.state.item(DEALT)]
+        return tuple(
+            (DRAWS, seat) for card in cards for seat, hand in enumerate(hands) if (hand >> card) & 1
+        )
+
+    def _apply_chance(self, action: int) -> None:
+        kind, seat = self.due[0]
+        if action not in self.outcomes():
+            raise IllegalAction(f"this chance node ({kind}) has no outcome {action}")
+        self.events.append((kind, seat, action))
+        self.due = self.due[1:]
+        if kind == TRUMPS_ARE:
+            self.state = self.state.copy()
+            self.state[TRUMP] = action
+        elif kind != DEALER_IS:
+            card = action.to_bytes()
+            self.stock, self.drawn = self.stock.replace(card, b""), self.drawn + card
+        if not self.due:
+            self._use_drawn_cards()
+
+    def _use_drawn_cards(self) -> None:
+        state, cards, move = self.state.copy(), self.drawn, self.move
+        self.drawn, self.move = b"", None
+        if move is None:  # The centre card was chosen first, but is the ninth of the pack.
+            cards = cards[1:-1] + cards[:1] + cards[-1:]
+        order = np.frombuffer(cards + self.stock, np.int8)
+        pack(state)[state.item(DEALT) : self.rules.deck] = order
+        if move is None:
+            _, _, dealer = self.events[0]
+            lay_out(state, state.item(TRUMP), dealer)
+            self.start = state
+            self._arrive(state)
+        else:
+            play_if_legal(state, move)
+            self._finish_move(state)
+
+    def _finish_move(self, after: State) -> None:
+        shown = after.item(LOWEST_TRUMP)
+        if shown != self.state.item(LOWEST_TRUMP):
+            self.events.append((SHOWS, after.item(ATTACKER), shown.bit_length() - 1))
+        self._arrive(after)
+
+    def _arrive(self, state: State) -> None:
+        seat = state.item(PLAYER)
+        self.state, self.player = state, TERMINAL if seat == NOBODY else seat
