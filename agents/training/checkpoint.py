@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from agents.arena.intervals import Estimate
 from agents.network.card_scorer import CardScorer
 from agents.network.model import (
     Architecture,
@@ -30,11 +31,14 @@ _MAX_BYTES = 4 * 2**30
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """`measures` do not depend on the opponent, so all points of these `steps` have the same."""
+
     steps: int
     opponent: str
     fool_rate: float
     low: float
     high: float
+    measures: dict[str, Estimate] = field(default_factory=dict)
 
 
 @dataclass
@@ -113,6 +117,12 @@ def _from_version_1(folder: Path, stored: dict[str, Any], tensors: Tensors) -> T
     return renamed
 
 
+def _stored_point(stored: Any) -> CurvePoint:
+    measures = dict(dict(stored).get("measures", {}))
+    estimates = {name: Estimate(**numbers) for name, numbers in measures.items()}
+    return CurvePoint(**stored | {"measures": estimates})
+
+
 def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
     path = folder / CHECKPOINT_FILE
     tensors, note = load_tensors(path, _MAX_BYTES)
@@ -127,8 +137,8 @@ def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
             [str(command) for command in stored["commands"]],
             whole_number("steps", stored["steps"], 0),
             float(stored["seconds"]),
-            [CurvePoint(**point) for point in stored["curve"]],
-            [CurvePoint(**point) for point in stored["results"]],
+            [_stored_point(point) for point in stored["curve"]],
+            [_stored_point(point) for point in stored["results"]],
             dict(stored["fingerprints"]),
         )
     except (KeyError, TypeError, ValueError) as error:

@@ -3,20 +3,32 @@
 import csv
 import io
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agents.arena.intervals import quantile
+from agents.arena.intervals import UNKNOWN, Estimate, quantile
 from agents.training.checkpoint import CurvePoint
 
 Row = dict[str, Any]
+Numbers = NDArray[np.float64]
+"""A row for each point of a curve: its steps, its fool rate, and each measure or NaN."""
 
 _COLUMNS = ("steps", "opponent", "fool_rate", "fool_rate_low", "fool_rate_high")
 
 
+def _row(point: CurvePoint) -> Row:
+    cells = point.steps, point.opponent, point.fool_rate, point.low, point.high
+    row: Row = dict(zip(_COLUMNS, cells, strict=True))
+    for name, found in point.measures.items():
+        row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
+    return row
+
+
 def curve_rows(points: list[CurvePoint]) -> list[Row]:
-    return [dict(zip(_COLUMNS, vars(point).values(), strict=True)) for point in points]
+    return [_row(point) for point in points]
 
 
 def _by_opponent(points: list[CurvePoint]) -> dict[str, list[CurvePoint]]:
@@ -26,44 +38,56 @@ def _by_opponent(points: list[CurvePoint]) -> dict[str, list[CurvePoint]]:
     return groups
 
 
-def _at_common_steps(curves: list[list[CurvePoint]]) -> list[list[tuple[float, float]]]:
-    common = set.intersection(*({point.steps for point in curve} for curve in curves))
-    return [[(p.steps, p.fool_rate) for p in curve if p.steps in common] for curve in curves]
+def _numbers(curve: list[CurvePoint], measures: list[str]) -> Numbers:
+    rows = [
+        [point.steps, point.fool_rate, *(point.measures.get(m, UNKNOWN).value for m in measures)]
+        for point in curve
+    ]
+    return np.array(rows)
 
 
-def _at_common_shares(curves: list[list[CurvePoint]]) -> list[list[tuple[float, float]]]:
+def _at_common_steps(curves: list[Numbers]) -> list[Numbers]:
+    common = list(set.intersection(*(set(curve[:, 0]) for curve in curves)))
+    return [curve[np.isin(curve[:, 0], common)] for curve in curves]
+
+
+def _at_common_shares(curves: list[Numbers]) -> list[Numbers]:
     """Each curve is read at the same shares of its last step as the first has points."""
-    shares = np.array([point.steps / max(1, curves[0][-1].steps) for point in curves[0]])
-    aligned = []
+    shares, aligned = curves[0][:, 0] / max(1, curves[0][-1, 0]), []
     for curve in curves:
-        steps = shares * curve[-1].steps
-        rates = np.interp(steps, [p.steps for p in curve], [p.fool_rate for p in curve])
-        aligned.append(list(zip(steps, rates, strict=True)))
+        steps, *others = curve.T
+        at = shares * steps[-1]
+        aligned.append(np.column_stack([at, *(np.interp(at, steps, other) for other in others)]))
     return aligned
 
 
-def _mean(opponent: str, points: Any) -> CurvePoint:
-    steps, rates = np.array(points).T
-    spread = rates.std(ddof=1) / math.sqrt(len(rates)) if len(rates) > 1 else 1.0
-    mean, half = float(rates.mean()), float(quantile(len(rates)) * spread)
-    return CurvePoint(
-        round(steps.mean()), opponent, mean, max(0.0, mean - half), min(1.0, mean + half)
-    )
+def _mean_share(shares: NDArray[np.float64]) -> Estimate:
+    spread = shares.std(ddof=1) / math.sqrt(len(shares)) if len(shares) > 1 else 1.0
+    mean, half = float(shares.mean()), float(quantile(len(shares)) * spread)
+    return Estimate(mean, max(0.0, mean - half), min(1.0, mean + half))
+
+
+def _mean(opponent: str, measures: list[str], points: Any) -> CurvePoint:
+    steps, rates, *others = np.array(points).T
+    by_name, rate = zip(measures, others, strict=True), _mean_share(rates)
+    means = {name: _mean_share(shares) for name, shares in by_name if np.isfinite(shares).all()}
+    return CurvePoint(round(steps.mean()), opponent, rate.value, rate.low, rate.high, means)
 
 
 def mean_over_seeds(curves: list[list[CurvePoint]], timed: bool) -> list[CurvePoint]:
     """With Student's 95% interval. `timed` runs had a budget in minutes, so their steps differ."""
     runs, means = [_by_opponent(curve) for curve in curves], []
     align = _at_common_shares if timed else _at_common_steps
+    measures = list(dict.fromkeys(name for point in curves[0] for name in point.measures))
     for opponent in [name for name in runs[0] if all(name in run for run in runs)]:
-        aligned = align([run[opponent] for run in runs])
-        means += [_mean(opponent, points) for points in zip(*aligned, strict=True)]
+        aligned = align([_numbers(run[opponent], measures) for run in runs])
+        means += [_mean(opponent, measures, points) for points in zip(*aligned, strict=True)]
     return sorted(means, key=lambda point: point.steps)
 
 
 def curve_csv(rows: list[Row]) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    text, columns = io.StringIO(), dict.fromkeys(chain(_COLUMNS, *rows))
+    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")

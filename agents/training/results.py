@@ -43,7 +43,10 @@ class _Results:
     _intervals: str
 
     def curve(self) -> list[Row]:
-        """A row for each evaluation and opponent, with the fool rate and its 95% interval."""
+        """A row for each evaluation and opponent, with the fool rate and its 95% interval.
+
+        Measures that fit the run's rules are further columns, alike for every opponent.
+        """
         return curve_rows(self._curve)
 
     def results(self) -> list[Row]:
@@ -74,6 +77,7 @@ class _Results:
             *lines,
             "",
             f"From all seats, {games:,} games each. Lower is better; equals score {even:.1%}.",
+            *(f"{name}: {found:.1%}" for name, found in self._results[0].measures.items()),
         ]
 
 

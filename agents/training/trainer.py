@@ -8,13 +8,14 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-from agents.arena import match
+from agents.arena import Estimate, match
 from agents.network.model import Model, model_files
 from agents.network.tensors import Tensors
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, RunState, checkpoint_bytes
 from agents.training.curve import curve_csv, curve_rows
 from agents.training.folder import CURVE_CSV, KEPT, Output
 from agents.training.learner import Learner
+from agents.training.measures import measured
 from agents.training.parts import Parts
 from agents.training.settings import SELF
 from fool_env.errors import InputError
@@ -60,7 +61,10 @@ class Trainer:
             self._update()
         else:
             state.results = self._evaluate(
-                self._players, state.settings.evaluation_games, _FINAL_SEED
+                self._players,
+                state.settings.evaluation_games,
+                _FINAL_SEED,
+                state.curve[-1].measures,
             )
 
     def _update(self) -> None:
@@ -80,21 +84,30 @@ class Trainer:
         points = settings.evaluations
         self._owes_point = int(state.progress * points) > int(before * points)
 
-    def _evaluate(self, names: Iterable[str], games: int, seed: int) -> list[CurvePoint]:
+    def _evaluate(
+        self, names: Iterable[str], games: int, seed: int, measures: dict[str, Estimate]
+    ) -> list[CurvePoint]:
         player, rules, points = self._learner.network.player(), self.state.rules, []
         for name in names:
             rate = match(player, self._players[name], rules, games=games, seed=seed).fool_rate
-            points.append(CurvePoint(self.state.steps, name, rate.value, rate.low, rate.high))
+            points.append(
+                CurvePoint(self.state.steps, name, rate.value, rate.low, rate.high, measures)
+            )
         return points
 
     def _extend_curve(self) -> None:
         state, settings = self.state, self.state.settings
         names = dict.fromkeys((*_CURVE_OPPONENTS, *settings.opponents, *settings.against))
         names.pop(SELF, None)
-        points = self._evaluate(names, min(_CURVE_GAMES, settings.evaluation_games), _CURVE_SEED)
+        measures = measured(self._learner.network.player(), state.rules)
+        games = min(_CURVE_GAMES, settings.evaluation_games)
+        points = self._evaluate(names, games, _CURVE_SEED, measures)
         state.curve, self._owes_point = state.curve + points, False
         self._output.scalars.extend(
             (f"fool_rate/{point.opponent}", point.fool_rate, state.steps) for point in points
+        )
+        self._output.scalars.extend(
+            (f"eval/{name}", found.value, state.steps) for name, found in measures.items()
         )
         if settings.keep_checkpoints:
             for name, content in self._model_files(points).items():

@@ -1,0 +1,56 @@
+"""The columns of the curve beside the fool rates."""
+
+import csv
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import agents
+from agents.arena import Estimate
+from agents.training import Run, measures
+from agents.training.checkpoint import CurvePoint
+from agents.training.curve import mean_over_seeds
+from fool_env import Rules
+from tests.training.support import Net, train, views
+
+
+def odds(player, rules=None):
+    value = float(player.probabilities(next(views(3, rules))).max())
+    return Estimate(value, value / 2, 1.0)
+
+
+def test_a_measure_joins_a_run_that_began_without_it(monkeypatch):
+    monkeypatch.setattr(measures, "MEASURES", {})
+    before = train(out="run", network=Net).curve()
+    measures.MEASURES["odds"] = measures.Measure(lambda rules: rules == Rules(), odds)
+    measures.MEASURES["misfit"] = measures.Measure(lambda rules: rules.players == 3, odds)
+    run = agents.train(out="run", resume=True, steps=512, network=Net, progress=False)
+    *_, last = curve = run.curve()
+    expected = odds(run.player())
+    assert curve[: len(before)] == before
+    assert list(last.items())[len(before[0]) :] == [
+        ("odds", expected.value),
+        ("odds_low", expected.low),
+        ("odds_high", expected.high),
+    ]
+    assert Run.load("run").curve() == curve
+    assert {row["odds"] for row in run.results()} == {expected.value}
+    assert f"odds: {expected:.1%}" in repr(run)
+    with (run.folder / "curve.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert (rows[0]["odds"], float(rows[-1]["odds"])) == ("", expected.value)
+    logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("eval/odds")[-1]
+    assert (logged.step, logged.value) == (512, pytest.approx(expected.value))
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_the_mean_over_seeds_has_a_measure_where_every_seed_has_it(timed):
+    def curve(*values):
+        found = [{} if value is None else {"m": Estimate(value, 0, 1)} for value in values]
+        return [CurvePoint(10 * at, "x", 0.5, 0, 1, one) for at, one in enumerate(found)]
+
+    first, *rest = mean_over_seeds([curve(0.1, 0.2, 0.3), curve(None, 0.4, 0.31)], timed)
+    assert first.measures == {}
+    np.testing.assert_allclose([point.measures["m"].value for point in rest], [0.3, 0.305])
+    assert rest[-1].measures["m"].high == pytest.approx(0.305 + 12.706 * 0.005, abs=1e-4)
