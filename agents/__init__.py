@@ -4,6 +4,7 @@ from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.arena.datasets import dataset
 from agents.players.function import from_function, from_model
+from agents.solved.value import expected_value
 from agents.solver import action_values, solve, solve_many
 from agents.training import make_sb3_env, save_model
 from agents.training.api import train
@@ -16,6 +17,7 @@ __all__ = [
     "analyse",
     "compare",
     "dataset",
+    "expected_value",
     "from_function",
     "from_model",
     "make",

@@ -44,6 +44,7 @@ _OUR_PLAYERS = {
     "Greedy": ("greedy", []),
     "Heuristic": ("heuristic", []),
     "MonteCarlo": ("montecarlo", []),
+    "Optimal": ("optimal", []),
     "NetworkPlayer": ("network", ["_architecture.name", "_sample"]),
     "ModulePlayer": ("module", ["_module", "_sample"]),
     "Search": ("search", ["_seconds", "_simulations", "_network"]),
@@ -60,6 +61,11 @@ def constructor_parameters(kind: type) -> dict[str, inspect.Parameter]:
     except (TypeError, ValueError):
         return {}
     return {name: parameter for name, parameter in parameters.items() if name != "seed"}
+
+
+def has_weights(player: Any) -> bool:
+    """Whether it is compiled, and what its policy is handed is the same in every process."""
+    return is_compiled(player) and getattr(player, "_has_weights", True)
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -225,7 +231,7 @@ class _Reader:
         kind, names = _OUR_PLAYERS[base]
         yield kind
         yield from self.read([attrgetter(name)(player) for name in names], True)
-        if is_compiled(player):
+        if has_weights(player):
             yield _array(LinkedPolicy(player, self._rules).weights)
 
     def _own_attributes(self, value: Any, attributes: dict[str, Any], depth: int) -> Tokens:

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from agents.fingerprint import constructor_parameters
+from agents.fingerprint import constructor_parameters, has_weights
 from fool_env.errors import InputError, shown
 from fool_env.linking import LinkedPolicy
 from fool_env.players import Player, seated_player, typed_settings
-from fool_env.roster import is_compiled
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
@@ -96,7 +95,7 @@ def _settings(text: str | None, player: Player) -> dict[str, Any]:
 
 def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
     kind, digest = type(player), None
-    if is_compiled(player) and (weights := LinkedPolicy(player, rules).weights).size:
+    if has_weights(player) and (weights := LinkedPolicy(player, rules).weights).size:
         digest = hashlib.sha256(weights.data).hexdigest()
     module = (
         "" if kind.__module__.startswith("<") else f"{kind.__module__}:"

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="NAME",
         help="one player for all the other seats, or one for each: random, greedy, heuristic, "
-        f"montecarlo, ppo, search, a saved model or module:Class (default: {_OPPONENT})",
+        f"montecarlo, ppo, search, optimal, a saved model or module:Class (default: {_OPPONENT})",
     )
     parser.add_argument("--seed", type=int, metavar="S", help="repeat the same deals")
     parser.add_argument(

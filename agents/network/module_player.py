@@ -110,6 +110,11 @@ class ModulePlayer:
         """By action id. An illegal action has exactly 0."""
         return softmax(self._evaluate_one(view)[0], view.legal_actions())
 
+    def _batch_probabilities(self, observations: Bytes, masks: Any) -> NDArray[np.float64]:
+        logits = self._evaluate(observations, masks)[0].astype(np.float64)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
     def value(self, view: View) -> float:
         """The return that the network expects for this seat, against its training opponents."""
         return clamped(self._evaluate_one(view)[1])

@@ -23,12 +23,17 @@ HANDLE_SIZE = 3
 POLICY_ARGUMENTS = (types.int64[::1], types.uint64[::1], types.float32[::1])
 
 
+def address_of(function: Any, arguments: tuple[Any, ...]) -> int:
+    """Of its machine code for these types, which `call_at` takes."""
+    if arguments not in function.overloads:
+        function.compile(arguments)
+    compiled = function.overloads[arguments]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
 def handle_of(policy: Any, weights: Weights) -> Handle:
     """A handle is valid in this process, for as long as the policy and the weights live."""
-    if POLICY_ARGUMENTS not in policy.overloads:
-        policy.compile(POLICY_ARGUMENTS)
-    compiled = policy.overloads[POLICY_ARGUMENTS]
-    address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    address = address_of(policy, POLICY_ARGUMENTS)
     return np.array([address, weights.ctypes.data, weights.size], np.int64)
 
 

@@ -23,6 +23,7 @@ CLASSES = {
     "ppo": "agents.network.shipped:ShippedNetworks",
     "model": "agents.network.player:SavedModel",
     "model:": "agents.network.player:saved_model",
+    "optimal": "agents.solved.optimal:Optimal",
     "search": "agents.search.player:Search",
 }
 COMMANDS = ("train", "arena", "play", "replay", "analyse")

@@ -1,0 +1,1 @@
+"""The whole game with two players, ring included: exact values, perfect play and best responses."""

@@ -1,0 +1,115 @@
+"""How the search learns what the fixed player does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.solved.keys import response_key, with_detail
+from agents.solved.table import MISSING, Key, look_up, store
+from agents.solved.task import (
+    ANSWER,
+    ASKED,
+    BY_ODDS,
+    BY_POLICY,
+    FICKLE,
+    FORGETS,
+    HANDLE,
+    ILLEGAL,
+    RNG,
+    SOURCE,
+    STOP,
+    WORK,
+    Task,
+    has_stopped,
+    put_question,
+    table_of,
+)
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.intrinsics import array_at, count, lowest
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import is_legal
+from fool_env.engine.policies import call_policy
+from fool_env.engine.state import DRAWN, PLAYER, State
+
+Odds = NDArray[np.uint64]
+"""By action id, whole numbers up to `CERTAIN` in proportion to the probabilities."""
+
+CERTAIN = 1 << 50
+ONE_REPEAT_IN = 8
+"""So many questions are put a second time, with other random numbers, to catch a use of chance."""
+
+_WORK_OF_A_QUESTION = 32
+_EFFORT_OF_AN_ANSWER = 8
+_SUPPORT = ACTIONS  # The entry for the set of actions follows those for their odds.
+
+
+@inline
+def _answer_key(state: State, action: int, task: Task) -> Key:
+    key = response_key(state, state[PLAYER], task[FORGETS] != 0)
+    return with_detail(key, (state[DRAWN] << 8) | action)
+
+
+@inline
+def _from_policy(state: State, task: Task) -> int:
+    rng = array_at(task[RNG:].ctypes.data, 1, np.uint64)
+    before = rng[0]
+    action = call_policy(task[HANDLE:], state, rng)
+    task[ASKED] += 1
+    if not is_legal(state, action):
+        put_question(state, task)
+        task[STOP], task[ANSWER] = ILLEGAL, action
+        return 0
+    repeats = rng[0] != before and task[ASKED] % ONE_REPEAT_IN == 0
+    if repeats and call_policy(task[HANDLE:], state, rng) != action:
+        task[STOP] = FICKLE
+        return 0
+    return 1 << action
+
+
+@inline
+def _from_table(state: State, odds: Odds, task: Task) -> int:
+    support = look_up(table_of(task), _answer_key(state, _SUPPORT, task))
+    actions = support if support != MISSING and count(support) > 1 else 0
+    while actions:
+        found = look_up(table_of(task), _answer_key(state, lowest(actions), task))
+        if found == MISSING:
+            support = MISSING
+        odds[lowest(actions)] = found
+        actions &= actions - 1
+    if support == MISSING:
+        put_question(state, task)
+        return 0
+    return support
+
+
+@kernel
+def ask(state: State, odds: Odds, task: Task) -> int:
+    """The set of actions that the player may take, or 0 if that is not known yet.
+
+    If there are several, `odds` is filled for them.
+    """
+    task[WORK] += _WORK_OF_A_QUESTION
+    if has_stopped(task):
+        return 0
+    if task[SOURCE] == BY_POLICY:
+        return _from_policy(state, task)
+    if task[SOURCE] == BY_ODDS:
+        return call_policy(task[HANDLE:], state, odds)
+    return _from_table(state, odds, task)
+
+
+@kernel
+def note_answers(states: State, odds: Odds, task: Task) -> None:
+    """Keep Python's answers, a row each, where `ask` will find them."""
+    for row in range(len(states)):
+        support = 0
+        for action in range(ACTIONS):
+            if odds[row, action]:
+                support |= 1 << action
+        key = _answer_key(states[row], _SUPPORT, task)
+        store(table_of(task), key, support, _EFFORT_OF_AN_ANSWER)
+        actions = support if count(support) > 1 else 0
+        while actions:
+            action = lowest(actions)
+            key, weight = _answer_key(states[row], action, task), int(np.int64(odds[row, action]))
+            store(table_of(task), key, weight, _EFFORT_OF_AN_ANSWER)
+            actions &= actions - 1

@@ -1,0 +1,95 @@
+"""Which positions share an entry of the table."""
+
+import numpy as np
+
+from agents.solved.table import Key, with_word
+from agents.solver.table import canonical
+from fool_env.engine.bitboards import CARDS, RANKS, TRUMPS
+from fool_env.engine.intrinsics import count
+from fool_env.engine.jit import inline
+from fool_env.engine.state import (
+    ANSWER_ORDER,
+    ANSWERS,
+    CAPTURES,
+    CENTRE,
+    DEALER,
+    DECK,
+    DISCARDS,
+    HANDS,
+    IN_RING,
+    LEAD,
+    LOWEST_TRUMP,
+    NINTH_CARD,
+    PENDING,
+    PHASE,
+    PLAYER,
+    QUIET_BOUTS,
+    RING,
+    STALEMATE_AFTER,
+    SWEEPING,
+    TAKEN,
+    TRUMP,
+    State,
+)
+
+HISTORY = np.array([ANSWERS, ANSWER_ORDER, DISCARDS, LOWEST_TRUMP, CAPTURES, TRUMP, DEALER, PLAYER])
+"""What a player may look at, although it has no bearing on the value of the position."""
+
+_PERFECT_RING, _PERFECT_BOUT, _RESPONSE = (1, 1), (2, 2), (3, 3)  # So that the kinds never meet.
+_FIRST_OF_HISTORY = 6
+_FIRST_FREE_PLACE = _FIRST_OF_HISTORY + len(HISTORY)
+
+
+@inline
+def _suit_in_ring(state: State, suit: int) -> int:
+    """Where each card of this suit lies, in one word."""
+    mover, word = state[PLAYER], 0
+    for pile in (HANDS + mover, HANDS + 1 - mover, RING, SWEEPING):
+        word = (word << RANKS) | ((state[pile] >> (suit * RANKS)) & TRUMPS)
+    return word
+
+
+@inline
+def perfect_key(state: State) -> Key:
+    """For the ring before a draw, or the start of a bout. Seats and plain suits have no names.
+
+    The rules count too, since one table serves them all. With two players `goal` changes nothing.
+    """
+    # A quiet bout shrinks the attacker's hand, so a stalemate farther off than that never comes.
+    patience = min(state[STALEMATE_AFTER], CARDS)
+    if state[PHASE] == IN_RING:
+        a, b, c = _suit_in_ring(state, 1), _suit_in_ring(state, 2), _suit_in_ring(state, 3)
+        low, high = min(a, b, c), max(a, b, c)
+        key = with_word(_PERFECT_RING, 0, _suit_in_ring(state, 0))
+        key = with_word(with_word(with_word(key, 1, low), 2, a + b + c - low - high), 3, high)
+        rules = (state[DECK] << 16) | (state[NINTH_CARD] << 8) | patience
+        return with_word(key, 4, (rules << RANKS) | state[CENTRE])
+    mover = state[PLAYER]
+    attacker, defender = canonical(state[HANDS + mover], state[HANDS + 1 - mover])
+    bouts_left = min(state[STALEMATE_AFTER] - state[QUIET_BOUTS], count(attacker))
+    key = with_word(with_word(_PERFECT_BOUT, 0, attacker), 1, defender)
+    return with_word(key, 2, (bouts_left << 8) | patience)
+
+
+@inline
+def response_key(state: State, fixed: int, forgets: bool) -> Key:
+    """For any step against the fixed player in that seat, leaving out the card drawn in the ring.
+
+    A player may tell plain suits apart. Unless it `forgets`, it may go by the history too.
+    """
+    turn = (state[QUIET_BOUTS] << 8) | (state[PHASE] << 1) | (state[PLAYER] == fixed)
+    key = with_word(with_word(_RESPONSE, 0, state[HANDS + fixed]), 1, state[HANDS + 1 - fixed])
+    key = with_word(key, 2, turn)
+    piles = (RING, SWEEPING, CENTRE) if state[PHASE] == IN_RING else (LEAD, PENDING, TAKEN)
+    for index in range(3):
+        key = with_word(key, 3 + index, state[piles[index]])
+    if not forgets:
+        for index in range(len(HISTORY)):
+            key = with_word(key, _FIRST_OF_HISTORY + index, state[HISTORY[index]])
+    return key
+
+
+@inline
+def with_detail(key: Key, detail: int) -> Key:
+    """Another entry about the same position."""
+    return with_word(key, _FIRST_FREE_PLACE, detail)
