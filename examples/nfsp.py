@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=3000, help="of training")
     parser.add_argument("--players", type=int, default=2)
-    parser.add_argument("--deck", type=int, default=16, help="36 needs a far longer run")
+    parser.add_argument("--deck", type=int, default=16, help="36 makes games far longer")
     parser.add_argument("--games", type=int, default=1000, help="in the arena")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
