@@ -23,9 +23,9 @@ from fool_env.players import check_turn, make_player
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
+MAX_DEALS = 10**7
 _QUESTIONS_A_ROUND = 8192
 _MEGABYTES, _MEGABYTES_FOR_ALL_LAYOUTS = 128, 512
-_MOST_DEALS = 10**7
 _PARTS = 200  # for the progress bar
 _LEAST_DEALS_A_PART = 32
 
@@ -129,5 +129,5 @@ def exact_fool_rate(
             player, rules, threads=threads, megabytes=_MEGABYTES_FOR_ALL_LAYOUTS
         )
         return response.fool_rate_in_all(progress)
-    deals = whole_number("deals", deals, 1, _MOST_DEALS)
+    deals = whole_number("deals", deals, 1, MAX_DEALS)
     return BestResponse(player, rules, threads=threads).fool_rate_in_sample(deals, seed, progress)

@@ -87,6 +87,7 @@ def train(
     league: float | None = None,
     evaluations: int | None = None,
     evaluation_games: int | None = None,
+    exploitability: int | None = None,
     keep_checkpoints: bool | None = None,
     checkpoint_seconds: float | None = None,
     threads: int | None = None,
@@ -127,6 +128,8 @@ def train(
         gae_lambda: How far advantages look ahead.
         league: The share of self-play that is against snapshots and fixed players.
         evaluations, evaluation_games: Points on the curve, and games in the final table.
+        exploitability: In the solved game, add to the curve the fool rate against the exact best
+            response, in so many deals. Every point has the same deals.
         keep_checkpoints: Keep the model of each point on the curve.
         checkpoint_seconds: The time between checkpoints.
         threads, device: For PyTorch.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from agents.arena.intervals import UNKNOWN, Estimate, quantile
 from agents.training.checkpoint import CurvePoint
+from agents.training.measures import EXPLOITABILITY
 
 Row = dict[str, Any]
 Numbers = NDArray[np.float64]
@@ -93,10 +94,17 @@ def curve_csv(rows: list[Row]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
+def _against_best_response(curve: list[CurvePoint]) -> list[CurvePoint]:
+    """Exploitability is a fool rate too, and so is drawn like the others."""
+    rates = {p.steps: p.measures[EXPLOITABILITY] for p in curve if EXPLOITABILITY in p.measures}
+    label = "its best response (exploitability)"
+    return [CurvePoint(steps, label, r.value, r.low, r.high) for steps, r in rates.items()]
+
+
 def draw_curve(axes: Any, curve: list[CurvePoint], players: int, intervals: str) -> None:
     from matplotlib.ticker import EngFormatter, PercentFormatter
 
-    for opponent, points in _by_opponent(curve).items():
+    for opponent, points in _by_opponent(curve + _against_best_response(curve)).items():
         steps, label = [point.steps for point in points], opponent.replace("$", r"\$")
         axes.plot(steps, [point.fool_rate for point in points], marker=".", label=label)
         axes.fill_between(steps, [p.low for p in points], [p.high for p in points], alpha=0.2)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agents.arena.intervals import Estimate
+from agents.solved.response import exact_fool_rate
+from agents.training.settings import Settings
 from fool_env.players import Player
 from fool_env.rules import Rules
 
@@ -19,5 +21,16 @@ MEASURES: dict[str, Measure] = {}
 """By column. Checkpoints store these names."""
 
 
-def measured(player: Player, rules: Rules) -> dict[str, Estimate]:
-    return {name: one.take(player, rules) for name, one in MEASURES.items() if one.fits(rules)}
+EXPLOITABILITY = "exploitability"
+"""The column of a measure that is too slow to be taken unasked."""
+
+_EXPLOITABILITY_SEED = 3_000_003
+
+
+def measured(player: Player, rules: Rules, settings: Settings) -> dict[str, Estimate]:
+    found = {name: one.take(player, rules) for name, one in MEASURES.items() if one.fits(rules)}
+    if deals := settings.exploitability:
+        found[EXPLOITABILITY] = exact_fool_rate(
+            player, rules, deals, _EXPLOITABILITY_SEED, threads=settings.threads
+        )
+    return found

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 from agents.arena.plan import MAX_GAMES
+from agents.solved.response import MAX_DEALS
 from fool_env.engine.state import MAX_PLAYERS
 from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, shown, suggestion, switch, whole_number
@@ -58,6 +59,9 @@ class Settings:
     league: float = _setting(0.02, float, "the share of self-play that is against the league")
     evaluations: int = _setting(20, int, "points on the learning curve")
     evaluation_games: int = _setting(4000, int, "for each opponent in the final table")
+    exploitability: int | None = _setting(
+        None, int, "add the exact exploitability in N deals to the curve; needs --deck 16"
+    )
     keep_checkpoints: bool = _setting(False, bool, "keep the model of each point on the curve")
     checkpoint_seconds: float = _setting(30.0, float, "time between checkpoints")
     threads: int = _setting(1, int, "for PyTorch and for the games")
@@ -111,6 +115,7 @@ _WHOLE_RANGES = {
     "minibatch": (2, MAX_ROLLOUT),
     "evaluations": (1, 10**9),
     "evaluation_games": (1, MAX_EVALUATION_GAMES),
+    "exploitability": (1, MAX_DEALS),
     "threads": (1, MAX_THREADS),
 }
 _UP_TO_ONE = ("learning_rate", "gae_lambda", "sample_share", "league")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents.network.model import Architecture
 from agents.network.tensors import Tensors
+from agents.solved.scope import check_solved
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, checkpoint_bytes, load_checkpoint
 from agents.training.folder import own_files, remove, seed_folder, seed_folders, write_files
 from agents.training.parts import Objects, Parts
@@ -83,6 +84,8 @@ def _save(request: Request, jobs: list[Job]) -> list[Path]:
 
 def start(request: Request, overwrite: bool) -> list[Job]:
     rules, settings = Rules(**request.rules), new_settings(request.settings)
+    if settings.exploitability:
+        check_solved(rules, "a curve of the exact exploitability")
     earlier = own_files(request.folder)
     if earlier and not overwrite:
         raise InputError(

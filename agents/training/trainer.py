@@ -99,7 +99,7 @@ class Trainer:
         state, settings = self.state, self.state.settings
         names = dict.fromkeys((*_CURVE_OPPONENTS, *settings.opponents, *settings.against))
         names.pop(SELF, None)
-        measures = measured(self._learner.network.player(), state.rules)
+        measures = measured(self._learner.network.player(), state.rules, settings)
         games = min(_CURVE_GAMES, settings.evaluation_games)
         points = self._evaluate(names, games, _CURVE_SEED, measures)
         state.curve, self._owes_point = state.curve + points, False

@@ -49,6 +49,10 @@ assert unknown["attack"].tolist() == unknown["trump"].tolist() == [-100, 100]
 assert summary([found, unknown], "trump")["unsolved"] == 0.5
 assert (counts.sum(axis=1) == DEALS).all() and counts.unsolved.sum() > 0
 """,
+    "5_the_solved_game.ipynb": """
+assert len(set(values)) > 2 and -1 <= min(values) <= max(values) <= 1
+assert len(curve) == 2 and curve.exploitability.min() >= 0.5
+""",
 }
 each_notebook = pytest.mark.parametrize("name", CHECKS)
 
