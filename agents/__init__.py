@@ -4,6 +4,7 @@ from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.arena.datasets import dataset
 from agents.players.function import from_function, from_model
+from agents.puzzles import puzzle_score
 from agents.solved.value import expected_value
 from agents.solver import action_values, solve, solve_many
 from agents.training import make_sb3_env, save_model
@@ -24,6 +25,7 @@ __all__ = [
     "make_sb3_env",
     "match",
     "play_widget",
+    "puzzle_score",
     "replay_widget",
     "save_model",
     "solve",

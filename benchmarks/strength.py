@@ -1,7 +1,8 @@
-"""The figures on strength in the docs. All come from the arena, on seeds that nothing else uses."""
+"""The figures on strength in the docs. Their games are on seeds that nothing else uses."""
 
 import argparse
 import tempfile
+import time
 
 import numpy as np
 
@@ -62,6 +63,15 @@ def _blunders(arguments: argparse.Namespace) -> None:
         )
 
 
+def _puzzles(arguments: argparse.Namespace) -> None:
+    lowest = agents.from_function(lambda _, masks: masks.argmax(axis=1), batched=True)
+    for player in ("random", "greedy", "heuristic", "montecarlo", "ppo", lowest):
+        agents.puzzle_score(player)  # Compile.
+        started = time.process_time()
+        score = agents.puzzle_score(player)
+        print(f"{score}\nin {time.process_time() - started:.3f} s\n", flush=True)
+
+
 def _default_training(arguments: argparse.Namespace) -> None:
     for network in ("card-scorer", "mlp"):
         with tempfile.TemporaryDirectory() as folder:
@@ -99,6 +109,7 @@ def main() -> None:
         "players": lambda arguments: _fool_rates(False, arguments),
         "search": lambda arguments: _fool_rates(True, arguments),
         "blunders": _blunders,
+        "puzzles": _puzzles,
         "training": _default_training,
         "exploitability": _exploitability,
         "ninth-card": _ninth_card,

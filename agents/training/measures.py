@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agents.arena.intervals import Estimate
+from agents.puzzles import puzzle_score
+from agents.puzzles.collection import RULES as PUZZLE_RULES
 from agents.solved.response import exact_fool_rate
 from agents.training.settings import Settings
 from fool_env.players import Player
@@ -17,7 +19,13 @@ class Measure(NamedTuple):
     take: Callable[[Player, Rules], Estimate]
 
 
-MEASURES: dict[str, Measure] = {}
+def _puzzles_solved(player: Player, rules: Rules) -> Estimate:
+    return puzzle_score(player, progress=False).solved
+
+
+MEASURES = {
+    "puzzles_solved": Measure(lambda rules: rules == PUZZLE_RULES, _puzzles_solved),
+}
 """By column. Checkpoints store these names."""
 
 

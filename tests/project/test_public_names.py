@@ -12,7 +12,14 @@ import fool_env
 from agents.cli.arguments import Parser
 
 PINNED = Path(__file__).parents[1] / "data" / "public_names.txt"
-MODULES = ("fool_env", "fool_env.compiled", "agents", "agents.arena", "agents.training")
+MODULES = (
+    "fool_env",
+    "fool_env.compiled",
+    "agents",
+    "agents.arena",
+    "agents.puzzles",
+    "agents.training",
+)
 CLASSES = {
     "RoundFool-v0": "fool_env.envs.single:RoundFoolEnv",
     "RoundFool-v0 vector": "fool_env.envs.vector:RoundFoolVectorEnv",
@@ -60,6 +67,8 @@ NOT_MADE_BY_USERS = {
     "fool_env.Player",
     "fool_env.View",
     "agents.Verdict",
+    "agents.puzzles.MissedPuzzle",
+    "agents.puzzles.PuzzleScore",
     "agents.training.Run",
     "agents.training.Runs",
     *(f"agents.arena.{name}" for name in ("Comparison", "Estimate", "Figures", "PlayerFailure")),

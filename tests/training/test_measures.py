@@ -54,3 +54,15 @@ def test_the_mean_over_seeds_has_a_measure_where_every_seed_has_it(timed):
     assert first.measures == {}
     np.testing.assert_allclose([point.measures["m"].value for point in rest], [0.3, 0.305])
     assert rest[-1].measures["m"].high == pytest.approx(0.305 + 12.706 * 0.005, abs=1e-4)
+
+
+@pytest.mark.parametrize("network", [None, Net])
+def test_the_puzzle_score_is_that_of_each_kept_model(network):
+    run = train(network=network, keep_checkpoints=True)
+    scores = {row["steps"]: row["puzzles_solved"] for row in run.curve()}
+    assert scores == {n: agents.puzzle_score(run.player(n)).solved.value for n in run.checkpoints()}
+    assert len(set(scores.values())) > 1
+
+
+def test_other_rules_have_no_puzzle_score():
+    assert "puzzles_solved" not in train(rules=Rules(stock="refill"), network=Net).curve()[0]

@@ -1,0 +1,176 @@
+"""Ask a player for its move in each puzzle, and tell how it did."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.entrants import name_of, player_of
+from agents.arena.intervals import Estimate, share
+from agents.puzzles.collection import RULES, VERSION, Puzzles, shipped_puzzles
+from agents.solver.reach import cards_in_each
+from fool_env import Game, Record
+from fool_env.engine.state import LEADING, PHASE
+from fool_env.envs.playouts import choices
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.roster import Roster
+from fool_env.seeds import new_rng, streams
+
+SIZES = ((2, 12), (13, 16), (17, 20), (21, 24), (25, 28), (29, 32), (33, 36))
+_ALL_SIZES = (SIZES[0][0], SIZES[-1][1])
+_KINDS = ("lead", "defence", "all")
+_BATCH, _BETWEEN_BARS = 500, 10  # Puzzles asked at once, and those of a player that has no batch.
+_QUIET_SECONDS = 1
+_OUTCOMES = {1: "a win", 0: "a draw", -1: "a loss"}
+
+
+@dataclass(frozen=True, repr=False)
+class MissedPuzzle:
+    """A puzzle in which the player gave value away.
+
+    Attributes:
+        number: The puzzle's place in the set.
+        game: The real game up to the puzzle, with the player to move.
+        cards: How many are in play.
+        action: What the player chose, by name.
+        best: The actions that keep the value.
+        value: Of the position: 1 or 0.
+        loss: How much of it the action gave away: 1 or 2.
+    """
+
+    number: int
+    game: Game
+    cards: int
+    action: str
+    best: tuple[str, ...]
+    value: int
+    loss: int
+
+    @property
+    def record(self) -> Record:
+        """The game with the player's action as its last, for `fool replay` and `fool analyse`."""
+        game = self.game.clone()
+        game.step(self.action)
+        return Record(game)
+
+    def __repr__(self) -> str:
+        before, after = _OUTCOMES[self.value], _OUTCOMES[self.value - self.loss]
+        return (
+            f"<Puzzle {self.number}, a {self.game.phase} with {self.cards} cards in play: "
+            f"{self.action} turns {before} into {after}; {' or '.join(self.best)} keeps it>"
+        )
+
+
+class PuzzleScore:
+    """Get one from `puzzle_score`.
+
+    Attributes:
+        player: The player's name.
+        version: That of the puzzles. Scores compare only within one version.
+        solved: The share of the puzzles in which the player keeps the value.
+    """
+
+    player: str
+    version: int
+    solved: Estimate
+
+    def __init__(self, player: str, puzzles: Puzzles, actions: NDArray[np.int64]) -> None:
+        self._puzzles, self._actions = puzzles, actions
+        self._values = np.fmax.reduce(puzzles.values, axis=1)
+        self._losses = self._values - puzzles.values[np.arange(len(puzzles)), actions]
+        self.player, self.version = player, VERSION
+        self.solved = self._solved(np.ones(len(puzzles), np.bool_))
+
+    def _solved(self, among: NDArray[np.bool_]) -> Estimate:
+        """No two puzzles are from one game, so they are independent."""
+        return share(self._losses[among] == 0, np.ones(among.sum()))
+
+    @cached_property
+    def _cards(self) -> NDArray[np.int64]:
+        return cards_in_each(self._puzzles.states)
+
+    def breakdown(self) -> list[dict[str, Any]]:
+        """Rows for pandas, by cards in play and by kind: "lead", "defence" or "all".
+
+        The last three rows are over all sizes.
+        """
+        is_lead, rows = self._puzzles.states[:, PHASE] == LEADING, []
+        for low, high in (*SIZES, _ALL_SIZES):
+            has_size = (low <= self._cards) & (self._cards <= high)
+            for kind, has_kind in zip(_KINDS, (is_lead, ~is_lead, has_size), strict=True):
+                among = has_size & has_kind
+                solved = self._solved(among)
+                rows.append(
+                    {"kind": kind, "min_cards": low, "max_cards": high, "puzzles": int(among.sum())}
+                    | {"solved": solved.value, "solved_low": solved.low, "solved_high": solved.high}
+                )
+        return rows
+
+    def missed(self, limit: int | None = 10) -> list[MissedPuzzle]:
+        """The worst first: the greatest loss, and then the shortest proof. None gives them all."""
+        limit = None if limit is None else whole_number("limit", limit, 0)
+        order = np.lexsort((self._puzzles.stored.nodes, -self._losses))
+        return [self._missed(number) for number in order[self._losses[order] > 0][:limit].tolist()]
+
+    def _missed(self, number: int) -> MissedPuzzle:
+        game, value = self._puzzles.game(number), self._values[number]
+        best = np.flatnonzero(self._puzzles.values[number] == value).tolist()
+        return MissedPuzzle(
+            number=number,
+            game=game,
+            cards=self._cards.item(number),
+            action=game.action_name(self._actions.item(number)),
+            best=tuple(map(game.action_name, best)),
+            value=int(value),
+            loss=int(self._losses[number]),
+        )
+
+    def __repr__(self) -> str:
+        lines: dict[str, str] = {"cards": f"{'leads':>17}{'defences':>17}{'all':>17}"}
+        for row in self.breakdown():
+            size = f"{row['min_cards']} to {row['max_cards']}"
+            cell = f"{row['solved']:>8.1%} of {row['puzzles']:>5}"
+            lines[size] = lines.get(size, "") + cell
+        heading = (
+            f"{self.player} solves {self.solved:.1%} of {len(self._puzzles):,} puzzles "
+            f"(version {self.version})."
+        )
+        return "\n".join([heading, "", *(f"{size:<8}{cells}" for size, cells in lines.items())])
+
+
+def _answers(roster: Roster, puzzles: Puzzles, seed: int, progress: bool) -> NDArray[np.int64]:
+    from tqdm import tqdm
+
+    rngs = streams(new_rng(seed) + np.arange(len(puzzles), dtype=np.uint64), 1)
+    is_quick = roster.handles[0, 0] or hasattr(roster.players[0], "act_batch")
+    size, actions = _BATCH if is_quick else _BETWEEN_BARS, []
+    with tqdm(
+        total=len(puzzles), unit="puzzle", delay=_QUIET_SECONDS, leave=False, disable=not progress
+    ) as bar:
+        for start in range(0, len(puzzles), size):
+            rows = slice(start, start + size)
+            actions.append(choices(roster, 0, puzzles.states[rows], rngs[rows]))
+            bar.update(len(actions[-1]))
+    return np.concatenate(actions)
+
+
+def puzzle_score(player: Any, *, seed: int = 0, progress: bool = True) -> PuzzleScore:
+    """How often a player keeps the exact value, in the shipped positions where the choice matters.
+
+    Args:
+        player: A player, or anything that `agents.make` takes. It must accept the default rules.
+        seed: Fixes the choices of a player that uses chance. The puzzles are always the same.
+        progress: Show a bar on standard error, if it takes more than a second.
+    """
+    seed, progress = whole_number("seed", seed, 0, 2**128), switch("progress", progress)
+    name, player, puzzles = name_of(player), player_of(player, seed), shipped_puzzles()
+    try:
+        roster = Roster([player], RULES)
+    except InputError as error:
+        raise InputError(
+            f"{name} cannot take the puzzles, which have two players, 36 cards and the default "
+            f"rules: {error}"
+        ) from None
+    return PuzzleScore(name, puzzles, _answers(roster, puzzles, seed, progress))
