@@ -5,6 +5,7 @@ from agents.arena import compare, match
 from agents.arena.datasets import dataset
 from agents.players.function import from_function, from_model
 from agents.puzzles import puzzle_score
+from agents.response.api import exploit
 from agents.solved.value import expected_value
 from agents.solver import action_values, solve, solve_many
 from agents.training import make_sb3_env, save_model
@@ -19,6 +20,7 @@ __all__ = [
     "compare",
     "dataset",
     "expected_value",
+    "exploit",
     "from_function",
     "from_model",
     "make",

@@ -27,6 +27,12 @@ class Entrant:
     weights: str | None  # a network's SHA-256, since the model at a path may change
 
 
+class KnowsLineup:
+    """A player of ours that is told, before each choice, which entrant has each seat."""
+
+    lineup: list[int]
+
+
 def _text(spec: Any) -> str | None:
     return os.fsdecode(spec) if isinstance(spec, str | os.PathLike) else None
 

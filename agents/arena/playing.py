@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from agents.arena.blunders import judge
 from agents.arena.copies import Copies
+from agents.arena.entrants import KnowsLineup
 from agents.arena.games import Played, dealt_game
 from agents.arena.kernels import (
     ACTION_BITS,
@@ -158,6 +159,8 @@ class _Block:
         state = self.states[table]
         seat, before = state.item(PLAYER), perf_counter()
         try:
+            if isinstance(player := self.host.roster.players[entrant], KnowsLineup):
+                player.lineup = self.lineups[table].tolist()
             copies = self.copies[self.host.objects.item(entrant)]
             action = copies.choose(
                 self.seat_numbers.item(table, seat), state, self.rngs[table, seat:]

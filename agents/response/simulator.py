@@ -23,7 +23,7 @@ _ROWS_A_CALL = 16_384  # Ctrl-C is noticed between calls.
 
 
 @kernel
-def _play_each(states: State, rows: Ints, actions: Ints) -> None:
+def play_each(states: State, rows: Ints, actions: Ints) -> None:
     """Make each move, and the forced ones that follow it."""
     for index in range(len(rows)):
         state = states[rows[index]]
@@ -51,36 +51,45 @@ def _fool_shares(states: State, seat: int, shares: Floats) -> None:
 
 
 class Simulator:
-    """`model` holds the player that is asked for the target's moves. `ppo` is our own guide."""
+    """`model` holds the player that is asked for the target's moves. `ppo` is our own guide.
+
+    An *outlook* is the guide's latest word on a game: minus the return of the target.
+    """
 
     def __init__(self, model: Roster, seat: int) -> None:
-        self._model, self._weights, self.seat = model, shipped_weights(model.rules), seat
-        self.rules = model.rules
+        self._model, self._weights, self._seat = model, shipped_weights(model.rules), seat
+        self._players = model.rules.players
 
-    def play(self, states: State, rows: Ints, actions: Ints) -> None:
-        _play_each(states, rows, actions)
-
-    def targets_turns(self, states: State) -> Ints:
-        return np.flatnonzero(states[:, PLAYER] == self.seat)
-
-    def answer(self, states: State, rngs: Rng) -> None:
-        """Let the target move, until each game is over or we have a choice."""
-        while len(rows := self.targets_turns(states)):
-            own_rngs = rngs[rows]
-            _play_each(states, rows, choices(self._model, 0, states[rows], own_rngs))
-            rngs[rows] = own_rngs
-
-    def appraise(self, states: State, rows: Ints, actions: bool = True) -> tuple[Floats, Floats]:
-        """The guide's value for the mover, and its logits, which are -inf for illegal actions."""
+    def _appraised(self, states: State, rows: Ints, actions: int) -> tuple[Floats, Floats]:
         values = np.empty(len(rows), np.float32)
-        logits = np.full((len(rows), ACTIONS if actions else 0), -np.inf, np.float32)
+        logits = np.full((len(rows), actions), -np.inf, np.float32)
         for start in range(0, len(rows), _ROWS_A_CALL):
             part = slice(start, start + _ROWS_A_CALL)
             _appraise(states, rows[part], self._weights, values[part], logits[part])
         return values, logits
 
+    def answer(self, states: State, rngs: Rng, outlooks: Floats) -> None:
+        """Let the target move, until each game is over or we have a choice."""
+        while len(rows := np.flatnonzero(states[:, PLAYER] == self._seat)):
+            if self._players > 2:  # Our own seats' values do not tell who will be the fool.
+                outlooks[rows] = -self._appraised(states, rows, 0)[0]
+            own_rngs = rngs[rows]
+            play_each(states, rows, choices(self._model, 0, states[rows], own_rngs))
+            rngs[rows] = own_rngs
+
+    def consult(self, states: State, rows: Ints, outlooks: Floats) -> Floats:
+        """The guide's logits for our move in these games, with -inf for illegal actions."""
+        values, logits = self._appraised(states, rows, ACTIONS)
+        if self._players == 2:
+            outlooks[rows] = values
+        return logits
+
     def fool_shares(self, states: State) -> Floats:
         """Of finished games, how much of the fool is the target's, as the arena counts it."""
         shares = np.empty(len(states), np.float32)
-        _fool_shares(states, self.seat, shares)
+        _fool_shares(states, self._seat, shares)
         return shares
+
+    def final_outlooks(self, states: State) -> Floats:
+        """Fool shares on the scale of returns, where the only fool has -1."""
+        return (self.fool_shares(states) * self._players - 1) / (self._players - 1)

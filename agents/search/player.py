@@ -9,6 +9,7 @@ from agents.network.shipped import ShippedNetworks
 from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
 from agents.search.race import Race
+from agents.search.tree import TreeSimulations
 from agents.solver import cards_in_play, why_unsolvable
 from agents.solver.claims import NO_ACTION
 from agents.solver.prover import Budget, Prover
@@ -57,10 +58,10 @@ class Search:
         self._rng = np.random.default_rng(seed_word(seed))
 
     def _race(self, view: View, spent: float = 0.0) -> Race:
-        models = _opponent_models(view.rules)
+        actions, tree = view.legal_actions(), TreeSimulations(view, _opponent_models(view.rules))
         if self._simulations:
-            return Race(view, models, self._rng, simulations=self._simulations)
-        return Race(view, models, self._rng, seconds=self._seconds - spent)
+            return Race(actions, tree, self._rng, simulations=self._simulations)
+        return Race(actions, tree, self._rng, seconds=self._seconds - spent)
 
     def _solvers_budget(self, view: View) -> Budget:
         few = cards_in_play(view) <= _FEW_CARDS

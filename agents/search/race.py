@@ -2,17 +2,11 @@
 
 import math
 import time
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.shipped import shipped_weights
-from agents.search.tree import NODE_SHAPE, try_actions
-from fool_env.compiled import state_of
-from fool_env.game import View
-from fool_env.roster import Roster
-
-_TREE_SIZE = 1 << 14
 _FIRST_ROUND = 8
 _CONFIDENCE = 2.0  # standard errors
 _NEGLIGIBLE = 0.005
@@ -20,29 +14,33 @@ _PRIOR_WEIGHT = 0.15
 _MOST_ACTIONS, _LEAST_LOG_PROBABILITY = 8, -8
 
 
+class Simulations(Protocol):
+    kinds_of_world: int
+    """Worlds take turns among so many models of the opponents."""
+
+    def __call__(
+        self, actions: NDArray[np.int64], worlds: NDArray[np.uint64]
+    ) -> NDArray[np.float64]:
+        """The mover's return after each action in each world, which is a seed."""
+
+
 class Race:
     """`results` has a row for each action still in the race, and a column for each world."""
 
     def __init__(
         self,
-        view: View,
-        opponents: Roster,
+        actions: list[int],
+        simulate: Simulations,
         rng: np.random.Generator,
         seconds: float = math.inf,
         simulations: float = math.inf,
+        first_round: int = _FIRST_ROUND,
     ) -> None:
-        self._view, self._opponents, self._rng = view, opponents, rng
-        self._root, self._seconds_a_simulation = state_of(view), 0.0
-        self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *NODE_SHAPE), "f4")
-        self.actions = np.array(view.legal_actions())
-        self.results = self._simulate(np.zeros(0, np.uint64))  # Compiling is not on the clock.
+        self._simulate, self._rng, self._first_round = simulate, rng, first_round
+        self._seconds_a_simulation = 0.0
+        self.actions = np.array(actions)
+        self.results = simulate(self.actions, np.zeros(0, np.uint64))  # Compiling is off the clock.
         self._deadline, self._simulations_left = time.perf_counter() + seconds, simulations
-
-    def _simulate(self, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
-        results = np.empty((len(self.actions), len(worlds)))
-        weights, opponents = shipped_weights(self._view.rules), self._opponents.handles
-        try_actions(self._root, self.actions, worlds, self._tree, weights, opponents, results)
-        return results
 
     def run_round(self) -> bool:
         """Simulate in some more worlds. False if the budget has no room for one."""
@@ -50,12 +48,14 @@ class Race:
         affordable = self._simulations_left
         if done:
             affordable = min(affordable, (self._deadline - started) / self._seconds_a_simulation)
-        worlds = int(min(affordable / len(self.actions), max(_FIRST_ROUND, min(done // 2, 256))))
+        wanted = max(self._first_round, min(done // 2, 256))
+        worlds = int(min(affordable / len(self.actions), wanted))
         if worlds < 1 and done:
             return False
         # Whole turns of the opponents' models, where the budget allows.
-        worlds = max(1, worlds // len(self._opponents.players) * len(self._opponents.players))
-        results = self._simulate(self._rng.integers(2**64, size=worlds, dtype=np.uint64))
+        worlds = max(1, worlds - worlds % self._simulate.kinds_of_world)
+        seeds = self._rng.integers(2**64, size=worlds, dtype=np.uint64)
+        results = self._simulate(self.actions, seeds)
         self.results = np.hstack([self.results, results])
         self._simulations_left -= results.size
         self._seconds_a_simulation = max(1e-7, (time.perf_counter() - started) / results.size)

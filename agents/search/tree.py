@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from agents.network.card_scorer import CardScorer
 from agents.network.features import Floats
 from agents.network.forward import best_of
+from agents.network.shipped import shipped_weights
+from fool_env.compiled import state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, scramble
 from fool_env.engine.dealing import redeal
@@ -38,6 +40,8 @@ from fool_env.engine.state import (
     copy_state,
     is_over,
 )
+from fool_env.game import View
+from fool_env.roster import Roster
 
 Keys = NDArray[np.uint64]
 
@@ -45,9 +49,10 @@ evaluate = CardScorer().kernels().evaluate
 
 # A node has these rows, with an entry for each action. It counts as its own first visit.
 _PRIOR, _VISITS, _TOTAL = range(3)
-NODE_SHAPE = (3, ACTIONS + 1)
+_NODE_SHAPE = (3, ACTIONS + 1)
 _ITSELF = ACTIONS
 
+_TREE_SIZE = 1 << 14
 _PROBES = 8
 _MAX_DEPTH = 64
 _MOST_QUIET_BOUTS = 100  # Opponents can pass cards round for ever, so a simulation stops there.
@@ -160,7 +165,7 @@ def _simulate(
 
 
 @kernel
-def try_actions(
+def _try_actions(
     root: State,
     actions: NDArray[np.int64],
     worlds: Keys,
@@ -185,3 +190,17 @@ def try_actions(
             redeal(state, seat, rng)
             play(state, actions[row])
             results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng)
+
+
+class TreeSimulations:
+    """One decision's simulations, which grow one tree."""
+
+    def __init__(self, view: View, opponents: Roster) -> None:
+        self._root, self._weights = state_of(view), shipped_weights(view.rules)
+        self._opponents, self.kinds_of_world = opponents, len(opponents.players)
+        self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *_NODE_SHAPE), "f4")
+
+    def __call__(self, actions: NDArray[np.int64], worlds: Keys) -> NDArray[np.float64]:
+        results, opponents = np.empty((len(actions), len(worlds))), self._opponents.handles
+        _try_actions(self._root, actions, worlds, self._tree, self._weights, opponents, results)
+        return results

@@ -1,0 +1,143 @@
+"""`exploit`: how badly a player does against an opponent that knows it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from agents.arena import Comparison, Estimate, compare
+from agents.arena.entrants import named_specs, player_of
+from agents.arena.plan import MAX_GAMES
+from agents.process.pools import checked_workers
+from agents.response.responder import Responder
+from agents.response.target import examine, twin_of
+from agents.solved.fixed import UsesChance
+from agents.solved.response import BestResponse, exact_fool_rate
+from agents.solved.scope import check_solved, is_solved
+from fool_env.errors import InputError, switch, whole_number
+from fool_env.rules import Rules, checked_rules
+from fool_env.seeds import seed_word
+
+_MOST_NODES = 10**7
+_DEALS_TO_SHOW = 50
+
+
+@dataclass(frozen=True, repr=False)
+class Exploitability:
+    """What `exploit` found.
+
+    Attributes:
+        player: The player's name.
+        rules: Those of the games.
+        fool_rate: The player's, against the response. A perfect player has at most 1/players.
+        exact: Whether the response is the very best. If not, `fool_rate` is a lower bound.
+        deals: How many were played or sampled, or None for all layouts.
+        seed: That of the deals.
+        nodes: The search's budget for a game. None if `exact`, or if the player was too slow to ask.
+    """
+
+    player: str
+    rules: Rules
+    fool_rate: Estimate
+    exact: bool
+    deals: int | None
+    seed: int
+    nodes: int | None
+    _play: Callable[[], Comparison] = field(compare=False)
+
+    @cached_property
+    def games(self) -> Comparison:
+        """The real games, each with a `record`. An exact result plays 50 deals for this."""
+        return self._play()
+
+    @property
+    def method(self) -> str:
+        """How the figure was found, in words."""
+        if self.deals is None:
+            return "exact, over all layouts"
+        if self.exact:
+            return f"exact on each of {self.deals:,} sampled layouts"
+        budget = (
+            f"of {self.nodes:,} nodes a game" if self.nodes else "that could not wait to ask it"
+        )
+        return f"a lower bound, from {self.deals:,} deals against a search {budget}"
+
+    def __repr__(self) -> str:
+        rate = f"{self.fool_rate.value:.2%}" if self.deals is None else f"{self.fool_rate:.1%}"
+        return (
+            f"{self.player} is the fool in {rate} against its best response: {self.method}. "
+            f"Equal players have {1 / self.rules.players:.1%}."
+        )
+
+
+def _exact_games(name: str, player: Any, rules: Rules, seed: int) -> Comparison:
+    response = BestResponse(twin_of(player, seed), rules)
+    return compare({name: player}, rules, against=response, deals=_DEALS_TO_SHOW, seed=seed)
+
+
+def _given(games: Comparison) -> Comparison:
+    return games
+
+
+def _check_method(rules: Rules, deals: int | None, exact: bool | None, nodes: int | None) -> None:
+    if exact or deals is None:
+        asked = "exact=True" if exact else "deals=None, for all layouts,"
+        check_solved(rules, asked)
+        if nodes is not None or exact is False:
+            raise InputError(f"{asked} does not search, so it takes no nodes and no exact=False")
+
+
+def exploit(
+    player: Any,
+    rules: Rules | None = None,
+    deals: int | None = 500,
+    seed: int | None = 0,
+    *,
+    exact: bool | None = None,
+    nodes: int | None = None,
+    workers: int = 1,
+    progress: bool = True,
+) -> Exploitability:
+    """Measure a player against a best response, which may ask it what it would do.
+
+    Args:
+        player: A player, or anything that `agents.make` takes.
+        rules: By default, two players with 36 cards.
+        deals: Duplicate deals, each played from every seat. In the solved game, `Rules(deck=16)`,
+            None is for all layouts.
+        seed: Fixes the deals and the search. None draws one.
+        exact: False always searches, and True never does. By default the response is exact in the
+            solved game, unless the player uses chance with unknown probabilities.
+        nodes: About how many positions the search visits in a game. By default that depends on
+            the kind of player and its speed, so that a game takes under a second.
+        workers: How many cores to use.
+        progress: Show a bar on standard error.
+    """
+    rules, name = checked_rules(rules), next(iter(named_specs([player], "greedy")))
+    if deals is not None:
+        deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
+    seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)
+    exact = None if exact is None else switch("exact", exact)
+    nodes = None if nodes is None else whole_number("nodes", nodes, 1, _MOST_NODES)
+    workers, progress = checked_workers(workers, None), switch("progress", progress)
+    _check_method(rules, deals, exact, nodes)
+    player_of(player, seed)  # The arena's messages for what is no player.
+
+    if is_solved(rules) and exact is not False and nodes is None:
+        try:
+            asked = twin_of(player, seed)
+            rate = exact_fool_rate(asked, rules, deals, seed, threads=workers, progress=progress)
+        except UsesChance:
+            if exact or deals is None:
+                raise
+        else:
+            play = partial(_exact_games, name, player, rules, seed)
+            return Exploitability(name, rules, rate, True, deals, seed, None, play)
+
+    target = examine(player, rules, seed, nodes)
+    options: dict[str, Any] = {"deals": deals, "seed": seed, "workers": workers}
+    games = compare({name: player}, rules, against=Responder(target), progress=progress, **options)
+    row = next(row for row in games.standings() if row["entrant"] == name)
+    rate = Estimate(row["fool_rate"], row["fool_rate_low"], row["fool_rate_high"])
+    nodes = target.nodes if target.is_asked else None
+    return Exploitability(name, rules, rate, False, deals, seed, nodes, partial(_given, games))

@@ -1,0 +1,90 @@
+"""The copy of a player that a best response asks, and what a few questions show of it."""
+
+import copy
+import time
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.arena.entrants import player_of
+from agents.network.shipped import ShippedNetworks
+from fool_env.compiled import state_of
+from fool_env.engine.state import State
+from fool_env.envs.playouts import choices
+from fool_env.game import Game
+from fool_env.players import Player
+from fool_env.roster import Roster, is_compiled
+from fool_env.rules import Rules
+from fool_env.seeds import streams
+
+_NODES_IF_COMPILED, _NODES_IF_BATCHED, _NODES_IN_PYTHON = 65_536, 32_768, 8192
+_MOST_SECONDS_A_GAME = 2  # for a game that uses its whole budget, which most do not
+_LEAST_NODES = 512  # With fewer, asking teaches less than rollouts against `ppo` do.
+_PROBES, _FIRST_PROBES = 128, 4
+_SHARE_OF_SURPRISES = 0.05  # With more, a planned line seldom lasts.
+
+
+class Target(NamedTuple):
+    model: Roster
+    nodes: int
+    is_asked: bool
+    is_predictable: bool
+
+
+def twin_of(spec: Any, seed: int) -> Player:
+    """Imagined games must not get into the memory of the player that plays the real ones."""
+    player = player_of(spec, seed)
+    if player is not spec or is_compiled(player):
+        return player
+    try:
+        return copy.deepcopy(player)
+    except Exception as error:  # Copying runs the player's own code.
+        warnings.warn(
+            f"{type(player).__name__} cannot be copied ({error}), so the very object is asked "
+            "about imagined games too. That spoils the result if it remembers what it sees",
+            stacklevel=4,
+        )
+        return player
+
+
+def _probes(rules: Rules) -> State:
+    """Decisions from all phases of games of `ppo`."""
+    guide, states, seed = ShippedNetworks(0), [], 0
+    while len(states) < _PROBES:
+        game, seed = Game(rules, seed), seed + 1
+        while (seat := game.current_player) is not None and len(game.history) < _PROBES // 2:
+            if len(game.legal_actions()) > 1:
+                states.append(state_of(game))
+            game.step(guide.act(game.view(seat)))
+    return np.random.default_rng(0).permutation(states[:_PROBES])
+
+
+def _answers(model: Roster, states: State, seed: int) -> tuple[np.ndarray, float]:
+    """And the seconds for each."""
+    rngs, started = streams([seed], len(states)).reshape(-1, 1), time.perf_counter()
+    return choices(model, 0, states, rngs), (time.perf_counter() - started) / len(states)
+
+
+def _usual_nodes(player: Player) -> int:
+    if is_compiled(player):
+        return _NODES_IF_COMPILED
+    return _NODES_IF_BATCHED if hasattr(player, "act_batch") else _NODES_IN_PYTHON
+
+
+def examine(spec: Any, rules: Rules, seed: int, nodes: int | None) -> Target:
+    """Without `nodes`, a slow player gets fewer than usual, and a very slow one is not asked."""
+    player = twin_of(spec, seed)
+    model, states = Roster([player], rules), _probes(rules)
+    # The first answers may compile, or load a model. One slow answer must not decide, either.
+    seconds = min(_answers(model, states[:_FIRST_PROBES], 0)[1] for _ in range(3))
+    if nodes is None and seconds * _LEAST_NODES > _MOST_SECONDS_A_GAME:
+        stand_in = Roster([ShippedNetworks(0, sample=True)], rules)
+        return Target(stand_in, _NODES_IF_COMPILED, is_asked=False, is_predictable=False)
+    (first, one_time), (second, other_time) = (_answers(model, states, n) for n in (1, 2))
+    if nodes is None:
+        nodes = _usual_nodes(player)
+        while nodes > _LEAST_NODES and nodes * min(one_time, other_time) > _MOST_SECONDS_A_GAME:
+            nodes //= 2
+    is_predictable = bool(np.mean(first != second) <= _SHARE_OF_SURPRISES)
+    return Target(model, nodes, is_asked=True, is_predictable=is_predictable)
