@@ -3,6 +3,7 @@
 from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.arena.datasets import dataset
+from agents.evaluation.api import evaluate
 from agents.players.function import from_function, from_model
 from agents.puzzles import puzzle_score
 from agents.response.api import exploit
@@ -19,6 +20,7 @@ __all__ = [
     "analyse",
     "compare",
     "dataset",
+    "evaluate",
     "expected_value",
     "exploit",
     "from_function",

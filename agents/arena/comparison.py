@@ -1,7 +1,5 @@
 """The result of a run, as tables of plain data."""
 
-import json
-import math
 from dataclasses import asdict
 from functools import cached_property
 from itertools import permutations
@@ -16,36 +14,17 @@ from agents.arena.intervals import Estimate, deals_to_tell, paired_difference, s
 from agents.arena.plan import Plan
 from agents.arena.ratings import Ratings, anchor_of, points
 from agents.arena.report import page
+from agents.arena.rows import Row, json_text, row_of
 from agents.arena.runfile import read_run
 from agents.arena.sequential import sequential_test
 from agents.arena.spreadsheet import game_columns, spreadsheet
-from agents.arena.text import Row, plain_text
+from agents.arena.text import plain_text
 from fool_env import Record
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
 
 _KIND, _VERSION = "round-fool arena results", 1
-
-
-def _row(**cells: Any) -> Row:
-    """An estimate `x` becomes the columns `x`, `x_low` and `x_high`."""
-    row: Row = {}
-    for name, cell in cells.items():
-        if isinstance(cell, Estimate):
-            row |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}
-        elif cell is not None:
-            row[name] = cell
-    return row
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN and no infinity."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 class Comparison:
@@ -96,7 +75,7 @@ class Comparison:
         """A row for each entrant, the highest rating first."""
         anchor = anchor_of(self._plan)
         rows = [
-            _row(entrant=name, rating=self._ratings.above(index, anchor), **vars(tally.figures()))
+            row_of(entrant=name, rating=self._ratings.above(index, anchor), **vars(tally.figures()))
             for index, (name, tally) in enumerate(self._tallies.items())
         ]
         return sorted(rows, key=lambda row: -round(row["rating"], 3))
@@ -112,7 +91,7 @@ class Comparison:
             never_meet = self._plan.against and max(one, other) < len(names) - 1
             gap = fool_rate_gap if never_meet else rating_gap
             rows.append(
-                _row(
+                row_of(
                     entrant=names[one],
                     opponent=names[other],
                     score=share(won, won + self._points[:, other, one]),
@@ -130,7 +109,7 @@ class Comparison:
         for name, tally in self._tallies.items():
             for position in range(1, self._plan.rules.players + 1):
                 games, rate = tally.in_position(position)
-                rows.append(_row(entrant=name, position=position, games=games, fool_rate=rate))
+                rows.append(row_of(entrant=name, position=position, games=games, fool_rate=rate))
         return rows
 
     def blunders(self, width: int = 4) -> list[Row]:
@@ -144,7 +123,7 @@ class Comparison:
             for cards in (*bands, range(end, self._plan.rules.deck + 1)):
                 if len(verdicts := tally.verdicts(cards)[1]):
                     rate, unsolved = tally.blunders(cards)
-                    row = _row(
+                    row = row_of(
                         entrant=name,
                         min_cards=cards[0],
                         max_cards=cards[-1],
@@ -195,7 +174,7 @@ class Comparison:
 
     def to_json(self) -> str:
         """How the run was set up, and every table but `games()`."""
-        return json.dumps(_finite(self._summary), indent=2)
+        return json_text(self._summary)
 
     def save_csv(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a row for each game."""

@@ -25,7 +25,7 @@ def _cell(content: str, tint: str) -> str:
     return f"<td{tint}>{value}{f'<small>[{interval}</small>' if bracket else ''}</td>"
 
 
-def _table(grid: Grid, lead: Callable[[int, int], float] | None = None) -> str:
+def html_table(grid: Grid, lead: Callable[[int, int], float] | None = None) -> str:
     """With `lead`, a function of row and column, it is a heat map."""
     head, *rows = grid.rows
     lines = ["".join(f'<th scope="col">{escape(name)}</th>' for name in head)]
@@ -76,8 +76,23 @@ def _entrants(summary: Row) -> Grid:
     return Grid("Entrants", rows)
 
 
-def _paragraphs(lines: Iterable[str], kind: str) -> str:
+def paragraphs(lines: Iterable[str], kind: str) -> str:
     return f'<div class="{kind}">' + "".join(f"<p>{escape(line)}</p>" for line in lines) + "</div>"
+
+
+def document(title: str, sections: Iterable[str]) -> str:
+    """`sections` are HTML."""
+    lines = [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title>",
+        f"<style>\n{files('agents.arena').joinpath('report.css').read_text()}</style>",
+        f"<h1>{escape(title)}</h1>",
+        *sections,
+        "</html>\n",
+    ]
+    return "\n".join(lines)
 
 
 def page(summary: Row) -> str:
@@ -85,27 +100,19 @@ def page(summary: Row) -> str:
     scores = {(row["entrant"], row["opponent"]): row["score"] for row in summary["pairs"]}
     rates = {(row["entrant"], row["position"]): row["fool_rate"] for row in summary["seats"]}
     sections = [
-        "<h1>Round Fool arena</h1>",
-        _paragraphs(text.setting(summary), "setting"),
-        _paragraphs(text.findings(summary), "findings"),
+        paragraphs(text.setting(summary), "setting"),
+        paragraphs(text.findings(summary), "findings"),
         _ratings(summary),
-        _table(text.standings(summary)),
-        _table(
+        html_table(text.standings(summary)),
+        html_table(
             text.head_to_head(summary),
             lambda row, column: 2 * scores.get((names[row], names[column]), math.nan) - 1,
         ),
-        *map(_table, text.paired(summary)),
-        _table(text.by_seat(summary), lambda row, column: 1 - rates[names[row], column + 1] / even),
-        *map(_table, [text.details(summary), *text.blunders(summary), _entrants(summary)]),
-        _paragraphs([f"Played with round-fool {summary['round_fool']}."], "setting"),
+        *map(html_table, text.paired(summary)),
+        html_table(
+            text.by_seat(summary), lambda row, column: 1 - rates[names[row], column + 1] / even
+        ),
+        *map(html_table, [text.details(summary), *text.blunders(summary), _entrants(summary)]),
+        paragraphs([f"Played with round-fool {summary['round_fool']}."], "setting"),
     ]
-    lines = [
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        "<title>Round Fool arena</title>",
-        f"<style>\n{files('agents.arena').joinpath('report.css').read_text()}</style>",
-        *sections,
-        "</html>\n",
-    ]
-    return "\n".join(lines)
+    return document("Round Fool arena", sections)

@@ -13,6 +13,7 @@ from fool_env.errors import InputError
 _COMMANDS = {
     "play": "play in the terminal",
     "arena": "compare players, with intervals",
+    "evaluate": "tell how good one player is",
     "train": "train an agent with PPO",
     "replay": "step through a saved game",
     "analyse": "mark the mistakes in a saved game",

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from agents.arena import Comparison, Estimate, compare
-from agents.arena.entrants import named_specs, player_of
+from agents.arena.entrants import name_of, player_of
 from agents.arena.plan import MAX_GAMES
 from agents.process.pools import checked_workers
 from agents.response.responder import Responder
@@ -57,10 +57,9 @@ class Exploitability:
             return "exact, over all layouts"
         if self.exact:
             return f"exact on each of {self.deals:,} sampled layouts"
-        budget = (
-            f"of {self.nodes:,} nodes a game" if self.nodes else "that could not wait to ask it"
-        )
-        return f"a lower bound, from {self.deals:,} deals against a search {budget}"
+        if self.nodes is None:
+            return f"a loose lower bound from {self.deals:,} deals, since it is too slow to ask"
+        return f"a lower bound, from {self.deals:,} deals with {self.nodes:,} nodes a game"
 
     def __repr__(self) -> str:
         rate = f"{self.fool_rate.value:.2%}" if self.deals is None else f"{self.fool_rate:.1%}"
@@ -113,7 +112,7 @@ def exploit(
         workers: How many cores to use.
         progress: Show a bar on standard error.
     """
-    rules, name = checked_rules(rules), next(iter(named_specs([player], "greedy")))
+    rules, name = checked_rules(rules), name_of(player)
     if deals is not None:
         deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
     seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)

@@ -33,7 +33,7 @@ CLASSES = {
     "optimal": "agents.solved.optimal:Optimal",
     "search": "agents.search.player:Search",
 }
-COMMANDS = ("train", "arena", "play", "replay", "analyse")
+COMMANDS = ("train", "arena", "evaluate", "play", "replay", "analyse")
 
 
 def parameters(function):

@@ -1,0 +1,84 @@
+"""`fool evaluate`: tell how good one player is."""
+
+import argparse
+import os
+import sys
+
+from agents.arena import PlayerFailure
+from agents.cli.arguments import add_rules, given_rules
+from agents.evaluation.api import DEALS, GAMES, evaluate
+from agents.evaluation.result import Evaluation
+from agents.process.shell import shell_command
+from agents.process.streams import flush_output, output_to_errors
+from fool_env.errors import InputError
+from fool_env.files import check_writable
+from fool_env.rules import Rules
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "player",
+        metavar="PLAYER",
+        help="a name, name:key=value, a saved model's path, module:Class or file.py:Class",
+    )
+    add(
+        "--games",
+        type=int,
+        default=GAMES,
+        metavar="N",
+        help=f"against each fixed player (default: {GAMES:,})",
+    )
+    add(
+        "--deals",
+        type=int,
+        default=DEALS,
+        metavar="N",
+        help=f"against the best response (default: {DEALS})",
+    )
+    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add("--workers", type=int, default=1, metavar="N", help="use N cores (default: 1)")
+    add_rules(parser)
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--report", metavar="FILE.html", help="write one page, with pictures of the mistakes")
+    add("--mistakes", metavar="FILE", help="write the mistakes as records, for `fool analyse`")
+    add("--overwrite", action="store_true", help="replace files that exist")
+
+
+def _check_files(arguments: argparse.Namespace) -> None:
+    paths = [path for path in (arguments.report, arguments.mistakes) if path is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError("--report and --mistakes each need a file of their own")
+    for path in paths:
+        check_writable(path, overwrite=arguments.overwrite)
+
+
+def _save(result: Evaluation, arguments: argparse.Namespace) -> None:
+    if arguments.report is not None:
+        result.save_report(arguments.report, overwrite=arguments.overwrite)
+    if arguments.mistakes is None:
+        return
+    if result.mistakes:
+        result.save_mistakes(arguments.mistakes, overwrite=arguments.overwrite)
+        command = shell_command("fool", "analyse", arguments.mistakes, "--game", "1")
+        print(f"fool: open the first mistake with {command}", file=sys.stderr)
+    else:
+        print(f"fool: there is no mistake to write to {arguments.mistakes}", file=sys.stderr)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _check_files(arguments)
+    options = {name: getattr(arguments, name) for name in ("games", "deals", "seed", "workers")}
+    try:
+        with output_to_errors():  # What a player prints must not spoil the results.
+            result = evaluate(arguments.player, Rules(**given_rules(arguments)), **options)
+    except PlayerFailure as failure:
+        print(failure.record, file=sys.stderr)
+        raise
+    try:
+        print(result.to_json() if arguments.json else result)
+        flush_output()
+    finally:  # A closed pipe costs no file.
+        _save(result, arguments)

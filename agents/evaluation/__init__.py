@@ -1,0 +1,1 @@
+"""`evaluate`: all measures of one player, beside those of the shipped players."""

@@ -1,0 +1,92 @@
+"""Take each measure of a player in turn."""
+
+import math
+from typing import Any
+
+from tqdm import tqdm
+
+from agents.arena import Estimate, compare, match
+from agents.arena.entrants import name_of
+from agents.arena.intervals import UNKNOWN
+from agents.arena.plan import MAX_GAMES
+from agents.arena.rows import Row, row_of
+from agents.evaluation.mistakes import worst_mistakes
+from agents.evaluation.result import Evaluation
+from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
+from agents.puzzles.scoring import PuzzleScore, puzzle_score, puzzles_fit
+from agents.response.api import exploit
+from fool_env.errors import switch, whole_number
+from fool_env.rules import Rules, checked_rules
+from fool_env.seeds import seed_word
+
+GAMES, DEALS = 4000, 250
+# By opponent, the share of `games` that it gets.
+_OPPONENTS = {"random": 1.0, "greedy": 1.0, "heuristic": 1.0, "montecarlo": 0.1, "ppo": 1.0}
+_MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
+
+
+def _row(name: str, fool_rates: dict[str, Estimate], puzzles: PuzzleScore | None) -> Row:
+    rates = {f"against_{opponent}": rate for opponent, rate in fool_rates.items()}
+    solved = UNKNOWN if puzzles is None else puzzles.solved
+    row = row_of(player=name, **rates, puzzles_solved=solved, exploitability=UNKNOWN)
+    return row | {"exploitability_method": None}
+
+
+def evaluate(
+    player: Any,
+    rules: Rules | None = None,
+    *,
+    games: int = GAMES,
+    deals: int = DEALS,
+    seed: int | None = 0,
+    workers: int = 1,
+    progress: bool = True,
+) -> Evaluation:
+    """Fool rates, exploitability, puzzle score and worst mistakes, beside the shipped players'.
+
+    Args:
+        player: A player, or anything that `agents.make` takes.
+        rules: By default, two players with 36 cards.
+        games: Against each fixed player. The slow `montecarlo` gets a tenth.
+        deals: Against the best response.
+        seed: Fixes the deals, which the shipped players get too. None draws one.
+        workers: How many cores to use.
+        progress: Show bars on standard error.
+    """
+    rules, name = checked_rules(rules), name_of(player)
+    games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
+    deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
+    seed = seed_word(None) >> 32 if seed is None else seed
+    shared: dict[str, Any] = {"seed": seed, "workers": workers}
+    played = {
+        opponent: math.ceil(games * share / rules.players) * rules.players
+        for opponent, share in _OPPONENTS.items()
+    }
+
+    steps = (1 + len(YARDSTICKS)) * (len(played) + 1)
+    with tqdm(total=steps, unit="measure", disable=not progress, delay=1, leave=False) as bar:
+
+        def measures(spec: Any) -> tuple[dict[str, Estimate], PuzzleScore | None]:
+            rates = {}
+            for opponent, number in played.items():
+                rates[opponent] = match(spec, opponent, rules, games=number, **shared).fool_rate
+                bar.update()
+            puzzles = puzzle_score(spec) if puzzles_fit(rules) else None
+            bar.update()
+            return rates, puzzles
+
+        fool_rates, puzzles = measures(player)
+        others = [_row(other, *measures(other)) for other in YARDSTICKS]
+
+    judged = math.ceil(min(games, _MOST_GAMES_TO_JUDGE) / rules.players)
+    against_ppo = compare(
+        {name: player}, rules, against="ppo", deals=judged, progress=progress, **shared
+    )
+    mistakes = worst_mistakes(against_ppo, name, _MISTAKES)
+    found = exploit(player, rules, deals, progress=progress, **shared)
+
+    own = _row(name, fool_rates, puzzles)
+    own |= row_of(exploitability=found.fool_rate, exploitability_method=found.method)
+    stored = stored_exploitability(rules)
+    rows = [own, *(row | stored.get(row["player"], {}) for row in others)]
+    return Evaluation(fool_rates, found, puzzles, mistakes, played, rows)

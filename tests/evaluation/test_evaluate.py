@@ -1,0 +1,89 @@
+"""One report on a player."""
+
+import json
+
+import pytest
+
+import agents
+from agents.cli import main
+from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
+from fool_env import Game, InputError, Record, Rules
+from tests.arena.support import DATA
+
+SMALL = {"games": 20, "deals": 2, "seed": 5, "progress": False}
+
+
+@pytest.fixture(scope="module")
+def result():
+    return agents.evaluate("greedy", **SMALL)
+
+
+def test_its_figures_are_those_of_the_single_measures(result):
+    assert result.fool_rates["ppo"] == agents.match("greedy", "ppo", games=20, seed=5).fool_rate
+    assert result.puzzles.solved == agents.puzzle_score("greedy").solved
+    assert result.exploitability == agents.exploit("greedy", deals=2, seed=5, progress=False)
+    own, greedy, heuristic, ppo = result.table()
+    assert own["against_heuristic"] == greedy["against_heuristic"]
+    assert own["puzzles_solved"] < heuristic["puzzles_solved"] < ppo["puzzles_solved"]
+    assert 0.5 < ppo["exploitability"] < heuristic["exploitability"]
+
+
+def test_its_mistakes_are_the_players_and_are_proven(result):
+    assert len(result.mistakes) >= 3
+    for mistake in result.mistakes:
+        game = Game.parse_position(mistake.position)
+        for action in mistake.before:
+            game.step(action)
+        assert game.key() == mistake.game.key()
+        chosen = agents.make("greedy").act(game.view(game.current_player))
+        assert game.action_name(chosen) == mistake.action
+        values = agents.action_values(game)
+        assert values[chosen] == mistake.value - mistake.loss < max(values.values())
+        assert {values[game.action_id(action)] for action in mistake.better} == {mistake.value}
+        assert mistake.position in str(result)
+
+
+def test_the_json_keeps_the_fields_of_version_1(result):
+    def fields(value):
+        if isinstance(value, dict):
+            return {f"{key}.{rest}" for key, item in value.items() for rest in fields(item)}
+        return fields(value[0]) if isinstance(value, list) and value else {""}
+
+    stored = json.loads((DATA / "evaluation_v1.json").read_text())
+    assert fields(json.loads(result.to_json())) >= fields(stored)
+
+
+def test_the_command_writes_json_a_page_and_records(tmp_path, capsys):
+    page, records = tmp_path / "page.html", tmp_path / "mistakes.txt"
+    flags = [
+        "evaluate",
+        "greedy",
+        "--players",
+        "3",
+        "--deck",
+        "24",
+        "--games",
+        "30",
+        "--deals",
+        "1",
+    ]
+    flags += ["--json", "--report", str(page), "--mistakes", str(records)]
+    assert main(flags) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["puzzles"] is summary["players"][1]["exploitability"] is None
+    saved = [str(record) for record in Record.load_all(records)]
+    assert saved == [mistake["record"] for mistake in summary["mistakes"]]
+    assert page.read_text(encoding="utf-8").count("<figure>") == len(saved) > 0
+    assert main(flags) == 2
+    assert "exists" in capsys.readouterr().err
+
+
+def test_every_yardstick_has_its_stored_figures():
+    for rules in (Rules(), Rules(deck=16)):
+        assert tuple(stored_exploitability(rules)) == YARDSTICKS
+
+
+@pytest.mark.parametrize("bad", [{"games": 0}, {"deals": None}, {"seed": -1}, {"workers": 0}])
+def test_bad_input_is_named(bad):
+    with pytest.raises(InputError, match=f"{next(iter(bad))} must be"):
+        agents.evaluate("greedy", **SMALL | bad)
