@@ -13,7 +13,8 @@ from agents.arena.rows import Row, row_of
 from agents.evaluation.mistakes import worst_mistakes
 from agents.evaluation.result import Evaluation
 from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
-from agents.puzzles.scoring import PuzzleScore, puzzle_score, puzzles_fit
+from agents.puzzles.collection import RULES
+from agents.puzzles.scoring import PuzzleScore, puzzle_score
 from agents.response.api import exploit
 from fool_env.errors import switch, whole_number
 from fool_env.rules import Rules, checked_rules
@@ -71,7 +72,7 @@ def evaluate(
             for opponent, number in played.items():
                 rates[opponent] = match(spec, opponent, rules, games=number, **shared).fool_rate
                 bar.update()
-            puzzles = puzzle_score(spec) if puzzles_fit(rules) else None
+            puzzles = puzzle_score(spec, seed=seed, progress=progress) if rules == RULES else None
             bar.update()
             return rates, puzzles
 

@@ -46,7 +46,7 @@ class Evaluation:
             "seed": self.exploitability.seed,
             "games": self._games,
             "players": self._rows,
-            "puzzles": self.puzzles and self.puzzles.table(),
+            "puzzles": self.puzzles and self.puzzles.breakdown(),
             "mistakes": [row_of_mistake(mistake) for mistake in self.mistakes],
         }
 
