@@ -12,7 +12,7 @@ from agents.response.simulator import Simulator
 from agents.response.target import Target
 from agents.search.race import Race
 from agents.solver import why_unsolvable
-from agents.solver.prover import Prover, Question
+from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
 from fool_env.game import View
 
@@ -72,6 +72,5 @@ class Responder(KnowsLineup):
     def _proven_win(self, view: View, targets_seat: int) -> int | None:
         if why_unsolvable(view) or targets_seat not in (view.attacker, view.defender):
             return None
-        question = Question(state_of(view))
-        Prover(nodes=_SOLVERS_NODES).settle([question])
-        return question.action if question.value == 1 else None
+        found = Prover(Budget(nodes=_SOLVERS_NODES)).settle(state_of(view)[None])
+        return found.actions.item() if found.values.item() == 1 else None
