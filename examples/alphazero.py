@@ -191,12 +191,12 @@ class Searcher:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=12, help="of self-play, then learning")
+    parser.add_argument("--rounds", type=int, default=8, help="of self-play, then learning")
     parser.add_argument("--envs", type=int, default=512, help="games in a round")
     parser.add_argument("--simulations", type=int, default=16, help="for each move")
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--games", type=int, default=4000, help="in the arena, without search")
-    parser.add_argument("--search-games", type=int, default=200, help="in the arena, with search")
+    parser.add_argument("--search-games", type=int, default=100, help="in the arena, with search")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 

@@ -111,7 +111,7 @@ def learn(network: Network, optimiser: torch.optim.Optimizer, rollout: Rollout) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--updates", type=int, default=150, help="rollouts to learn from")
+    parser.add_argument("--updates", type=int, default=60, help="rollouts to learn from")
     parser.add_argument("--envs", type=int, default=256, help="games that step together")
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--games", type=int, default=4000, help="in the arena")
