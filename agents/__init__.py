@@ -5,7 +5,7 @@ from agents.arena import compare, match
 from agents.arena.datasets import dataset
 from agents.evaluation.api import evaluate
 from agents.players.function import from_function, from_model
-from agents.puzzles import puzzle_score
+from agents.puzzles.scoring import puzzle_score
 from agents.response.api import exploit
 from agents.solved.value import expected_value
 from agents.solver import action_values, solve, solve_many

@@ -3,14 +3,13 @@
 from dataclasses import asdict
 from functools import cached_property
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.figures import Tally
 from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
-from agents.arena.intervals import Estimate, deals_to_tell, paired_difference, share
+from agents.arena.intervals import deals_to_tell, paired_difference, share
 from agents.arena.plan import Plan
 from agents.arena.ratings import Ratings, anchor_of, points
 from agents.arena.report import page

@@ -6,7 +6,7 @@ from html import escape
 from agents.arena.report import document, html_table, paragraphs
 from agents.arena.rows import Row
 from agents.arena.text import Grid, aligned, percent
-from agents.evaluation.mistakes import Mistake
+from agents.solver.mistakes import Mistake
 from fool_env import to_svg
 
 _MISTAKES = "The worst mistakes against ppo, proven by the solver"

@@ -5,14 +5,19 @@ from importlib.metadata import version
 
 from agents.arena import Estimate
 from agents.arena.rows import Row, json_text
-from agents.evaluation.mistakes import Mistake, row_of_mistake
 from agents.evaluation.output import page, plain_text
 from agents.puzzles.scoring import PuzzleScore
 from agents.response.api import Exploitability
+from agents.solver.mistakes import Mistake
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 
 _KIND, _VERSION = "round-fool evaluation", 1
+
+
+def _row(mistake: Mistake) -> Row:
+    names = ("position", "before", "action", "best", "value", "loss")
+    return {name: getattr(mistake, name) for name in names} | {"record": str(mistake.record)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +52,7 @@ class Evaluation:
             "games": self._games,
             "players": self._rows,
             "puzzles": self.puzzles and self.puzzles.breakdown(),
-            "mistakes": [row_of_mistake(mistake) for mistake in self.mistakes],
+            "mistakes": [_row(mistake) for mistake in self.mistakes],
         }
 
     def to_json(self) -> str:
@@ -60,7 +65,7 @@ class Evaluation:
         write_atomically(path, page(self._summary(), self.mistakes))
 
     def save_mistakes(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write the mistakes' records into one file, which `fool replay` and `fool analyse` open."""
+        """Write the mistakes' records into one file, for `fool replay` and `fool analyse`."""
         if not self.mistakes:
             raise InputError("there is no mistake to save")
         check_writable(path, overwrite=switch("overwrite", overwrite))

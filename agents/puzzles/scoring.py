@@ -1,6 +1,5 @@
 """Ask a player for its move in each puzzle, and tell how it did."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 from agents.arena.entrants import name_of, player_of
 from agents.arena.intervals import Estimate, share
 from agents.puzzles.collection import RULES, VERSION, Puzzles, shipped_puzzles
+from agents.solver.mistakes import Mistake, mistake_in
 from agents.solver.reach import cards_in_each
-from fool_env import Game, Record
 from fool_env.engine.state import LEADING, PHASE
 from fool_env.envs.playouts import choices
 from fool_env.errors import InputError, switch, whole_number
@@ -23,44 +22,6 @@ _ALL_SIZES = (SIZES[0][0], SIZES[-1][1])
 _KINDS = ("lead", "defence", "all")
 _BATCH, _BETWEEN_BARS = 500, 10  # Puzzles asked at once, and those of a player that has no batch.
 _QUIET_SECONDS = 1
-_OUTCOMES = {1: "a win", 0: "a draw", -1: "a loss"}
-
-
-@dataclass(frozen=True, repr=False)
-class MissedPuzzle:
-    """A puzzle in which the player gave value away.
-
-    Attributes:
-        number: The puzzle's place in the set.
-        game: The real game up to the puzzle, with the player to move.
-        cards: How many are in play.
-        action: What the player chose, by name.
-        best: The actions that keep the value.
-        value: Of the position: 1 or 0.
-        loss: How much of it the action gave away: 1 or 2.
-    """
-
-    number: int
-    game: Game
-    cards: int
-    action: str
-    best: tuple[str, ...]
-    value: int
-    loss: int
-
-    @property
-    def record(self) -> Record:
-        """The game with the player's action as its last, for `fool replay` and `fool analyse`."""
-        game = self.game.clone()
-        game.step(self.action)
-        return Record(game)
-
-    def __repr__(self) -> str:
-        before, after = _OUTCOMES[self.value], _OUTCOMES[self.value - self.loss]
-        return (
-            f"<Puzzle {self.number}, a {self.game.phase} with {self.cards} cards in play: "
-            f"{self.action} turns {before} into {after}; {' or '.join(self.best)} keeps it>"
-        )
 
 
 class PuzzleScore:
@@ -78,8 +39,8 @@ class PuzzleScore:
 
     def __init__(self, player: str, puzzles: Puzzles, actions: NDArray[np.int64]) -> None:
         self._puzzles, self._actions = puzzles, actions
-        self._values = np.fmax.reduce(puzzles.values, axis=1)
-        self._losses = self._values - puzzles.values[np.arange(len(puzzles)), actions]
+        best = np.fmax.reduce(puzzles.values, axis=1)
+        self._losses = best - puzzles.values[np.arange(len(puzzles)), actions]
         self.player, self.version = player, VERSION
         self.solved = self._solved(np.ones(len(puzzles), np.bool_))
 
@@ -108,24 +69,15 @@ class PuzzleScore:
                 )
         return rows
 
-    def missed(self, limit: int | None = 10) -> list[MissedPuzzle]:
+    def missed(self, limit: int | None = 10) -> list[Mistake]:
         """The worst first: the greatest loss, and then the shortest proof. None gives them all."""
         limit = None if limit is None else whole_number("limit", limit, 0)
         order = np.lexsort((self._puzzles.stored.nodes, -self._losses))
         return [self._missed(number) for number in order[self._losses[order] > 0][:limit].tolist()]
 
-    def _missed(self, number: int) -> MissedPuzzle:
-        game, value = self._puzzles.game(number), self._values[number]
-        best = np.flatnonzero(self._puzzles.values[number] == value).tolist()
-        return MissedPuzzle(
-            number=number,
-            game=game,
-            cards=self._cards.item(number),
-            action=game.action_name(self._actions.item(number)),
-            best=tuple(map(game.action_name, best)),
-            value=int(value),
-            loss=int(self._losses[number]),
-        )
+    def _missed(self, number: int) -> Mistake:
+        game, values = self._puzzles.game(number), self._puzzles.values[number]
+        return mistake_in(game, self._actions.item(number), values, number)
 
     def __repr__(self) -> str:
         lines: dict[str, str] = {"cards": f"{'leads':>17}{'defences':>17}{'all':>17}"}

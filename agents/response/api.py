@@ -33,7 +33,7 @@ class Exploitability:
         exact: Whether the response is the very best. If not, `fool_rate` is a lower bound.
         deals: How many were played or sampled, or None for all layouts.
         seed: That of the deals.
-        nodes: The search's budget for a game. None if `exact`, or if the player was too slow to ask.
+        nodes: The search's budget for a game. None if `exact`, or for a player too slow to ask.
     """
 
     player: str

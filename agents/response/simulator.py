@@ -92,4 +92,4 @@ class Simulator:
 
     def final_outlooks(self, states: State) -> Floats:
         """Fool shares on the scale of returns, where the only fool has -1."""
-        return (self.fool_shares(states) * self._players - 1) / (self._players - 1)
+        return (self.fool_shares(states) * self._players - 1) / np.float32(self._players - 1)

@@ -50,7 +50,7 @@ def twin_of(spec: Any, seed: int) -> Player:
 
 def _probes(rules: Rules) -> State:
     """Decisions from all phases of games of `ppo`."""
-    guide, states, seed = ShippedNetworks(0), [], 0
+    guide, states, seed = ShippedNetworks(0), list[State](), 0
     while len(states) < _PROBES:
         game, seed = Game(rules, seed), seed + 1
         while (seat := game.current_player) is not None and len(game.history) < _PROBES // 2:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agents.arena.intervals import Estimate
-from agents.puzzles import puzzle_score
 from agents.puzzles.collection import RULES as PUZZLE_RULES
+from agents.puzzles.scoring import puzzle_score
 from agents.solved.response import exact_fool_rate
 from agents.training.settings import Settings
 from fool_env.players import Player

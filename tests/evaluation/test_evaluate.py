@@ -39,7 +39,7 @@ def test_its_mistakes_are_the_players_and_are_proven(result):
         assert game.action_name(chosen) == mistake.action
         values = agents.action_values(game)
         assert values[chosen] == mistake.value - mistake.loss < max(values.values())
-        assert {values[game.action_id(action)] for action in mistake.better} == {mistake.value}
+        assert {values[game.action_id(action)] for action in mistake.best} == {mistake.value}
         assert mistake.position in str(result)
 
 

@@ -17,7 +17,7 @@ MODULES = (
     "fool_env.compiled",
     "agents",
     "agents.arena",
-    "agents.puzzles",
+    "agents.evaluation",
     "agents.training",
 )
 CLASSES = {
@@ -67,8 +67,10 @@ NOT_MADE_BY_USERS = {
     "fool_env.Player",
     "fool_env.View",
     "agents.Verdict",
-    "agents.puzzles.MissedPuzzle",
-    "agents.puzzles.PuzzleScore",
+    *(
+        f"agents.evaluation.{name}"
+        for name in ("Evaluation", "Exploitability", "Mistake", "PuzzleScore")
+    ),
     "agents.training.Run",
     "agents.training.Runs",
     *(f"agents.arena.{name}" for name in ("Comparison", "Estimate", "Figures", "PlayerFailure")),

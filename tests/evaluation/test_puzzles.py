@@ -133,10 +133,13 @@ def test_missed_puzzles_come_worst_first_and_open_as_records(tmp_path, capsys):
         assert puzzle.action == game.action_name(greedy.act(game.view(game.current_player)))
         assert values[puzzle.action] == puzzle.value - puzzle.loss
         assert puzzle.best == tuple(name for name in values if values[name] == puzzle.value)
-        assert f"{puzzle.action} turns" in repr(puzzle)
+        assert f"chose {puzzle.action} and not" in repr(puzzle)
         puzzle.record.save(tmp_path / "puzzle", overwrite=True)
         assert main(["replay", str(tmp_path / "puzzle"), "--all"]) == 0
-        assert puzzle.record.game.history == (*game.history, game.action_id(puzzle.action))
+        bout = puzzle.record.game
+        assert bout.action_name(bout.history[-1]) == puzzle.action
+        bout.undo()
+        assert bout.key() == game.key() == shipped_puzzles().game(puzzle.puzzle).key()
     assert "unfinished" in capsys.readouterr().out
 
 
