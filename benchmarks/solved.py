@@ -50,6 +50,15 @@ def _exploitability(arguments: argparse.Namespace) -> None:
         _timed(f"{name} against its best response, {scope}", partial(rate, name))
 
 
+def _bound(arguments: argparse.Namespace) -> None:
+    def rate(name: str) -> str:
+        found = agents.exploit(name, _RULES, arguments.deals or 1000, SEED, exact=False)
+        return f"{found.fool_rate:.1%}, {found.method}"
+
+    for name in arguments.players:
+        _timed(f"{name} against the searched response", partial(rate, name))
+
+
 def _optimal(arguments: argparse.Namespace) -> None:
     def rate(name: str) -> str:
         return f"{agents.match(name, 'optimal', _RULES, games=20_000, seed=SEED).fool_rate:.1%}"
@@ -83,6 +92,7 @@ def main() -> None:
     parts = {
         "value": _value,
         "exploitability": _exploitability,
+        "bound": _bound,
         "optimal": _optimal,
         "twenty": _twenty,
     }

@@ -83,14 +83,6 @@ def _default_training(arguments: argparse.Namespace) -> None:
         )
 
 
-def _exploitability(arguments: argparse.Namespace) -> None:
-    for frozen in ("heuristic", "ppo"):
-        with tempfile.TemporaryDirectory() as folder:
-            agents.train(opponents=frozen, steps=6_000_000, out=folder)
-            found = agents.match(frozen, folder, games=20_000, seed=SEED).fool_rate
-        print(f"{frozen} against a fresh best response: {found:.1%}", flush=True)
-
-
 def _ninth_card(arguments: argparse.Namespace) -> None:
     print("Games of `greedy` in which someone is out before the first bout, by players")
     for reading in ("centre", "added", "count"):
@@ -111,7 +103,6 @@ def main() -> None:
         "blunders": _blunders,
         "puzzles": _puzzles,
         "training": _default_training,
-        "exploitability": _exploitability,
         "ninth-card": _ninth_card,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,7 +13,7 @@ _DEAL_SEED = 3_000_003  # Neither training nor tuning has seen it.
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=2.0)
+    parser.add_argument("--minutes", type=float, default=4.0)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     arguments = parser.parse_args()
     for seed in arguments.seeds:
