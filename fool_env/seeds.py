@@ -28,3 +28,8 @@ def streams(seeds: Any, per_seed: int) -> NDArray[np.uint64]:
 
 def new_rng(seed: Any) -> Rng:
     return streams([seed_word(seed)], 1)[0]
+
+
+def run_seed(seed: Any) -> int:
+    """The seed that a run reports. For None, a fresh one that is short enough to type."""
+    return secrets.randbits(32) if seed is None else whole_number("seed", seed, 0, 2**128)

@@ -83,6 +83,7 @@ class Comparison:
         """A row for each entrant and each other: the score head to head, and their gaps."""
         rows, names = [], self._plan.names
         fool_rates = [self._tallies[name].fool_rates() for name in names]
+        seats = min(self._tallies[name].seats_a_deal() for name in names)
         for one, other in permutations(range(len(names)), 2):
             won, rating_gap = self._points[:, one, other], self._ratings.above(one, other)
             differences = fool_rates[one] - fool_rates[other]
@@ -97,7 +98,7 @@ class Comparison:
                     rating_gap=rating_gap,
                     told_apart=not gap.low <= 0 <= gap.high,
                     fool_rate_gap=fool_rate_gap,
-                    deals_for_one_point=deals_to_tell(differences, 0.01),
+                    deals_for_one_point=deals_to_tell(differences, 0.01, seats),
                 )
             )
         return rows

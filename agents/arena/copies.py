@@ -34,6 +34,11 @@ def _copy(player: Any, parts: Parts) -> Any:
     return twin
 
 
+def copy_of(player: Any) -> Any:
+    """A player with a memory of its own. It shares what is large or cannot be copied."""
+    return _copy(player, Parts(player))
+
+
 class Copies:
     """The players for an object's `seats` in a deal. The object itself is the first.
 

@@ -55,6 +55,9 @@ class Tally:
         """By deal."""
         return self._sum(self._fools) / self._sum()
 
+    def seats_a_deal(self) -> int:
+        return len(self._deal) // self._deals
+
     def figures(self) -> Figures:
         games, own, seats = self._games, (self._game, self._seat), self._sum()
         halved = share(self._sum(games.returns[own] + 1) / 2, seats)

@@ -71,10 +71,24 @@ def share(sums: NDArray, counts: NDArray) -> Estimate:
     imagined = min(worst, 2 / float(counts.sum()))  # As if trials went together in pairs.
     rare_events = min(value, 1 - value) * float(counts.sum())
     doubt = max(PRIOR_DEALS / deals, 1 - rare_events / _EVENTS_THAT_SHOW_CLUSTERS)
-    per_trial = max(seen, doubt * imagined)
+    return _wilson(value, max(seen, doubt * imagined), deals)
+
+
+def mean_share(shares: NDArray) -> Estimate:
+    """Of numbers from 0 to 1 that are exact in each deal, and so vary less than wins and losses."""
+    value, deals = float(shares.mean()), len(shares)
+    if deals == 1:
+        return Estimate(value, 0.0, 1.0)
+    spread = value * (1 - value)
+    seen = float(shares.var(ddof=1)) / spread if spread > 1e-12 else 0.0
+    return _wilson(value, max(seen, PRIOR_DEALS / deals) / deals, deals)
+
+
+def _wilson(value: float, per_trial: float, deals: int) -> Estimate:
+    """`per_trial` is one over the number of independent trials."""
     pull = quantile(deals) ** 2 * per_trial
     centre = (value + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
+    half = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     return Estimate(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))
 
 
@@ -90,6 +104,8 @@ def paired_difference(differences: NDArray) -> Estimate:
     return Estimate(value, max(-1.0, value - half), min(1.0, value + half))
 
 
-def deals_to_tell(differences: NDArray, gap: float) -> int:
+def deals_to_tell(differences: NDArray, gap: float, games_a_deal: int) -> int:
     """How many deals like these would tell two rates apart that really differ by `gap`."""
-    return math.ceil(_variance_of_a_deal(differences) * (_DEVIATIONS_TO_TELL / gap) ** 2)
+    least = gap / games_a_deal  # A real gap needs games that end differently, and those vary.
+    variance = max(_variance_of_a_deal(differences), least)
+    return math.ceil(variance * (_DEVIATIONS_TO_TELL / gap) ** 2)

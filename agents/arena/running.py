@@ -22,7 +22,7 @@ from agents.process.pools import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules, checked_rules
-from fool_env.seeds import seed_word
+from fool_env.seeds import run_seed
 
 DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 100_000
 _QUIET_SECONDS = 1
@@ -47,7 +47,7 @@ class Run:
         blunders: bool | Blunders = False,
     ) -> None:
         rules, specs = checked_rules(rules), named_specs(entrants, against)
-        seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)
+        seed = run_seed(seed)
         series = whole_number("series", series, 1, MAX_SERIES)
         judged = _checked_blunders(blunders)
         if sprt is not None and not isinstance(sprt, Sprt):

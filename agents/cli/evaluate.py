@@ -36,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"against the best response (default: {DEALS})",
     )
+    add(
+        "--nodes",
+        type=int,
+        metavar="N",
+        help="the best response's budget for a game (default: by the player's speed)",
+    )
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
     add("--workers", type=int, default=1, metavar="N", help="use N cores (default: 1)")
     add_rules(parser)
@@ -70,7 +76,8 @@ def _save(result: Evaluation, arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _check_files(arguments)
-    options = {name: getattr(arguments, name) for name in ("games", "deals", "seed", "workers")}
+    names = ("games", "deals", "nodes", "seed", "workers")
+    options = {name: getattr(arguments, name) for name in names}
     try:
         with output_to_errors():  # What a player prints must not spoil the results.
             result = evaluate(arguments.player, Rules(**given_rules(arguments)), **options)

@@ -1,6 +1,7 @@
 """Take each measure of a player in turn."""
 
 import math
+import warnings
 from typing import Any
 
 from tqdm import tqdm
@@ -12,13 +13,13 @@ from agents.arena.plan import MAX_GAMES
 from agents.arena.rows import Row, row_of
 from agents.evaluation.mistakes import worst_mistakes
 from agents.evaluation.result import Evaluation
-from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
+from agents.evaluation.yardsticks import YARDSTICKS, exploitability_columns, stored_exploitability
 from agents.puzzles.collection import RULES
 from agents.puzzles.scoring import PuzzleScore, puzzle_score
-from agents.response.api import exploit
-from fool_env.errors import switch, whole_number
+from agents.response.api import checked_nodes, exploit
+from fool_env.errors import InputError, switch, whole_number
 from fool_env.rules import Rules, checked_rules
-from fool_env.seeds import seed_word
+from fool_env.seeds import run_seed
 
 GAMES, DEALS = 4000, 250
 # By opponent, the share of `games` that it gets.
@@ -28,9 +29,17 @@ _MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
 
 def _row(name: str, fool_rates: dict[str, Estimate], puzzles: PuzzleScore | None) -> Row:
     rates = {f"against_{opponent}": rate for opponent, rate in fool_rates.items()}
-    solved = UNKNOWN if puzzles is None else puzzles.solved
-    row = row_of(player=name, **rates, puzzles_solved=solved, exploitability=UNKNOWN)
-    return row | {"exploitability_method": None}
+    return row_of(player=name, **rates, puzzles_solved=puzzles.solved if puzzles else UNKNOWN)
+
+
+def _puzzles(player: Any, rules: Rules, seed: int, progress: bool) -> PuzzleScore | None:
+    if rules != RULES:
+        return None
+    try:
+        return puzzle_score(player, seed=seed, progress=progress)
+    except InputError as error:  # It has played whole games, so the other measures still hold.
+        warnings.warn(f"no puzzle score: {error}", stacklevel=4)
+        return None
 
 
 def evaluate(
@@ -39,6 +48,7 @@ def evaluate(
     *,
     games: int = GAMES,
     deals: int = DEALS,
+    nodes: int | None = None,
     seed: int | None = 0,
     workers: int = 1,
     progress: bool = True,
@@ -50,6 +60,7 @@ def evaluate(
         rules: By default, two players with 36 cards.
         games: Against each fixed player. The slow `montecarlo` gets a tenth.
         deals: Against the best response.
+        nodes: The best response's budget for a game, as in `exploit`.
         seed: Fixes the deals, which the shipped players get too. None draws one.
         workers: How many cores to use.
         progress: Show bars on standard error.
@@ -57,7 +68,7 @@ def evaluate(
     rules, name = checked_rules(rules), name_of(player)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
-    seed = seed_word(None) >> 32 if seed is None else seed
+    seed, nodes = run_seed(seed), checked_nodes(nodes)
     shared: dict[str, Any] = {"seed": seed, "workers": workers}
     played = {
         opponent: math.ceil(games * share / rules.players) * rules.players
@@ -72,7 +83,7 @@ def evaluate(
             for opponent, number in played.items():
                 rates[opponent] = match(spec, opponent, rules, games=number, **shared).fool_rate
                 bar.update()
-            puzzles = puzzle_score(spec, seed=seed, progress=progress) if rules == RULES else None
+            puzzles = _puzzles(spec, rules, seed, progress)
             bar.update()
             return rates, puzzles
 
@@ -84,10 +95,9 @@ def evaluate(
         {name: player}, rules, against="ppo", deals=judged, progress=progress, **shared
     )
     mistakes = worst_mistakes(against_ppo, name, _MISTAKES)
-    found = exploit(player, rules, deals, progress=progress, **shared)
+    found = exploit(player, rules, deals, nodes=nodes, progress=progress, **shared)
 
-    own = _row(name, fool_rates, puzzles)
-    own |= row_of(exploitability=found.fool_rate, exploitability_method=found.method)
+    own = _row(name, fool_rates, puzzles) | exploitability_columns(found)
     stored = stored_exploitability(rules)
-    rows = [own, *(row | stored.get(row["player"], {}) for row in others)]
+    rows = [own, *(row | stored.get(row["player"], exploitability_columns(None)) for row in others)]
     return Evaluation(fool_rates, found, puzzles, mistakes, played, rows)

@@ -6,6 +6,7 @@ from html import escape
 from agents.arena.report import document, html_table, paragraphs
 from agents.arena.rows import Row
 from agents.arena.text import Grid, aligned, percent
+from agents.response.api import GANGING_UP
 from agents.solver.mistakes import Mistake
 from fool_env import to_svg
 
@@ -51,8 +52,10 @@ def _methods(summary: Row) -> list[str]:
         lines.append("That of the shipped players is not stored for these rules.")
     elif shipped[-1] != own:
         lines.append(f"For the shipped players: {shipped[-1]}.")
+    if summary["rules"]["players"] > 2:
+        lines.append(GANGING_UP)
     if not summary["puzzles"]:
-        lines.append("The puzzles are for the default rules.")
+        lines.append("The puzzles need the default rules, and a player that takes any position.")
     return lines
 
 

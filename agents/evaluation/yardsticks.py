@@ -4,12 +4,19 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from agents.arena.rows import Row
+from agents.arena.intervals import UNKNOWN
+from agents.arena.rows import Row, row_of
+from agents.response.api import Exploitability
 from fool_env.rules import Rules
 
 YARDSTICKS = ("greedy", "heuristic", "ppo")
 FILE = Path(__file__).with_name("exploitability.json")
 """`python -m recipes.exploitability` writes it."""
+
+
+def exploitability_columns(found: Exploitability | None) -> Row:
+    rate, method = (found.fool_rate, found.method) if found else (UNKNOWN, None)
+    return row_of(exploitability=rate) | {"exploitability_method": method}
 
 
 def stored_exploitability(rules: Rules) -> dict[str, Row]:

@@ -125,4 +125,12 @@ def puzzle_score(player: Any, *, seed: int = 0, progress: bool = True) -> Puzzle
             f"{name} cannot take the puzzles, which have two players, 36 cards and the default "
             f"rules: {error}"
         ) from None
-    return PuzzleScore(name, puzzles, _answers(roster, puzzles, seed, progress))
+    try:
+        return PuzzleScore(name, puzzles, _answers(roster, puzzles, seed, progress))
+    except InputError:
+        raise
+    except Exception as error:  # The player's own code ran.
+        raise InputError(
+            f"{name} failed in a puzzle ({error!r}). Puzzles come without the moves before them, "
+            "and may lie in mid-lead or mid-defence"
+        ) from error

@@ -11,15 +11,16 @@ from agents.arena.plan import MAX_GAMES
 from agents.process.pools import checked_workers
 from agents.response.responder import Responder
 from agents.response.target import examine, twin_of
-from agents.solved.fixed import UsesChance
+from agents.solved.fixed import Unpredictable
 from agents.solved.response import BestResponse, exact_fool_rate
 from agents.solved.scope import check_solved, is_solved
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.rules import Rules, checked_rules
-from fool_env.seeds import seed_word
+from fool_env.seeds import run_seed
 
 _MOST_NODES = 10**7
 _DEALS_TO_SHOW = 50
+GANGING_UP = "The other seats play together, so even perfect play has more than an even share."
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,11 +30,11 @@ class Exploitability:
     Attributes:
         player: The player's name.
         rules: Those of the games.
-        fool_rate: The player's, against the response. A perfect player has at most 1/players.
+        fool_rate: The player's, against the response. With two players, perfect play has 0.5.
         exact: Whether the response is the very best. If not, `fool_rate` is a lower bound.
         deals: How many were played or sampled, or None for all layouts.
         seed: That of the deals.
-        nodes: The search's budget for a game. None if `exact`, or for a player too slow to ask.
+        nodes: The search's budget for a game. None if `exact`, or if the player was not asked.
     """
 
     player: str
@@ -58,14 +59,14 @@ class Exploitability:
         if self.exact:
             return f"exact on each of {self.deals:,} sampled layouts"
         if self.nodes is None:
-            return f"a loose lower bound from {self.deals:,} deals, since it is too slow to ask"
+            return f"a loose lower bound from {self.deals:,} deals, since it could not be asked"
         return f"a lower bound, from {self.deals:,} deals with {self.nodes:,} nodes a game"
 
     def __repr__(self) -> str:
         rate = f"{self.fool_rate.value:.2%}" if self.deals is None else f"{self.fool_rate:.1%}"
+        floor = "Perfect play has 50%." if self.rules.players == 2 else GANGING_UP
         return (
-            f"{self.player} is the fool in {rate} against its best response: {self.method}. "
-            f"Equal players have {1 / self.rules.players:.1%}."
+            f"{self.player} is the fool in {rate} against its best response: {self.method}. {floor}"
         )
 
 
@@ -76,6 +77,10 @@ def _exact_games(name: str, player: Any, rules: Rules, seed: int) -> Comparison:
 
 def _given(games: Comparison) -> Comparison:
     return games
+
+
+def checked_nodes(nodes: Any) -> int | None:
+    return None if nodes is None else whole_number("nodes", nodes, 1, _MOST_NODES)
 
 
 def _check_method(rules: Rules, deals: int | None, exact: bool | None, nodes: int | None) -> None:
@@ -106,7 +111,7 @@ def exploit(
             None is for all layouts.
         seed: Fixes the deals and the search. None draws one.
         exact: False always searches, and True never does. By default the response is exact in the
-            solved game, unless the player uses chance with unknown probabilities.
+            solved game, unless the player uses unknown chance or needs its earlier moves.
         nodes: About how many positions the search visits in a game. By default that depends on
             the kind of player and its speed, so that a game takes under a second.
         workers: How many cores to use.
@@ -115,9 +120,9 @@ def exploit(
     rules, name = checked_rules(rules), name_of(player)
     if deals is not None:
         deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
-    seed = seed_word(None) >> 32 if seed is None else whole_number("seed", seed, 0, 2**128)
+    seed = run_seed(seed)
     exact = None if exact is None else switch("exact", exact)
-    nodes = None if nodes is None else whole_number("nodes", nodes, 1, _MOST_NODES)
+    nodes = checked_nodes(nodes)
     workers, progress = checked_workers(workers, None), switch("progress", progress)
     _check_method(rules, deals, exact, nodes)
     player_of(player, seed)  # The arena's messages for what is no player.
@@ -126,7 +131,7 @@ def exploit(
         try:
             asked = twin_of(player, seed)
             rate = exact_fool_rate(asked, rules, deals, seed, threads=workers, progress=progress)
-        except UsesChance:
+        except Unpredictable:
             if exact or deals is None:
                 raise
         else:

@@ -1,13 +1,13 @@
 """The copy of a player that a best response asks, and what a few questions show of it."""
 
-import copy
 import time
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.arena.entrants import player_of
+from agents.arena.copies import copy_of
+from agents.arena.entrants import name_of, player_of
 from agents.network.shipped import ShippedNetworks
 from fool_env.compiled import state_of
 from fool_env.engine.state import State
@@ -19,6 +19,7 @@ from fool_env.rules import Rules
 from fool_env.seeds import streams
 
 _NODES_IF_COMPILED, _NODES_IF_BATCHED, _NODES_IN_PYTHON = 65_536, 32_768, 8192
+_NODES_UNASKED = 65_536
 _MOST_SECONDS_A_GAME = 2  # for a game that uses its whole budget, which most do not
 _LEAST_NODES = 512  # With fewer, asking teaches less than rollouts against `ppo` do.
 _PROBES, _FIRST_PROBES = 128, 4
@@ -38,14 +39,16 @@ def twin_of(spec: Any, seed: int) -> Player:
     if player is not spec or is_compiled(player):
         return player
     try:
-        return copy.deepcopy(player)
+        twin, reason = copy_of(player), "its __deepcopy__ returns itself"
     except Exception as error:  # Copying runs the player's own code.
+        twin, reason = player, str(error)
+    if twin is player:
         warnings.warn(
-            f"{type(player).__name__} cannot be copied ({error}), so the very object is asked "
+            f"{type(player).__name__} cannot be copied ({reason}), so the very object is asked "
             "about imagined games too. That spoils the result if it remembers what it sees",
             stacklevel=4,
         )
-        return player
+    return twin
 
 
 def _probes(rules: Rules) -> State:
@@ -72,19 +75,33 @@ def _usual_nodes(player: Player) -> int:
     return _NODES_IF_BATCHED if hasattr(player, "act_batch") else _NODES_IN_PYTHON
 
 
-def examine(spec: Any, rules: Rules, seed: int, nodes: int | None) -> Target:
-    """Without `nodes`, a slow player gets fewer than usual, and a very slow one is not asked."""
-    player = twin_of(spec, seed)
-    model, states = Roster([player], rules), _probes(rules)
+def _measured(model: Roster, nodes: int | None) -> Target | None:
+    """None for a player that is too slow to ask."""
+    states = _probes(model.rules)
     # The first answers may compile, or load a model. One slow answer must not decide, either.
     seconds = min(_answers(model, states[:_FIRST_PROBES], 0)[1] for _ in range(3))
     if nodes is None and seconds * _LEAST_NODES > _MOST_SECONDS_A_GAME:
-        stand_in = Roster([ShippedNetworks(0, sample=True)], rules)
-        return Target(stand_in, _NODES_IF_COMPILED, is_asked=False, is_predictable=False)
+        return None
     (first, one_time), (second, other_time) = (_answers(model, states, n) for n in (1, 2))
     if nodes is None:
-        nodes = _usual_nodes(player)
+        nodes = _usual_nodes(model.players[0])
         while nodes > _LEAST_NODES and nodes * min(one_time, other_time) > _MOST_SECONDS_A_GAME:
             nodes //= 2
     is_predictable = bool(np.mean(first != second) <= _SHARE_OF_SURPRISES)
     return Target(model, nodes, is_asked=True, is_predictable=is_predictable)
+
+
+def examine(spec: Any, rules: Rules, seed: int, nodes: int | None) -> Target:
+    """Without `nodes`, a slow player gets fewer than usual, and a very slow one is not asked."""
+    model = Roster([twin_of(spec, seed)], rules)
+    try:
+        if target := _measured(model, nodes):
+            return target
+    except Exception as error:  # If it fails in real games too, the arena says where.
+        warnings.warn(
+            f"{name_of(spec)} failed in a position that came without the moves before it "
+            f"({error!r}), so the response cannot ask it",
+            stacklevel=3,
+        )
+    stand_in = Roster([ShippedNetworks(0, sample=True)], rules)
+    return Target(stand_in, nodes or _NODES_UNASKED, is_asked=False, is_predictable=False)

@@ -24,7 +24,7 @@ from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import kernel
 from fool_env.engine.policies import Policy, Weights, handle_of
 from fool_env.engine.state import LEGAL, PLAYER, State
-from fool_env.errors import InputError
+from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.linking import LinkedPolicy
 from fool_env.observation import observation_size
@@ -37,8 +37,8 @@ _PROBES = 1024
 _MOST_DEVIATIONS = 6
 
 
-class UsesChance(InputError):
-    """A player uses chance, and its probabilities are not known: no exact response can be found."""
+class Unpredictable(InputError):
+    """A player uses unknown chance, or needs its earlier moves: no response can be exact."""
 
 
 @kernel
@@ -90,7 +90,7 @@ def _random_choices(rules: Rules) -> Iterator[State]:
 
 
 class FixedPlayer:
-    """Raises `UsesChance`, at once or when an answer shows it.
+    """Raises `Unpredictable`, at once or when an answer shows it.
 
     `sees_seats` and `sees_suits` tell whether its moves may depend on the number of its seat, and
     on the name of the trump suit. An observation shows neither.
@@ -117,8 +117,8 @@ class FixedPlayer:
         self.sees_suits = asks_by_view and not is_ours(player)
         self.sees_seats = self.sees_suits or (is_compiled(player) and not is_ours(player))
 
-    def _uses_chance(self, but: str = "and has no method probabilities") -> UsesChance:
-        return UsesChance(
+    def _uses_chance(self, but: str = "and has no method probabilities") -> Unpredictable:
+        return Unpredictable(
             f"the player {type(self._player).__name__} gave two answers in one position, {but}, so "
             "its best response cannot be exact"
         )
@@ -131,8 +131,16 @@ class FixedPlayer:
         """Whether it uses chance. A few positions come first, since a searching player is slow."""
         states = np.array(list(islice(_random_choices(self._rules), _PROBES)))
         parts = np.split(states, [4, 8, 16, 32, 64, 256])
-        if all(np.array_equal(self._choices(part), self._choices(part)) for part in parts):
-            return False
+        try:
+            if all(np.array_equal(self._choices(part), self._choices(part)) for part in parts):
+                return False
+        except IllegalAction:
+            raise
+        except Exception as error:  # The player's own code ran.
+            raise Unpredictable(
+                f"the player {type(self._player).__name__} failed in a position that came without "
+                f"the moves before it ({error!r}), so its best response cannot be exact"
+            ) from error
         if not hasattr(self._player, "probabilities"):
             raise self._uses_chance()
         if not _could_be_drawn(self._choices(states), self._probabilities(states)):
@@ -182,7 +190,7 @@ def _checked_probabilities(rows: list[Any], masks: NDArray[np.bool_], player: An
         found = np.zeros(0)
     fits = found.shape == masks.shape and (found >= 0).all() and not found[~masks].any()
     if not fits or not np.allclose(found.sum(axis=1), 1, atol=1e-4):
-        raise UsesChance(
+        raise InputError(
             f"probabilities of {type(player).__name__} must give {ACTIONS} numbers by action id, "
             "which sum to 1 and are 0 for illegal actions"
         )

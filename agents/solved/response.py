@@ -1,12 +1,13 @@
 """The exact best response to a fixed player, and that player's fool rate against it."""
 
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from agents.arena.intervals import Estimate, share
+from agents.arena.intervals import Estimate, mean_share
 from agents.solved.expectimax import MOST_CARDS
 from agents.solved.fixed import FixedPlayer
 from agents.solved.openings import Packs, all_packs, openings, random_packs, trumps_and_dealers
@@ -33,8 +34,8 @@ _LEAST_DEALS_A_PART = 32
 class BestResponse:
     """A player that does as well as can be done against `player`, whom it may ask.
 
-    It is for two players, `stock="aside"` and at most 20 cards. It raises `UsesChance` for a player
-    whose probabilities it would need and cannot have. `megabytes`, a power of two, sizes its table.
+    It is for two players, `stock="aside"` and at most 20 cards. It raises `Unpredictable` for a
+    player whose moves it cannot foresee. `megabytes`, a power of two, sizes its table.
     """
 
     def __init__(
@@ -98,7 +99,9 @@ class BestResponse:
         rng = np.random.default_rng(seed_word(seed))
         packs = random_packs(self._rules, deals, rng)
         ways = rng.choice(trumps_and_dealers(self.fixed.sees_suits, self.fixed.sees_seats), deals)
-        return share(1 + self.gains(packs, ways, progress) / (2 * WIN), np.full(deals, 2))
+        # Over both seats, the responder never does worse than even.
+        edge = mean_share(np.maximum(0, self.gains(packs, ways, progress)) / (2 * WIN))
+        return Estimate(*((1 + part) / 2 for part in astuple(edge)))
 
 
 def exact_fool_rate(
@@ -112,7 +115,7 @@ def exact_fool_rate(
 ) -> Estimate:
     """The player's fool rate against its exact best response, over both seats, in the solved game.
 
-    A game without a fool counts as 1/2. Raises `UsesChance` as `BestResponse` does.
+    A game without a fool counts as 1/2. Raises `Unpredictable` as `BestResponse` does.
 
     Args:
         player: A player or a name.

@@ -17,7 +17,7 @@ class Mistake:
         game: The real game, in which the player is about to make the move.
         action: The move, by name.
         best: The moves that are proven to keep the value.
-        value: The return of best play in `game`: 1 or 0.
+        value: That of `game`, as `agents.solve` gives it: 1 or 0.
         loss: How much of it the move gave away: 1 or 2.
         puzzle: Its place among the puzzles, if it is one.
     """

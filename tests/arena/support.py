@@ -33,6 +33,22 @@ class Lowest:
         return view.legal_actions()[0]
 
 
+class Planner(Lowest):
+    """It decides on a lead at its first card, and so fails if it is first asked in mid-lead."""
+
+    def __init__(self):
+        self.plan = []
+
+    def act(self, view):
+        legal = view.legal_actions()
+        if view.phase != "lead":
+            return legal[0]
+        if not view.lead:
+            self.plan = [52]
+            return legal[0]
+        return self.plan.pop()
+
+
 class Dice:
     """Random, and repeatable through `reseed`."""
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from agents.arena import Sprt
-from agents.arena.intervals import deals_to_tell, paired_difference, share
+from agents.arena.intervals import deals_to_tell, mean_share, paired_difference, share
 from agents.arena.ratings import ELO, Ratings
 from agents.arena.sequential import PairedTest, SequentialTest
 from fool_env import Rules
@@ -127,7 +127,7 @@ def test_a_paired_difference_is_of_the_same_deals():
     assert not twins["told_apart"]
     assert twins["fool_rate_gap"] == 0 < twins["fool_rate_gap_high"] < 0.01
     assert "Paired by deal" in str(result)
-    assert "To settle a gap of one point in fool rate takes about 200 deals." in str(result)
+    assert "To settle a gap of one point in fool rate takes about 390 deals." in str(result)
 
 
 def test_the_deals_for_a_gap_find_it_in_four_runs_of_five():
@@ -136,10 +136,24 @@ def test_the_deals_for_a_gap_find_it_in_four_runs_of_five():
     def differences(deals):
         return rng.choice([-0.5, 0, 0.5], deals, p=[0.1, 0.72, 0.18])
 
-    deals = deals_to_tell(differences(100_000), 0.04)
+    deals = deals_to_tell(differences(100_000), 0.04, 2)
     runs = [paired_difference(differences(deals)) for _ in range(1500)]
     assert np.mean([run.low > 0 for run in runs]) == pytest.approx(0.8, abs=0.04)
     assert np.mean([run.low <= 0.04 <= run.high for run in runs]) == pytest.approx(0.95, abs=0.02)
+
+
+def test_a_long_run_of_equal_games_does_not_make_a_gap_look_easy_to_find():
+    deals, rng = deals_to_tell(np.zeros(20_000), 0.01, 2), np.random.default_rng(0)
+    runs = [paired_difference(0.5 * (rng.random(deals) < 0.02)) for _ in range(500)]
+    assert np.mean([run.low > 0 for run in runs]) >= 0.8
+
+
+@pytest.mark.parametrize("deals", [10, 50, 300])
+def test_the_interval_of_exact_shares_covers_their_mean_and_is_not_much_wider(deals):
+    samples = np.random.default_rng(0).beta(0.6, 8.4, (1000, deals))  # As skewed as ppo's layouts.
+    found = [mean_share(sample) for sample in samples]
+    assert np.mean([one.low <= 0.6 / 9 <= one.high for one in found]) > 0.93
+    assert np.mean([one.high - one.low for one in found]) < 8 * samples.mean(axis=1).std()
 
 
 @pytest.mark.parametrize(("elo", "wrong"), [(0, "accepted"), (60, "rejected")])

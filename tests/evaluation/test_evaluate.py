@@ -8,9 +8,9 @@ import agents
 from agents.cli import main
 from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
 from fool_env import Game, InputError, Record, Rules
-from tests.arena.support import DATA
+from tests.arena.support import DATA, Planner
 
-SMALL = {"games": 20, "deals": 2, "seed": 5, "progress": False}
+SMALL = {"games": 20, "deals": 2, "nodes": 1024, "seed": 5, "progress": False}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def result():
 def test_its_figures_are_those_of_the_single_measures(result):
     assert result.fool_rates["ppo"] == agents.match("greedy", "ppo", games=20, seed=5).fool_rate
     assert result.puzzles.solved == agents.puzzle_score("greedy").solved
-    assert result.exploitability == agents.exploit("greedy", deals=2, seed=5, progress=False)
+    assert result.exploitability == agents.exploit("greedy", deals=2, seed=5, nodes=1024)
     own, greedy, heuristic, ppo = result.table()
     assert own["against_heuristic"] == greedy["against_heuristic"]
     assert own["puzzles_solved"] < heuristic["puzzles_solved"] < ppo["puzzles_solved"]
@@ -29,7 +29,9 @@ def test_its_figures_are_those_of_the_single_measures(result):
 
 
 def test_its_mistakes_are_the_players_and_are_proven(result):
-    assert len(result.mistakes) >= 3
+    losses = [mistake.loss for mistake in result.mistakes]
+    assert len(losses) >= 3
+    assert losses == sorted(losses, reverse=True)
     for mistake in result.mistakes:
         game = Game.parse_position(mistake.position)
         for action in mistake.before:
@@ -55,22 +57,13 @@ def test_the_json_keeps_the_fields_of_version_1(result):
 
 def test_the_command_writes_json_a_page_and_records(tmp_path, capsys):
     page, records = tmp_path / "page.html", tmp_path / "mistakes.txt"
-    flags = [
-        "evaluate",
-        "greedy",
-        "--players",
-        "3",
-        "--deck",
-        "24",
-        "--games",
-        "30",
-        "--deals",
-        "1",
-    ]
-    flags += ["--json", "--report", str(page), "--mistakes", str(records)]
+    flags = ["evaluate", "greedy", "--players=3", "--deck=24", "--games=30", "--deals=1"]
+    flags += ["--nodes=999", "--json", "--report", str(page), "--mistakes", str(records)]
     assert main(flags) == 0
     summary = json.loads(capsys.readouterr().out)
     assert summary["puzzles"] is summary["players"][1]["exploitability"] is None
+    assert "999 nodes" in summary["players"][0]["exploitability_method"]
+    assert {mistake["value"] for mistake in summary["mistakes"]} <= {0, 1}
     saved = [str(record) for record in Record.load_all(records)]
     assert saved == [mistake["record"] for mistake in summary["mistakes"]]
     assert page.read_text(encoding="utf-8").count("<figure>") == len(saved) > 0
@@ -78,12 +71,22 @@ def test_the_command_writes_json_a_page_and_records(tmp_path, capsys):
     assert "exists" in capsys.readouterr().err
 
 
+def test_a_player_that_needs_its_earlier_moves_still_gets_its_fool_rates():
+    with pytest.warns(UserWarning, match="Planner failed in a (puzzle|position)") as caught:
+        result = agents.evaluate(Planner(), **SMALL)
+    assert any("no puzzle score" in str(warning.message) for warning in caught)
+    assert result.puzzles is None
+    assert result.fool_rates["ppo"].value > 0.5
+
+
 def test_every_yardstick_has_its_stored_figures():
     for rules in (Rules(), Rules(deck=16)):
         assert tuple(stored_exploitability(rules)) == YARDSTICKS
 
 
-@pytest.mark.parametrize("bad", [{"games": 0}, {"deals": None}, {"seed": -1}, {"workers": 0}])
+@pytest.mark.parametrize(
+    "bad", [{"games": 0}, {"deals": None}, {"seed": -1}, {"workers": 0}, {"nodes": 0}]
+)
 def test_bad_input_is_named(bad):
     with pytest.raises(InputError, match=f"{next(iter(bad))} must be"):
         agents.evaluate("greedy", **SMALL | bad)

@@ -19,7 +19,7 @@ from recipes import puzzles as recipe
 from tests.players.test_solver import after, minimax
 from tests.referee import Referee
 
-SHA_256 = "PINNED"
+SHA_256 = "9fa2a2df057ee9a6cc482ba4b17e6d27cfc8b299c7475ef0bd7506b48e5d887b"
 
 
 def values_of(puzzles, number):

@@ -10,7 +10,7 @@ import pytest
 
 import agents
 from agents.solved import openings
-from agents.solved.fixed import UsesChance
+from agents.solved.fixed import Unpredictable
 from agents.solved.keys import HISTORY
 from agents.solved.response import BestResponse, exact_fool_rate
 from agents.solved.task import WIN
@@ -187,18 +187,22 @@ def test_our_players_ignore_the_history_that_their_keys_leave_out(name):
         ("montecarlo", "MonteCarlo gave two answers .* no method probabilities"),
         ("search:simulations=2", "Search gave two answers"),
         (Wavering(greedy=0.6), "does not draw its moves by its probabilities"),
-        (Wavering(claimed=2), "must give 53 numbers"),
     ],
 )
 def test_unknown_chance_is_never_called_exact(player, cause):
-    with pytest.raises(UsesChance, match=cause):
+    with pytest.raises(Unpredictable, match=cause):
         exact_fool_rate(player, SOLVED, 5)
+
+
+def test_broken_probabilities_are_named():
+    with pytest.raises(InputError, match="must give 53 numbers"):
+        agents.exploit(Wavering(claimed=2), SOLVED, 5)
 
 
 @pytest.mark.parametrize("is_compiled", [True, False])
 def test_chance_that_the_probe_misses_is_caught_in_the_search(is_compiled, monkeypatch):
     monkeypatch.setattr("agents.solved.fixed.FixedPlayer._probe", lambda self: False)
-    with pytest.raises(UsesChance, match="though seldom"):
+    with pytest.raises(Unpredictable, match="though seldom"):
         exact_fool_rate("montecarlo" if is_compiled else Wavering(), SOLVED, 20)
 
 
