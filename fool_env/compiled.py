@@ -10,6 +10,7 @@ from fool_env.engine.intrinsics import count, highest, lowest
 from fool_env.engine.moves import play_if_legal, seat_return
 from fool_env.engine.policies import Policy, Weights
 from fool_env.engine.state import (
+    ANSWERS,
     ATTACKER,
     CENTRE,
     DEFENDER,
@@ -26,7 +27,9 @@ from fool_env.engine.state import (
     PHASE,
     PLAYER,
     PLAYERS,
+    QUIET_BOUTS,
     RING,
+    STALEMATE_AFTER,
     SWEEPING,
     TAKEN,
     State,
@@ -42,6 +45,7 @@ from fool_env.seeds import new_rng
 
 __all__ = [
     "ALL_CARDS",
+    "ANSWERS",
     "ATTACKER",
     "CENTRE",
     "DEFENDER",
@@ -59,7 +63,9 @@ __all__ = [
     "PHASE",
     "PLAYER",
     "PLAYERS",
+    "QUIET_BOUTS",
     "RING",
+    "STALEMATE_AFTER",
     "SWEEPING",
     "TAKEN",
     "TRUMPS",

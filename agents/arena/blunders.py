@@ -8,7 +8,8 @@ from agents.arena.plan import Plan
 from agents.arena.settings import Blunders
 from agents.solver.prover import Budget, settle_all
 from agents.solver.reach import are_solvable, cards_in_each
-from fool_env.engine.state import LEGAL, PLAYER, State
+from fool_env.compiled import LEGAL, PLAYER
+from fool_env.engine.state import State
 
 
 def _verdicts(states: State, actions: NDArray[np.uint8], settings: Blunders) -> NDArray[np.int64]:

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from agents.arena.comparison import Comparison
 from agents.arena.entrants import describe, name_of, player_of
+from agents.arena.figures import Figures
 from agents.arena.games import Games, joined, replayed, scored
 from agents.arena.plan import MAX_GAMES, Plan
 from agents.arena.playing import Host
 from agents.arena.workers import play_deals
 from agents.solver import checked_budget, values_of
+from fool_env.compiled import PLAYER
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.engine.state import PLAYER, State
+from fool_env.engine.state import State
 from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.observation import observation_size
@@ -22,6 +24,7 @@ from fool_env.roster import observe_movers
 from fool_env.rules import Rules, checked_rules
 
 _DEFAULT_GAMES = 1000
+_OWN_DEALS = 2**129  # Beyond the arena's seeds, so that no match is played on a dataset's deals.
 _GAMES_AT_ONCE = 2000  # Their states take 50 MB or so.
 
 
@@ -29,12 +32,16 @@ def _self_play(spec: Any, rules: Rules, games: int, seed: int) -> tuple[Plan, Ga
     """Each game has a deal of its own: in duplicates, a player would only repeat itself."""
     player = player_of(spec, seed)
     entrant = describe(name_of(spec), spec, player, rules)
-    plan = Plan(rules, seed, (entrant,), against=False, series=1, sprt=None, blunders=None)
+    plan = Plan(
+        rules, seed + _OWN_DEALS, (entrant,), against=False, series=1, sprt=None, blunders=None
+    )
     with closing(play_deals(Host(plan, [player]), range(games), 1, None)) as stream:
         return plan, joined([scored(plan, played) for played in stream])
 
 
 def _games_of(source: Any, rules: Any, games: Any, seed: Any) -> tuple[Plan, Games]:
+    if isinstance(source, Figures):
+        raise InputError("the result of match keeps no games; use that of agents.compare")
     if not isinstance(source, Comparison):
         games = whole_number("games", _DEFAULT_GAMES if games is None else games, 1, MAX_GAMES)
         seed = whole_number("seed", 0 if seed is None else seed, 0, 2**128)

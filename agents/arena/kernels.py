@@ -4,24 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.clock import nanoseconds
+from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_over, play_if_legal
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
-from fool_env.engine.intrinsics import count
 from fool_env.engine.jit import kernel
-from fool_env.engine.moves import is_legal, play, play_if_legal
+from fool_env.engine.moves import is_legal, play
 from fool_env.engine.policies import Handle, ask_policy
-from fool_env.engine.state import (
-    DEALER,
-    HANDS,
-    IN_RING,
-    NOBODY,
-    PHASE,
-    PLAYER,
-    PLAYERS,
-    State,
-    copy_state,
-    is_over,
-)
+from fool_env.engine.state import DEALER, NOBODY, State, copy_state
 
 Ints = NDArray[np.int64]
 Small = NDArray[np.int8]

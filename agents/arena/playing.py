@@ -28,7 +28,8 @@ from agents.arena.kernels import (
 )
 from agents.arena.plan import Plan
 from fool_env import Record
-from fool_env.engine.state import DEALER, NOBODY, PLAYER
+from fool_env.compiled import PLAYER
+from fool_env.engine.state import DEALER, NOBODY
 from fool_env.errors import InputError
 from fool_env.players import Player
 from fool_env.roster import Roster

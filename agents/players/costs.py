@@ -1,9 +1,9 @@
 """The order in which rule-based players part with cards: by rank, with trumps last."""
 
-from fool_env.engine.bitboards import ALL_CARDS, PASS, PLAIN, TRUMPS, TWOS, held_ranks
-from fool_env.engine.intrinsics import highest, lowest
+from fool_env.compiled import ALL_CARDS, LEAD, LEGAL, PASS, TRUMPS, highest, lowest
+from fool_env.engine.bitboards import PLAIN, TWOS, held_ranks
 from fool_env.engine.jit import inline
-from fool_env.engine.state import LEAD, LEGAL, State
+from fool_env.engine.state import State
 
 
 @inline

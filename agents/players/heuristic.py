@@ -15,27 +15,9 @@ from agents.players.tactics import (
     fewest_leads,
     list_leads,
 )
-from fool_env.compiled import CompiledPlayer
-from fool_env.engine.bitboards import (
+from fool_env.compiled import (
     ALL_CARDS,
-    CARDS,
-    PASS,
-    PLAIN,
-    RANKS,
-    TRUMPS,
-    TWOS,
-    beaten_by,
-    odd_ranks,
-    pack_of,
-)
-from fool_env.engine.chance import Rng
-from fool_env.engine.intrinsics import count, lowest, scratch
-from fool_env.engine.jit import inline, kernel
-from fool_env.engine.moves import holders, is_lead, lead_limit, next_holder
-from fool_env.engine.policies import Policy, Weights
-from fool_env.engine.state import (
     CENTRE,
-    DECK,
     DEFENDER,
     DISCARDS,
     DRAWN,
@@ -45,18 +27,27 @@ from fool_env.engine.state import (
     LEAD,
     LEADING,
     LEGAL,
+    PASS,
     PENDING,
     PHASE,
     PLAYER,
     PLAYERS,
-    REFILL,
     RING,
     SWEEPING,
     TAKEN,
-    State,
-    left_of,
+    TRUMPS,
+    CompiledPlayer,
+    count,
+    lowest,
     stock_size,
 )
+from fool_env.engine.bitboards import CARDS, PLAIN, RANKS, TWOS, beaten_by, odd_ranks, pack_of
+from fool_env.engine.chance import Rng
+from fool_env.engine.intrinsics import scratch
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import holders, is_lead, lead_limit, next_holder
+from fool_env.engine.policies import Policy, Weights
+from fool_env.engine.state import DECK, REFILL, State, left_of
 from fool_env.rules import Rules
 
 # The columns are for two holders of cards, for more, and for while there is stock to refill from.

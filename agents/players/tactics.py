@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import LONGEST_LEAD, TWOS, beaters, odd_ranks, paired_ranks, suit_of
-from fool_env.engine.intrinsics import count, lowest, scratch
+from fool_env.compiled import beaters, count, lowest
+from fool_env.engine.bitboards import LONGEST_LEAD, TWOS, odd_ranks, paired_ranks, suit_of
+from fool_env.engine.intrinsics import scratch
 from fool_env.engine.jit import inline, kernel
 
 MAX_PAIRS = 78

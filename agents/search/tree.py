@@ -10,17 +10,8 @@ from agents.network.card_scorer import CardScorer
 from agents.network.features import Floats
 from agents.network.forward import best_of
 from agents.network.shipped import shipped_weights
-from fool_env.compiled import state_of
-from fool_env.engine.bitboards import ACTIONS
-from fool_env.engine.chance import Rng, scramble
-from fool_env.engine.dealing import redeal
-from fool_env.engine.intrinsics import lowest, scratch
-from fool_env.engine.jit import inline, kernel
-from fool_env.engine.moves import play, seat_return
-from fool_env.engine.policies import Handle, Weights, ask_policy, is_forced
-from fool_env.engine.state import (
+from fool_env.compiled import (
     ANSWERS,
-    DEALT,
     DRAWN,
     HANDS,
     HIDDEN,
@@ -34,12 +25,20 @@ from fool_env.engine.state import (
     QUIET_BOUTS,
     RING,
     STALEMATE_AFTER,
-    STATE_SIZE,
     TAKEN,
-    State,
-    copy_state,
     is_over,
+    lowest,
+    redeal,
+    seat_return,
+    state_of,
 )
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng, scramble
+from fool_env.engine.intrinsics import scratch
+from fool_env.engine.jit import inline, kernel
+from fool_env.engine.moves import play
+from fool_env.engine.policies import Handle, Weights, ask_policy, is_forced
+from fool_env.engine.state import DEALT, STATE_SIZE, State, copy_state
 from fool_env.game import View
 from fool_env.roster import Roster
 

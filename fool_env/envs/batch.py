@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import Game, game_at
 from fool_env.observation import observation_length
-from fool_env.players import make_player
+from fool_env.players import seated_player
 from fool_env.roster import Roster
 from fool_env.rules import Rules, blank_state, checked_rules, differences
 from fool_env.seeds import new_rng, streams
@@ -109,6 +110,7 @@ class Batch(CheckedAttributes, Started):
         self._states: State | None = None
         self._legal = np.zeros(self._size, np.int64)  # Apart, so that checks read little memory.
         self._seeded = False
+        self._has_positions = self._lost_a_position = False  # For a warning in `playout`.
         if seed is not None:  # Else `reset` draws one, so that copies made before it differ.
             self._seed(seed)
 
@@ -125,7 +127,10 @@ class Batch(CheckedAttributes, Started):
         autoreset: bool = True,
         starts: Any = None,
     ) -> Batch:
-        """A batch of copies of these games, as they stand. The options are those of `Batch`."""
+        """A batch of copies of these games, as they stand. The options are those of `Batch`.
+
+        A search wants `autoreset=False`, so that a move which ends a game keeps its returns.
+        """
         games = checked_games(games)
         batch = cls(
             games[0].rules,
@@ -148,7 +153,7 @@ class Batch(CheckedAttributes, Started):
                 "finished games"
             )
         self._seed(seed)
-        self._states = states
+        self._states, self._has_positions = states, True
         self._legal = np.where(finished, stepping.ANY_ACTION, states[:, LEGAL])
 
     @property
@@ -222,6 +227,7 @@ class Batch(CheckedAttributes, Started):
 
         `options` may have a `position` for all games, or their `cards` and `dealer`.
         """
+        self._has_positions = self._lost_a_position = False
         if starts := self._starts_of_reset(deal_options(options)):
             return self._reset_to(starts, seed)
         if seed is not None or not self._seeded:
@@ -235,7 +241,10 @@ class Batch(CheckedAttributes, Started):
         states, actions = self._games(), action_array(actions, self._size)
         if (refused := stepping.first_refused(actions, self._legal)) >= 0:
             refuse(refused, actions, states, self._rules)
-        return self._advance(stepping.STEP, actions)
+        out = self._advance(stepping.STEP, actions)
+        if self._has_positions and self._autoreset and out.done.any():
+            self._lost_a_position = True
+        return out
 
     def observe(self) -> BatchStep:
         """The games as they stand, without a move."""
@@ -264,7 +273,7 @@ class Batch(CheckedAttributes, Started):
             skip_forced=self._skip_forced,
             autoreset=self._autoreset if autoreset is None else autoreset,
         )
-        batch._starts = self._starts
+        batch._starts, batch._lost_a_position = self._starts, self._lost_a_position
         batch._start_from(states, int(random_word(self._choice_rngs[0])) if seed is None else seed)
         return batch
 
@@ -281,9 +290,13 @@ class Batch(CheckedAttributes, Started):
         run_in_parts(stepping.sample, self._size, threads, self._legal, self._choice_rngs, actions)
         return actions
 
+    def _roster(self, specs: list[Any]) -> Roster:
+        seeds = (int(random_word(self._choice_rngs[0])) for _ in specs)
+        return Roster(list(map(seated_player, specs, seeds)), self._rules)
+
     def actions_of(self, player: Any) -> NDArray[np.int64]:
         """What this player, or the player of this name, chooses in each game."""
-        states, roster = self._games(), Roster([make_player(player, 0)], self._rules)
+        states, roster = self._games(), self._roster([player])
         return choices(roster, 0, states, self._choice_rngs, self._threads)
 
     def playout(self, players: Any = "random") -> NDArray[np.float32]:
@@ -299,8 +312,13 @@ class Batch(CheckedAttributes, Started):
             specs, seated = list(players), list(range(seats))
         else:
             specs, seated = [players], [0] * seats
-        roster = Roster([make_player(spec, 0) for spec in specs], self._rules)
-        return play_out(roster, seated, states, self._choice_rngs, self._threads)
+        if self._lost_a_position:
+            warnings.warn(
+                "a step has ended some of these games and dealt new ones, which the playout goes "
+                "on with. For a search, give autoreset=False to from_games or select",
+                stacklevel=2,
+            )
+        return play_out(self._roster(specs), seated, states, self._choice_rngs, self._threads)
 
 
 def states_of(games: Iterable[Game] | Batch) -> State:

@@ -75,7 +75,7 @@ class Starts:
         if in_a_row >= (math.inf if self.given is None else _MOST_DROPPED_IN_A_ROW):
             raise InputError(
                 f"from the given positions, {_MOST_DROPPED_IN_A_ROW:,} games in a row ended before "
-                "the learner had a move; look at seat and skip_forced"
+                "you had a move to choose; see whether skip_forced, or a given seat, is the cause"
             )
 
 

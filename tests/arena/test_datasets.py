@@ -87,3 +87,14 @@ def test_bad_input_is_refused(source, options, cause):
 def test_a_comparison_takes_no_options_for_play():
     with pytest.raises(InputError, match="games is for a player's games"):
         agents.dataset(quietly(["random", "greedy"], deals=1), games=5)
+
+
+def test_a_players_dataset_has_none_of_the_arenas_deals():
+    def openings(source, **options):
+        data = agents.dataset(source, values=False, **options)
+        return {row.tobytes() for row in data["observations"][data["step"] == 0]}
+
+    played = agents.compare(["greedy"], against="random", deals=20, progress=False)
+    assert not openings("greedy", games=20) & openings(played)
+    with pytest.raises(InputError, match=r"agents\.compare"):
+        agents.dataset(agents.match("greedy", "random", games=2))

@@ -175,3 +175,32 @@ def test_bad_input_is_named():
     for name in ("observe", "redeal", "playout"):
         with pytest.raises(ResetNeeded):
             getattr(Batch(), name)()
+
+
+def test_a_playout_warns_when_a_step_has_dealt_a_position_away():
+    game = Game.parse_position("AD / 6S 7S trump=D attacker=0")
+    game.step("AD")
+    dealt_again, kept = (Batch.from_games([game], 0, autoreset=on) for on in (True, False))
+    for batch in (dealt_again, kept):
+        batch.step([52])
+    assert kept.playout().tolist() == [[1, -1]]
+    with pytest.warns(UserWarning, match="autoreset=False"):
+        dealt_again.select([0, 0]).playout()
+
+
+class SeededOnce:
+    def __init__(self, seed=None):
+        self.rng = np.random.default_rng(seed)
+
+    def act(self, view):
+        return self.rng.choice(view.legal_actions())
+
+
+def test_a_named_player_takes_a_new_seed_from_the_batch_at_each_call():
+    def twice(seed):
+        batch = Batch.from_games([Game(seed=0)] * 16, seed)
+        return [batch.playout(f"{__name__}:SeededOnce").tolist() for _ in range(2)]
+
+    first, second = twice(1)
+    assert first != second
+    assert twice(1) == [first, second] != twice(2)

@@ -189,7 +189,7 @@ def test_a_start_without_a_choice_is_refused_and_changes_nothing(make):
     env, fresh = make(skip_forced=True), make(skip_forced=True)
     for one in (env, fresh):
         one.reset(seed=0)
-    with pytest.raises(InputError, match="before the learner had a move"):
+    with pytest.raises(InputError, match="before you had a move"):
         env.reset(options={"position": FORCED})
     assert game_of(env).key() == game_of(fresh).key()
     assert story(env, 2) == story(fresh, 2)

@@ -1,6 +1,7 @@
 """Install into a clean virtual environment outside the checkout, and use it from there."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -65,7 +66,7 @@ def test_the_wheel_has_types_networks_and_pages(sources):
     tracked = set(run("git", "ls-files", "fool_env", "agents", cwd=ROOT).splitlines())
     assert tracked <= names
     assert {"fool_env/py.typed", "agents/py.typed"} <= names
-    assert sum(name.endswith(".safetensors") for name in names) == 6
+    assert sum(name.endswith(".safetensors") for name in names) == 7  # with the puzzles
 
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
@@ -87,3 +88,14 @@ def test_with_the_train_extra_it_trains(home, sources):
     flags = "--steps", 1, "--evaluation-games", 20
     assert "heuristic" in run(home / "env/bin/fool", "train", *flags, cwd=home)
     assert (home / "runs/run-1/model.safetensors").exists()
+
+
+def test_the_oldest_pettingzoo_passes_its_own_tests(home, sources):
+    install(home, sources["wheel"])
+    floor = re.search(r'"pettingzoo>=([\d.]+)', (ROOT / "pyproject.toml").read_text())[1]
+    pip(home, "install", "--no-compile", f"pettingzoo=={floor}", "pytest")
+    script = (
+        "import fool_env; from pettingzoo.test import api_test, parallel_api_test; "
+        "api_test(fool_env.env(players=3), 200); parallel_api_test(fool_env.parallel_env(), 200)"
+    )
+    assert "Passed API test" in run(home / "env/bin/python", "-c", script, cwd=home)
