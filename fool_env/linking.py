@@ -66,11 +66,12 @@ def _checked_weights(weights: Any) -> Weights:
     """Never converted, since a copy would miss the owner's later updates."""
     if weights is None:
         return _NO_WEIGHTS
-    is_flat = isinstance(weights, np.ndarray) and weights.ndim == 1 and weights.flags.carray
-    if not is_flat or weights.dtype != np.float32:
-        raise InputError(
-            f"a policy's weights are None, or a flat, writable float32 array, not {shown(weights)}"
-        )
+    if not isinstance(weights, np.ndarray):
+        raise InputError(f"a policy's weights are a float32 array or None, not {shown(weights)}")
+    if weights.dtype != np.float32:
+        raise InputError(f"a policy's weights must be float32, not {weights.dtype}")
+    if weights.ndim != 1 or not weights.flags.carray:
+        raise InputError("a policy's weights must be flat, contiguous and writable")
     return weights
 
 

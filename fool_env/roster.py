@@ -105,8 +105,11 @@ class Roster:
             if chosen not in game.legal_actions():
                 raise refusal(game, chosen)
         except IllegalAction as error:
+            advice = "Choose from view.legal_actions(), or give the model its action masks"
+            if self.handles[index, 0]:
+                advice = "Return the id of one bit of state[LEGAL]"
             raise IllegalAction(
                 f"the player {type(self.players[index]).__name__} returned {shown(action)}: "
-                f"{error}. Choose from view.legal_actions(), or give the model its action masks"
+                f"{error}. {advice}"
             ) from None
         return chosen

@@ -106,6 +106,9 @@ def dataset(
         seat[rows] = states[:, PLAYER]
         for name, column in exact.items():
             column[rows] = exact_returns(states, each_action=name == "action_values")
+    if values and action_values:  # Each has its own budget, and one winning action is a proof.
+        best = np.fmax.reduce(exact["action_values"], axis=1)
+        exact["values"][best > 0] = best[best > 0]
     return {
         "observations": observations,
         "masks": masks,

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from numba.extending import is_jitted
+
 from agents.fingerprint import constructor_parameters, has_weights
 from fool_env.errors import InputError, shown
 from fool_env.linking import LinkedPolicy
@@ -71,11 +73,21 @@ def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
     return specs
 
 
+def _way_to_a_player(spec: Any) -> str | None:
+    if hasattr(spec, "predict"):
+        return f"make this {type(spec).__name__} a player with agents.from_model(model)"
+    if is_jitted(spec):
+        return "return this function from the method policy of a fool_env.compiled.CompiledPlayer"
+    if inspect.isroutine(spec):
+        return "make this function a player with agents.from_function(function)"
+    if hasattr(spec, "restart_at") or hasattr(spec, "action_probabilities"):
+        return f"make this {type(spec).__name__} a player with fool_env.spiel.SpielPlayer"
+    return None
+
+
 def player_of(spec: Any, seed: int) -> Player:
-    if not hasattr(spec, "act") and hasattr(spec, "predict"):
-        raise InputError(f"make this {type(spec).__name__} a player with agents.from_model(model)")
-    if not hasattr(spec, "act") and inspect.isroutine(spec):
-        raise InputError("make this function a player with agents.from_function(function)")
+    if not hasattr(spec, "act") and (advice := _way_to_a_player(spec)):
+        raise InputError(advice)
     return seated_player(spec, seed)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from agents.solver.prover import Budget, Findings, Prover, settle_all
 from agents.solver.reach import are_solvable, cards_in_play, why_unsolvable
 from fool_env.compiled import state_of
-from fool_env.engine.state import State
+from fool_env.engine.state import STATE_SIZE, State
 from fool_env.envs.batch import Batch, states_of
 from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, positive_number, shown, switch, whole_number
@@ -84,4 +84,6 @@ def solve_many(
         nodes = _NODES_IN_BULK
     budget, each_action = checked_budget(seconds, nodes), switch("each_action", each_action)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
+    if isinstance(games, list | tuple) and not games:  # A filter may leave none.
+        return values_of(np.empty((0, STATE_SIZE), np.int64), budget, each_action)
     return values_of(states_of(games), budget, each_action, threads)

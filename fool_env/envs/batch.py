@@ -303,7 +303,7 @@ class Batch(CheckedAttributes, Started):
         """The returns, by game and seat, if the games were played to their ends.
 
         `players` is one for every seat, or a list with one for each. The batch's games stay as
-        they are. Their copies keep the hidden cards where they lie, so `redeal` first.
+        they are. Their copies keep the stock's order and the hidden cards, so `redeal` first.
         """
         states, seats = self._games().copy(), self._rules.players
         if isinstance(players, Sequence) and not isinstance(players, str):

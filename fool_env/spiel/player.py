@@ -63,6 +63,20 @@ def _check_bot(bot: Any, seat: int, rules: Rules) -> None:
         )
 
 
+def _check_own_game(agent: Any, game: SpielGame) -> None:
+    """A table that is asked for another game's keys plays at random, without a word."""
+    own, name = getattr(agent, "game", getattr(agent, "_game", None)), type(agent).__name__
+    if not isinstance(own, SpielGame):
+        return
+    if conflict := differences(own.rules, game.rules):
+        raise InputError(f"this {name} was made for a game with {conflict}")
+    if _is_policy(agent) and own.perfect_recall != game.perfect_recall:
+        raise InputError(
+            f"this {name} was made for a game with perfect_recall={own.perfect_recall}: train it "
+            "on the game that it is to play"
+        )
+
+
 class SpielPlayer:
     """One of OpenSpiel's players as ours, for the arena and the environments.
 
@@ -81,6 +95,7 @@ class SpielPlayer:
         if len(self._agent) != seats:
             raise InputError(f"{seats} seats need {seats} agents, or one, not {len(self._agent)}")
         for seat, one in enumerate(self._agent):
+            _check_own_game(one, game)
             if isinstance(one, pyspiel.Bot):
                 _check_bot(one, seat, game.rules)
             elif not (isinstance(one, rl_agent.AbstractAgent) or _is_policy(one)):
@@ -126,9 +141,8 @@ class SpielPlayer:
     def _ask_bot(self, bot: Any, state: SpielState) -> int:
         if not _inherits(bot, "restart_at"):
             bot.restart_at(state)
-        if isinstance(
-            bot, pyspiel.MCTSBot
-        ):  # Its `step` calls Python without the GIL, and crashes.
+        if isinstance(bot, pyspiel.MCTSBot):
+            # Its `step` calls Python without the GIL, and crashes.
             return bot.mcts_search(state).best_child().action
         if not isinstance(bot, ISMCTSBot) or bot._resampler_cb:
             return bot.step(state)

@@ -98,3 +98,8 @@ def test_a_players_dataset_has_none_of_the_arenas_deals():
     assert not openings("greedy", games=20) & openings(played)
     with pytest.raises(InputError, match=r"agents\.compare"):
         agents.dataset(agents.match("greedy", "random", games=2))
+
+
+def test_a_row_with_a_winning_action_is_known_to_be_won():
+    data = agents.dataset("heuristic", games=20, action_values=True, nodes=2000)
+    assert (data["values"][(data["action_values"] == 1).any(axis=1)] == 1).all()

@@ -218,3 +218,13 @@ def test_other_rules_and_other_games_are_refused():
     with pytest.raises(InputError, match="must be OpenSpiel's round_fool"):
         SpielPlayer(agent, pyspiel.load_game("kuhn_poker"))
     assert rl_environment.Environment("round_fool", deck=16).game == game
+
+
+def test_an_agent_of_another_game_is_refused():
+    table = outcome_sampling_mccfr.OutcomeSamplingSolver(load_game(SHORT)).average_policy()
+    with pytest.raises(InputError, match="perfect_recall=True"):
+        SpielPlayer(table, load_game(SHORT, perfect_recall=False))
+    with pytest.raises(InputError, match="deck=20"):
+        SpielPlayer(fast_mcts_bot(load_game(REFILL)), load_game(SHORT))
+    with pytest.raises(InputError, match="SpielPlayer"):
+        agents.match(fast_mcts_bot(load_game(SHORT)), "random", SHORT)

@@ -114,7 +114,7 @@ USES = {
 @pytest.mark.parametrize("answer", [0, 53, -5, 2**20])
 @pytest.mark.parametrize("use", USES)
 def test_its_illegal_move_is_an_error_everywhere(use, answer):
-    with pytest.raises((IllegalAction, PlayerFailure), match=f"Mine returned {answer}"):
+    with pytest.raises((IllegalAction, PlayerFailure), match=f"Mine returned {answer}.*LEGAL"):
         USES[use](new_spy(answer))
 
 
@@ -140,7 +140,7 @@ def test_the_arena_gives_the_game_in_which_it_failed(answer):
         (Mine(lambda state, rng, weights: 0), "under @numba.njit"),
         (Mine(numba.njit(lambda state: 0)), "cannot compile"),
         (Mine(numba.njit(lambda state, rng, weights: 0.5)), "an action id, not a float64"),
-        (Mine(last, np.zeros(3)), "float32"),
+        (Mine(last, np.zeros(3)), "float32, not float64"),
         (Mine(last, np.zeros((2, 2), np.float32)), "flat"),
     ],
 )

@@ -116,3 +116,8 @@ def test_ctrl_c_stops_every_thread():
 def test_bad_input_is_refused(games, options, cause):
     with pytest.raises(InputError, match=cause):
         agents.solve_many(games, **options)
+
+
+def test_no_games_have_no_values():
+    assert agents.solve_many([]).shape == (0,)
+    assert agents.solve_many([], each_action=True).shape == (0, 53)
