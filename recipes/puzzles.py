@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import agents
-from agents.puzzles.collection import FILE, MAX_STEPS, RULES, Stored, read
+from agents.puzzles.collection import FILE, MAX_STEPS, RULES, Puzzles, Stored, read
 from agents.solver.prover import Budget, Findings, settle_all
 from agents.solver.reach import are_solvable, cards_in_each
 from fool_env import PASS, Batch, Game
-from fool_env.engine.state import HANDS, LEGAL, State
+from fool_env.engine.state import HANDS, LEGAL, POSITION_WORDS, State
 from fool_env.envs.batch import states_of
 from fool_env.files import write_atomically
 
@@ -121,6 +121,19 @@ def _round(number: int, wanted: list[int]) -> Iterator[Stored]:
                 yield Stored(*map(np.array, (*parts, [nodes])))
 
 
+def _without_repeats(work: Path, wanted: list[int]) -> Stored:
+    """Two games may reach one small position. Its second puzzle is wanted again."""
+    puzzles = Puzzles.load(work)
+    is_first = np.zeros(len(puzzles), np.bool_)
+    is_first[np.unique(puzzles.states[:, POSITION_WORDS], axis=0, return_index=True)[1]] = True
+    for index, band in enumerate(_BANDS):
+        wanted[index] += int(np.isin(cards_in_each(puzzles.states[~is_first]), band.cards).sum())
+    seeds, steps, moves, values, nodes = puzzles.stored
+    legal = np.bitwise_count(puzzles.states[:, LEGAL])
+    moves, values = moves[is_first.repeat(steps)], values[is_first.repeat(legal)]
+    return Stored(seeds[is_first], steps[is_first], moves, values, nodes[is_first])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/puzzles.safetensors"))
@@ -135,7 +148,11 @@ def main() -> None:
             parser.error(f"{arguments.work} is the work of another --share")
     arguments.work.parent.mkdir(parents=True, exist_ok=True)
     rounds, wanted = notes.get("rounds", 0), notes.get("wanted", quotas.copy())
-    while any(wanted):
+    while True:
+        if not any(wanted):
+            made = _without_repeats(arguments.work, wanted)
+        if not any(wanted):
+            break
         made = Stored(*map(np.concatenate, zip(made, *_round(rounds, wanted), strict=True)))
         rounds += 1
         write_atomically(arguments.work, made.to_bytes(rounds=rounds, wanted=wanted, quotas=quotas))

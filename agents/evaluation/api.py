@@ -95,6 +95,9 @@ def evaluate(
         {name: player}, rules, against="ppo", deals=judged, progress=progress, **shared
     )
     mistakes = worst_mistakes(against_ppo, name, _MISTAKES)
+    if puzzles:  # A good player makes few that can be proved.
+        mistakes += puzzles.missed(_MISTAKES - len(mistakes))
+        mistakes.sort(key=lambda mistake: -mistake.loss)
     found = exploit(player, rules, deals, nodes=nodes, progress=progress, **shared)
 
     own = _row(name, fool_rates, puzzles) | exploitability_columns(found)

@@ -10,7 +10,7 @@ from agents.response.api import GANGING_UP
 from agents.solver.mistakes import Mistake
 from fool_env import to_svg
 
-_MISTAKES = "The worst mistakes against ppo, proven by the solver"
+_MISTAKES = "The worst mistakes, proven by the solver"
 _NO_MISTAKES = "The solver proved no mistake in its games against ppo."
 
 

@@ -28,7 +28,7 @@ class Evaluation:
         fool_rates: By opponent.
         exploitability: As `agents.exploit` gives it.
         puzzles: As `agents.puzzle_score` gives it, or None under rules that the puzzles do not fit.
-        mistakes: The worst that the solver could prove in games against `ppo`, worst first.
+        mistakes: Up to five, worst first: from games against `ppo`, and then from the puzzles.
     """
 
     fool_rates: dict[str, Estimate]

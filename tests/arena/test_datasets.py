@@ -23,6 +23,7 @@ def walked(result):
             if not why_unsolvable(game):
                 value = agents.solve(game, nodes=NODES)
                 each = agents.action_values(game, nodes=NODES)
+                value = 1 if 1 in each.values() else value
             yield {
                 "observations": game.view(seat).observation(),
                 "masks": game.view(seat).action_mask(),

@@ -10,7 +10,7 @@ from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
 from fool_env import Game, InputError, Record, Rules
 from tests.arena.support import DATA, Planner
 
-SMALL = {"games": 20, "deals": 2, "nodes": 1024, "seed": 5, "progress": False}
+SMALL = {"games": 40, "deals": 2, "nodes": 1024, "seed": 5, "progress": False}
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def result():
 
 
 def test_its_figures_are_those_of_the_single_measures(result):
-    assert result.fool_rates["ppo"] == agents.match("greedy", "ppo", games=20, seed=5).fool_rate
+    assert result.fool_rates["ppo"] == agents.match("greedy", "ppo", games=40, seed=5).fool_rate
     assert result.puzzles.solved == agents.puzzle_score("greedy").solved
     assert result.exploitability == agents.exploit("greedy", deals=2, seed=5, nodes=1024)
     own, greedy, heuristic, ppo = result.table()
@@ -30,7 +30,8 @@ def test_its_figures_are_those_of_the_single_measures(result):
 
 def test_its_mistakes_are_the_players_and_are_proven(result):
     losses = [mistake.loss for mistake in result.mistakes]
-    assert len(losses) >= 3
+    assert len(losses) == 5
+    assert {mistake.puzzle is None for mistake in result.mistakes} == {True, False}
     assert losses == sorted(losses, reverse=True)
     for mistake in result.mistakes:
         game = Game.parse_position(mistake.position)
@@ -57,7 +58,7 @@ def test_the_json_keeps_the_fields_of_version_1(result):
 
 def test_the_command_writes_json_a_page_and_records(tmp_path, capsys):
     page, records = tmp_path / "page.html", tmp_path / "mistakes.txt"
-    flags = ["evaluate", "greedy", "--players=3", "--deck=24", "--games=30", "--deals=1"]
+    flags = ["evaluate", "random", "--players=3", "--deck=24", "--games=60", "--deals=1"]
     flags += ["--nodes=999", "--json", "--report", str(page), "--mistakes", str(records)]
     assert main(flags) == 0
     summary = json.loads(capsys.readouterr().out)

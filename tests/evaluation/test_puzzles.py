@@ -19,7 +19,7 @@ from recipes import puzzles as recipe
 from tests.players.test_solver import after, minimax
 from tests.referee import Referee
 
-SHA_256 = "9fa2a2df057ee9a6cc482ba4b17e6d27cfc8b299c7475ef0bd7506b48e5d887b"
+SHA_256 = "fd863c8518b85f80204aa17896ac6b4294bb0a759311f99dc23af8d450b2b9fa"
 
 
 def values_of(puzzles, number):
