@@ -3,6 +3,7 @@
 import difflib
 import operator
 import reprlib
+import traceback
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,6 +26,15 @@ def shown(value: object) -> str:
         return reprlib.repr(value)
     except ValueError:  # It holds a number with more digits than Python will print.
         return f"a huge {type(value).__name__}"
+
+
+def cause_of(error: BaseException) -> str:
+    """In one line. An error in a user's code comes with its place."""
+    cause = str(error)
+    if not isinstance(error, InputError):
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+    return " ".join(cause.split())
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Play deals in this process."""
 
-import traceback
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import CancelledError
@@ -30,7 +29,7 @@ from agents.arena.plan import Plan
 from fool_env import Record
 from fool_env.compiled import PLAYER
 from fool_env.engine.state import DEALER, NOBODY
-from fool_env.errors import InputError
+from fool_env.errors import InputError, cause_of
 from fool_env.players import Player
 from fool_env.roster import Roster
 from fool_env.rules import blank_state
@@ -190,14 +189,10 @@ class _Block:
         game = dealt_game(plan, number, self.states[table, DEALER])
         for action in log[log >> ACTION_BITS == self.games[table]].astype(np.uint8).tolist():
             game.step(action)
-        cause = str(error)
-        if not isinstance(error, InputError):
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
         name, deal = plan.names[entrant], number // plan.games_per_deal
         failure = PlayerFailure(
             f"{name} failed in deal {deal} (game {number}, seat {game.current_player}, "
-            f"step {len(game.history) + 1}): {' '.join(cause.split())}"
+            f"step {len(game.history) + 1}): {cause_of(error)}"
         )
         failure.entrant, failure.deal = name, deal
         failure.record = Record(game, players=[plan.names[index] for index in self.lineups[table]])

@@ -78,9 +78,10 @@ def run(arguments: argparse.Namespace) -> None:
     _check_files(arguments)
     names = ("games", "deals", "nodes", "seed", "workers")
     options = {name: getattr(arguments, name) for name in names}
+    rules = Rules(**given) if (given := given_rules(arguments)) else None
     try:
         with output_to_errors():  # What a player prints must not spoil the results.
-            result = evaluate(arguments.player, Rules(**given_rules(arguments)), **options)
+            result = evaluate(arguments.player, rules, **options)
     except PlayerFailure as failure:
         print(failure.record, file=sys.stderr)
         raise

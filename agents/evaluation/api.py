@@ -7,13 +7,14 @@ from typing import Any
 from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
-from agents.arena.entrants import name_of
+from agents.arena.entrants import name_of, player_of
 from agents.arena.intervals import UNKNOWN
 from agents.arena.plan import MAX_GAMES
 from agents.arena.rows import Row, row_of
 from agents.evaluation.mistakes import worst_mistakes
 from agents.evaluation.result import Evaluation
 from agents.evaluation.yardsticks import YARDSTICKS, exploitability_columns, stored_exploitability
+from agents.network.player import TrainedRules
 from agents.puzzles.collection import RULES
 from agents.puzzles.scoring import PuzzleScore, puzzle_score
 from agents.response.api import checked_nodes, exploit
@@ -30,6 +31,11 @@ _MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
 def _row(name: str, fool_rates: dict[str, Estimate], puzzles: PuzzleScore | None) -> Row:
     rates = {f"against_{opponent}": rate for opponent, rate in fool_rates.items()}
     return row_of(player=name, **rates, puzzles_solved=puzzles.solved if puzzles else UNKNOWN)
+
+
+def _own_rules(spec: Any) -> Rules:
+    trained = getattr(player_of(spec, 0), "_trained", None)
+    return trained.rules if isinstance(trained, TrainedRules) and not trained.any_rules else Rules()
 
 
 def _puzzles(player: Any, rules: Rules, seed: int, progress: bool) -> PuzzleScore | None:
@@ -57,7 +63,7 @@ def evaluate(
 
     Args:
         player: A player, or anything that `agents.make` takes.
-        rules: By default, two players with 36 cards.
+        rules: By default a saved model's own, or else two players with 36 cards.
         games: Against each fixed player. The slow `montecarlo` gets a tenth.
         deals: Against the best response.
         nodes: The best response's budget for a game, as in `exploit`.
@@ -65,7 +71,7 @@ def evaluate(
         workers: How many cores to use.
         progress: Show bars on standard error.
     """
-    rules, name = checked_rules(rules), name_of(player)
+    rules, name = _own_rules(player) if rules is None else checked_rules(rules), name_of(player)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
     seed, nodes = run_seed(seed), checked_nodes(nodes)
@@ -103,4 +109,6 @@ def evaluate(
     own = _row(name, fool_rates, puzzles) | exploitability_columns(found)
     stored = stored_exploitability(rules)
     rows = [own, *(row | stored.get(row["player"], exploitability_columns(None)) for row in others)]
+    for row in rows[1:]:
+        row["player"] += " #2" * (row["player"] == name)  # As the arena tells them apart.
     return Evaluation(fool_rates, found, puzzles, mistakes, played, rows)

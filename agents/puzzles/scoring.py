@@ -13,7 +13,7 @@ from agents.solver.mistakes import Mistake, mistake_in
 from agents.solver.reach import cards_in_each
 from fool_env.engine.state import LEADING, PHASE
 from fool_env.envs.playouts import choices
-from fool_env.errors import InputError, switch, whole_number
+from fool_env.errors import InputError, cause_of, switch, whole_number
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng, streams
 
@@ -131,6 +131,5 @@ def puzzle_score(player: Any, *, seed: int = 0, progress: bool = True) -> Puzzle
         raise
     except Exception as error:  # The player's own code ran.
         raise InputError(
-            f"{name} failed in a puzzle ({error!r}). Puzzles come without the moves before them, "
-            "and may lie in mid-lead or mid-defence"
+            f"{name} failed in a puzzle, which comes without the moves before it: {cause_of(error)}"
         ) from error

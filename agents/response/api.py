@@ -1,5 +1,6 @@
 """`exploit`: how badly a player does against an opponent that knows it."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -20,7 +21,7 @@ from fool_env.seeds import run_seed
 
 _MOST_NODES = 10**7
 _DEALS_TO_SHOW = 50
-GANGING_UP = "The other seats play together, so even perfect play has more than an even share."
+GANGING_UP = "The other seats play together, so a perfect player too has more than its share."
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,23 +57,27 @@ class Exploitability:
         """How the figure was found, in words."""
         if self.deals is None:
             return "exact, over all layouts"
+        deals = f"{self.deals:,} deal" + "s" * (self.deals > 1)
         if self.exact:
-            return f"exact on each of {self.deals:,} sampled layouts"
+            return f"exact in each of {deals}"
         if self.nodes is None:
-            return f"a loose lower bound from {self.deals:,} deals, since it could not be asked"
-        return f"a lower bound, from {self.deals:,} deals with {self.nodes:,} nodes a game"
+            return f"a loose lower bound from {deals}, since it could not be asked"
+        return f"a lower bound, from {deals} with {self.nodes:,} nodes a game"
 
     def __repr__(self) -> str:
         rate = f"{self.fool_rate.value:.2%}" if self.deals is None else f"{self.fool_rate:.1%}"
-        floor = "Perfect play has 50%." if self.rules.players == 2 else GANGING_UP
+        note = "Perfect play has 50%." if self.rules.players == 2 else GANGING_UP
+        if not self.exact and self.fool_rate.low <= 1 / self.rules.players:
+            note += " This shows no weakness, but more deals or nodes may."
         return (
-            f"{self.player} is the fool in {rate} against its best response: {self.method}. {floor}"
+            f"{self.player} is the fool in {rate} against its best response: {self.method}. {note}"
         )
 
 
-def _exact_games(name: str, player: Any, rules: Rules, seed: int) -> Comparison:
+def _exact_games(name: str, player: Any, rules: Rules, seed: int, progress: bool) -> Comparison:
     response = BestResponse(twin_of(player, seed), rules)
-    return compare({name: player}, rules, against=response, deals=_DEALS_TO_SHOW, seed=seed)
+    options: dict[str, Any] = {"deals": _DEALS_TO_SHOW, "seed": seed, "progress": progress}
+    return compare({name: player}, rules, against=response, **options)
 
 
 def _given(games: Comparison) -> Comparison:
@@ -87,8 +92,10 @@ def _check_method(rules: Rules, deals: int | None, exact: bool | None, nodes: in
     if exact or deals is None:
         asked = "exact=True" if exact else "deals=None, for all layouts,"
         check_solved(rules, asked)
-        if nodes is not None or exact is False:
-            raise InputError(f"{asked} does not search, so it takes no nodes and no exact=False")
+        if nodes is not None:
+            raise InputError(f"{asked} does not search, so it takes no nodes")
+        if exact is False:
+            raise InputError(f"{asked} is always exact, so it takes no exact=False")
 
 
 def exploit(
@@ -113,7 +120,8 @@ def exploit(
         exact: False always searches, and True never does. By default the response is exact in the
             solved game, unless the player uses unknown chance or needs its earlier moves.
         nodes: About how many positions the search visits in a game. By default that depends on
-            the kind of player and its speed, so that a game takes under a second.
+            the kind of player and its speed, so that a game takes under a second. Giving it
+            asks for a search, also in the solved game.
         workers: How many cores to use.
         progress: Show a bar on standard error.
     """
@@ -131,11 +139,12 @@ def exploit(
         try:
             asked = twin_of(player, seed)
             rate = exact_fool_rate(asked, rules, deals, seed, threads=workers, progress=progress)
-        except Unpredictable:
+        except Unpredictable as error:
             if exact or deals is None:
                 raise
+            warnings.warn(f"only a lower bound: {error}", stacklevel=2)
         else:
-            play = partial(_exact_games, name, player, rules, seed)
+            play = partial(_exact_games, name, player, rules, seed, progress)
             return Exploitability(name, rules, rate, True, deals, seed, None, play)
 
     target = examine(player, rules, seed, nodes)

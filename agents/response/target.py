@@ -12,6 +12,7 @@ from agents.network.shipped import ShippedNetworks
 from fool_env.compiled import state_of
 from fool_env.engine.state import State
 from fool_env.envs.playouts import choices
+from fool_env.errors import cause_of
 from fool_env.game import Game
 from fool_env.players import Player
 from fool_env.roster import Roster, is_compiled
@@ -99,8 +100,8 @@ def examine(spec: Any, rules: Rules, seed: int, nodes: int | None) -> Target:
             return target
     except Exception as error:  # If it fails in real games too, the arena says where.
         warnings.warn(
-            f"{name_of(spec)} failed in a position that came without the moves before it "
-            f"({error!r}), so the response cannot ask it",
+            f"{name_of(spec)} failed in a position that came without the moves before it, so the "
+            f"response cannot ask it: {cause_of(error)}",
             stacklevel=3,
         )
     stand_in = Roster([ShippedNetworks(0, sample=True)], rules)

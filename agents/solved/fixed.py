@@ -24,7 +24,7 @@ from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import kernel
 from fool_env.engine.policies import Policy, Weights, handle_of
 from fool_env.engine.state import LEGAL, PLAYER, State
-from fool_env.errors import IllegalAction, InputError
+from fool_env.errors import IllegalAction, InputError, cause_of
 from fool_env.game import Game, View
 from fool_env.linking import LinkedPolicy
 from fool_env.observation import observation_size
@@ -34,6 +34,7 @@ from fool_env.rules import Rules
 from fool_env.sources import is_ours
 
 _PROBES = 1024
+_WITNESSED_GAMES = 4
 _MOST_DEVIATIONS = 6
 
 
@@ -79,6 +80,11 @@ def _forgets(player: Any) -> bool:
     return type(player) in (Random, Greedy, Heuristic, Optimal)
 
 
+def _cannot_remember(player: Any) -> bool:
+    """A batch has many games at once, and its rounding may depend on its size."""
+    return is_ours(player) or is_compiled(player) or hasattr(player, "act_batch")
+
+
 def _random_choices(rules: Rules) -> Iterator[State]:
     chance = random.Random(0)
     for seed in count():
@@ -102,6 +108,7 @@ class FixedPlayer:
         self._rng, self._rounds = np.random.default_rng(0), 0
         self._handle, self._source = self._roster.handles[0], word.BY_POLICY
 
+        self._witnessed = None if _cannot_remember(player) else self._real_moves()
         is_our_kernel = is_ours(player) and is_compiled(player)
         self._forgets = is_our_kernel and _forgets(player)
         if is_our_kernel and (odds := _compiled_odds(player)):
@@ -127,6 +134,28 @@ class FixedPlayer:
         rngs = self._rng.integers(2**64, size=(len(states), 1), dtype=np.uint64)
         return self._roster.choose_many(0, states, rngs)
 
+    def _real_moves(self) -> tuple[State, NDArray[np.int64]]:
+        """Its decisions in a few whole games, last first, before anything can have confused it."""
+        chance, states, actions = random.Random(0), list[State](), list[int]()
+        for seed in range(_WITNESSED_GAMES):
+            game = Game(self._rules, seed)
+            while legal := game.legal_actions():
+                if game.current_player == seed % 2 and len(legal) > 1:
+                    states.append(state_of(game))
+                    actions.append(self._choices(states[-1][None]).item())
+                    game.step(actions[-1])
+                else:
+                    game.step(chance.choice(legal))
+        return np.array(states[::-1]), np.array(actions[::-1])
+
+    def _check_memory(self) -> None:
+        """Imagined positions can put a player that remembers into a state that no game would."""
+        if self._witnessed is None:
+            return
+        states, actions = self._witnessed
+        if not np.array_equal(self._choices(states), actions):
+            raise self._uses_chance("one in a real game and one outside it")
+
     def _probe(self) -> bool:
         """Whether it uses chance. A few positions come first, since a searching player is slow."""
         states = np.array(list(islice(_random_choices(self._rules), _PROBES)))
@@ -139,7 +168,7 @@ class FixedPlayer:
         except Exception as error:  # The player's own code ran.
             raise Unpredictable(
                 f"the player {type(self._player).__name__} failed in a position that came without "
-                f"the moves before it ({error!r}), so its best response cannot be exact"
+                f"the moves before it, so its best response cannot be exact: {cause_of(error)}"
             ) from error
         if not hasattr(self._player, "probabilities"):
             raise self._uses_chance()
@@ -178,6 +207,7 @@ class FixedPlayer:
         # The whole batch is repeated, since a network's rounding may depend on the batch's size.
         if self._rounds % ONE_REPEAT_IN == 0 and not np.array_equal(self._choices(states), actions):
             raise self._uses_chance("though seldom")
+        self._check_memory()
         odds = np.zeros((len(states), ACTIONS), np.uint64)
         odds[np.arange(len(states)), actions] = CERTAIN
         return odds

@@ -56,13 +56,16 @@ class Mistake:
 
     def __repr__(self) -> str:
         game = self.game
-        doing = f"answering {game.to_answer}" if game.phase == "defence" else "leading"
-        if self.before:
-            doing += f" after {' '.join(self.before)}"
+        if game.phase == "defence":
+            doing, passing = f"answering {game.to_answer} of {' '.join(game.lead)}", "to take it"
+        else:
+            doing, passing = " ".join(["leading", *game.lead]), "to close the lead"
+        chosen, *best = (passing if move == "pass" else move for move in (self.action, *self.best))
+        source = "" if self.puzzle is None else f" (puzzle {self.puzzle})"
         return (
             f"Seat {game.current_player}, {doing} with {cards_in_play(game)} cards in play, "
-            f"chose {self.action} and not {' or '.join(self.best)}: "
-            f"{_outcome(self.value)} became {_outcome(self.value - self.loss)}."
+            f"chose {chosen} and not {' or '.join(best)}: "
+            f"{_outcome(self.value)} became {_outcome(self.value - self.loss)}{source}."
         )
 
 

@@ -7,6 +7,7 @@ import pytest
 import agents
 from agents.cli import main
 from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
+from agents.network.shipped import FOLDER
 from fool_env import Game, InputError, Record, Rules
 from tests.arena.support import DATA, Planner
 
@@ -23,6 +24,7 @@ def test_its_figures_are_those_of_the_single_measures(result):
     assert result.puzzles.solved == agents.puzzle_score("greedy").solved
     assert result.exploitability == agents.exploit("greedy", deals=2, seed=5, nodes=1024)
     own, greedy, heuristic, ppo = result.table()
+    assert (own["player"], greedy["player"]) == ("greedy", "greedy #2")
     assert own["against_heuristic"] == greedy["against_heuristic"]
     assert own["puzzles_solved"] < heuristic["puzzles_solved"] < ppo["puzzles_solved"]
     assert 0.5 < ppo["exploitability"] < heuristic["exploitability"]
@@ -91,3 +93,9 @@ def test_every_yardstick_has_its_stored_figures():
 def test_bad_input_is_named(bad):
     with pytest.raises(InputError, match=f"{next(iter(bad))} must be"):
         agents.evaluate("greedy", **SMALL | bad)
+
+
+def test_a_saved_model_is_evaluated_under_its_own_rules(capsys):
+    model = FOLDER / "2-players-refill"
+    assert main(["evaluate", str(model), "--games=2", "--deals=1", "--nodes=512"]) == 0
+    assert "stock=refill" in capsys.readouterr().out

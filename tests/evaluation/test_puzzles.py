@@ -133,7 +133,8 @@ def test_missed_puzzles_come_worst_first_and_open_as_records(tmp_path, capsys):
         assert puzzle.action == game.action_name(greedy.act(game.view(game.current_player)))
         assert values[puzzle.action] == puzzle.value - puzzle.loss
         assert puzzle.best == tuple(name for name in values if values[name] == puzzle.value)
-        assert f"chose {puzzle.action} and not" in repr(puzzle)
+        assert f"chose {puzzle.action.replace('pass', 'to')} " in repr(puzzle)
+        assert f"(puzzle {puzzle.puzzle})" in repr(puzzle)
         puzzle.record.save(tmp_path / "puzzle", overwrite=True)
         assert main(["replay", str(tmp_path / "puzzle"), "--all"]) == 0
         bout = puzzle.record.game

@@ -194,6 +194,25 @@ def test_unknown_chance_is_never_called_exact(player, cause):
         exact_fool_rate(player, SOLVED, 5)
 
 
+class CountsItsDraws:
+    """It is `heuristic` in every real game, where no seat draws more than four times."""
+
+    def __init__(self):
+        self.player, self.draws, self.in_ring = agents.make("heuristic"), 0, False
+
+    def act(self, view):
+        if view.phase == "ring":
+            self.draws = self.draws + 1 if self.in_ring else 1
+        self.in_ring = view.phase == "ring"
+        is_confused = self.draws > 7 and not self.in_ring
+        return view.legal_actions()[-1] if is_confused else self.player.act(view)
+
+
+def test_a_player_that_imagined_positions_confuse_is_never_called_exact():
+    with pytest.raises(Unpredictable, match="one in a real game"):
+        exact_fool_rate(CountsItsDraws(), SOLVED, 3)
+
+
 def test_broken_probabilities_are_named():
     with pytest.raises(InputError, match="must give 53 numbers"):
         agents.exploit(Wavering(claimed=2), SOLVED, 5)
@@ -202,7 +221,7 @@ def test_broken_probabilities_are_named():
 @pytest.mark.parametrize("is_compiled", [True, False])
 def test_chance_that_the_probe_misses_is_caught_in_the_search(is_compiled, monkeypatch):
     monkeypatch.setattr("agents.solved.fixed.FixedPlayer._probe", lambda self: False)
-    with pytest.raises(Unpredictable, match="though seldom"):
+    with pytest.raises(Unpredictable, match="though seldom|one in a real game"):
         exact_fool_rate("montecarlo" if is_compiled else Wavering(), SOLVED, 20)
 
 
