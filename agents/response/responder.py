@@ -7,7 +7,7 @@ import numpy as np
 from agents.arena.entrants import KnowsLineup
 from agents.network.shipped import ShippedNetworks
 from agents.response.lines import Line, best_line, key_of
-from agents.response.rollouts import Rollouts
+from agents.response.rollouts import BEFORE_PLANNED_BOUTS, DAMPED, Rollouts
 from agents.response.simulator import Simulator
 from agents.response.target import Target
 from agents.search.race import Race
@@ -17,6 +17,8 @@ from fool_env.compiled import state_of
 from fool_env.game import View
 
 _NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
+_NODES_FOR_A_RING = 32
+_TRUST_IN_THE_GUIDE = 0.1
 _FIRST_ROUND = 32
 _SOLVERS_NODES = 200_000
 _MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
@@ -59,15 +61,19 @@ class Responder(KnowsLineup):
             return planned.pop(key_of(state))
         if (proven := self._proven_win(view, seat)) is not None:
             return proven
-        rollouts = self._target.nodes // _NODES_FOR_A_ROLLOUT
+        rules, opinion = view.rules, self._guide.probabilities(view)
+        rollouts, weighing = self._target.nodes // _NODES_FOR_A_ROLLOUT, DAMPED
+        if self._target.is_predictable and rules.players == 2 and rules.stock == "aside":
+            rollouts, weighing = self._target.nodes // _NODES_FOR_A_RING, BEFORE_PLANNED_BOUTS
+            opinion = opinion**_TRUST_IN_THE_GUIDE  # It plays for bouts that are even.
         race = Race(
             legal,
-            Rollouts(simulator, state),
+            Rollouts(simulator, state, weighing),
             self._rng,
             simulations=rollouts,
             first_round=_FIRST_ROUND,
         )
-        return race.winner(self._guide.probabilities(view))
+        return race.winner(opinion)
 
     def _proven_win(self, view: View, targets_seat: int) -> int | None:
         if why_unsolvable(view) or targets_seat not in (view.attacker, view.defender):
