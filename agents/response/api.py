@@ -118,7 +118,7 @@ def exploit(
             None is for all layouts.
         seed: Fixes the deals and the search. None draws one.
         exact: False always searches, and True never does. By default the response is exact in the
-            solved game, unless the player uses unknown chance or needs its earlier moves.
+            solved game, unless the player uses chance or needs its earlier moves.
         nodes: About how many positions the search visits in a game. By default that depends on
             the kind of player and its speed, so that a game takes under a second. Giving it
             asks for a search, also in the solved game.
@@ -138,7 +138,15 @@ def exploit(
     if is_solved(rules) and exact is not False and nodes is None:
         try:
             asked = twin_of(player, seed)
-            rate = exact_fool_rate(asked, rules, deals, seed, threads=workers, progress=progress)
+            rate = exact_fool_rate(
+                asked,
+                rules,
+                deals,
+                seed,
+                threads=workers,
+                progress=progress,
+                follow_chance=bool(exact),
+            )
         except Unpredictable as error:
             if exact or deals is None:
                 raise

@@ -19,7 +19,7 @@ class Weighing(NamedTuple):
     bout_share: float
     odds: float  # How much better the odds of our winning are than the guide thinks.
 
-    def lifted(self, outlooks: Floats) -> Floats:
+    def lifted(self, outlooks: Floats) -> NDArray[np.floating]:
         if self.odds == 1:
             return outlooks
         chances = np.clip((outlooks + 1) / 2, 0, 1)

@@ -114,13 +114,13 @@ class FixedPlayer:
         if is_our_kernel and (odds := _compiled_odds(player)):
             self._weights = LinkedPolicy(player, rules).weights  # The handle points at them.
             self._handle, self._source = handle_of(odds, self._weights), word.BY_ODDS
-            self._mixes = True
+            self.mixes = True
         else:
-            self._mixes = self._probe()
-            if self._mixes or not is_compiled(player):
+            self.mixes = self._probe()
+            if self.mixes or not is_compiled(player):
                 self._source = word.BY_PYTHON
 
-        asks_by_view = self._mixes or not (is_compiled(player) or hasattr(player, "act_batch"))
+        asks_by_view = self.mixes or not (is_compiled(player) or hasattr(player, "act_batch"))
         self.sees_suits = asks_by_view and not is_ours(player)
         self.sees_seats = self.sees_suits or (is_compiled(player) and not is_ours(player))
 
@@ -188,7 +188,7 @@ class FixedPlayer:
 
     def describe(self, task: Task) -> None:
         task[word.SOURCE], task[word.HANDLE :] = self._source, self._handle
-        task[word.MIXES], task[word.FORGETS] = self._mixes, self._forgets
+        task[word.MIXES], task[word.FORGETS] = self.mixes, self._forgets
         task[word.RNG] = self._rng.integers(2**63)
 
     def answer(self, questions: State, task: Task) -> None:
@@ -201,7 +201,7 @@ class FixedPlayer:
             note_answers(questions, self._odds(questions), task)
 
     def _odds(self, states: State) -> Odds:
-        if self._mixes:
+        if self.mixes:
             return (self._probabilities(states) * CERTAIN).astype(np.uint64)
         actions, self._rounds = self._choices(states), self._rounds + 1
         # The whole batch is repeated, since a network's rounding may depend on the batch's size.

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from agents.arena.intervals import Estimate, mean_share
 from agents.solved.expectimax import MOST_CARDS
-from agents.solved.fixed import FixedPlayer
+from agents.solved.fixed import FixedPlayer, Unpredictable
 from agents.solved.openings import Packs, all_packs, openings, random_packs, trumps_and_dealers
 from agents.solved.rounds import Ints, Rounds, new_task
 from agents.solved.scope import check_solved
@@ -112,6 +112,7 @@ def exact_fool_rate(
     *,
     threads: int = 1,
     progress: bool = False,
+    follow_chance: bool = True,
 ) -> Estimate:
     """The player's fool rate against its exact best response, over both seats, in the solved game.
 
@@ -125,6 +126,7 @@ def exact_fool_rate(
         seed: Fixes the sample, which is the same for every player.
         threads: Share the deals. The result does not depend on their number.
         progress: Show a bar on standard error.
+        follow_chance: If false, a sample also raises for a player with known probabilities.
     """
     check_solved(rules, "an exact best response")
     if deals is None:
@@ -133,4 +135,7 @@ def exact_fool_rate(
         )
         return response.fool_rate_in_all(progress)
     deals = whole_number("deals", deals, 1, MAX_DEALS)
-    return BestResponse(player, rules, threads=threads).fool_rate_in_sample(deals, seed, progress)
+    response = BestResponse(player, rules, threads=threads)
+    if response.fixed.mixes and not follow_chance:
+        raise Unpredictable("the player uses chance, so exact=True would take minutes a deal")
+    return response.fool_rate_in_sample(deals, seed, progress)

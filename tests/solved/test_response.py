@@ -221,7 +221,7 @@ def test_broken_probabilities_are_named():
 @pytest.mark.parametrize("is_compiled", [True, False])
 def test_chance_that_the_probe_misses_is_caught_in_the_search(is_compiled, monkeypatch):
     monkeypatch.setattr("agents.solved.fixed.FixedPlayer._probe", lambda self: False)
-    with pytest.raises(Unpredictable, match="though seldom|one in a real game"):
+    with pytest.raises(Unpredictable, match=r"though seldom|one in a real game"):
         exact_fool_rate("montecarlo" if is_compiled else Wavering(), SOLVED, 20)
 
 
