@@ -24,7 +24,7 @@ from fool_env.envs.checks import (
     not_started,
     refuse,
 )
-from fool_env.envs.playouts import choices, play_out
+from fool_env.envs.playouts import choices, play_out, play_out_at_random
 from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
@@ -318,6 +318,8 @@ class Batch(CheckedAttributes, Started):
                 "on with. For a search, give autoreset=False to from_games or select",
                 stacklevel=2,
             )
+        if isinstance(players, str) and players == "random":
+            return play_out_at_random(states, self._choice_rngs, self._threads)
         return play_out(self._roster(specs), seated, states, self._choice_rngs, self._threads)
 
 

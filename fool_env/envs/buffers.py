@@ -1,7 +1,7 @@
 """Large output arrays, whose memory is used again once the caller has let go of them.
 
 Fresh memory costs a page fault for each page, and in those, threads only wait for each other. One
-thread loses less, so it keeps no spare memory.
+thread loses less, so it keeps no spare memory for bytes, but only for floats, which are larger.
 """
 
 import math
@@ -27,7 +27,8 @@ class Recycler:
 
     def empty(self) -> NDArray[Any]:
         size = math.prod(self._shape)
-        if self._threads == 1 or size < _ITEMS_WORTH_RECYCLING:
+        is_cheap = self._threads == 1 and np.dtype(self._dtype).itemsize == 1
+        if is_cheap or size < _ITEMS_WORTH_RECYCLING:
             return np.empty(self._shape, self._dtype)
         memory = self._spare.pop() if self._spare else np.empty(size, self._dtype)
         # Through a memoryview, every view of the result keeps `lent` alive, not `memory` alone.

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fool_env.engine.bitboards import PASS
-from fool_env.engine.chance import Rng
+from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import is_legal, play, play_if_legal, seat_return
 from fool_env.engine.policies import Handle, ask_policy
-from fool_env.engine.state import NOBODY, PLAYER, QUIET_BOUTS, State, is_over
+from fool_env.engine.state import LEGAL, NOBODY, PLAYER, PLAYERS, QUIET_BOUTS, State, is_over
 from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
 from fool_env.envs.pacing import Pace
 from fool_env.roster import Roster
@@ -98,6 +98,29 @@ def _advance(
         for seat in range(returns.shape[1]):
             returns[game, seat] = seat_return(state, seat)
     return stop
+
+
+@kernel
+def _advance_at_random(
+    start: int, stop: int, moves: int, states: State, rngs: Rng, returns: NDArray[np.float32]
+) -> int:
+    for game in range(start, stop):
+        state, rng = states[game], rngs[game]
+        while not is_over(state):
+            if moves == 0:
+                return game
+            play(state, random_member(rng, state[LEGAL]))
+            moves -= 1
+        for seat in range(returns.shape[1]):
+            returns[game, seat] = seat_return(state, seat)
+    return stop
+
+
+def play_out_at_random(states: State, rngs: Rng, threads: int = 1) -> NDArray[np.float32]:
+    """As `play_out`. A random move is so cheap that asking a player would double its cost."""
+    returns = np.empty((len(states), states.item(0, PLAYERS)), np.float32)
+    Pace().run(_advance_at_random, len(states), threads, states, rngs, returns)
+    return returns
 
 
 def play_out(

@@ -204,3 +204,11 @@ def test_a_named_player_takes_a_new_seed_from_the_batch_at_each_call():
     first, second = twice(1)
     assert first != second
     assert twice(1) == [first, second] != twice(2)
+
+
+def test_random_playouts_by_name_and_by_player_have_the_same_odds():
+    game = Game.parse_position("6S 6H AD 9C / 7S KD 8H trump=D attacker=0")
+    batch = Batch.from_games([game], 0).select([0] * 20_000)
+    by_name, by_player = (batch.playout(one)[:, 0] for one in ("random", agents.make("random")))
+    assert 0.1 < np.mean(by_name == 1) < 0.9
+    assert by_name.mean() == pytest.approx(by_player.mean(), abs=0.03)
