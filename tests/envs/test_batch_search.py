@@ -98,7 +98,9 @@ def test_a_redeal_keeps_what_the_mover_knows_and_forgets_the_rest():
     assert any(batch.game(index).hands != game.hands for index, game in enumerate(games))
 
 
-@pytest.mark.parametrize("player", ["greedy", "ppo", Picky(memory=False)], ids=["greedy", "ppo", "Picky"])
+@pytest.mark.parametrize(
+    "player", ["greedy", "ppo", Picky(memory=False)], ids=["greedy", "ppo", "Picky"]
+)
 def test_actions_of_a_player_are_its_own(player):
     games, made = midgames(), agents.make(player)
     expected = [made.act(game.view(game.current_player)) for game in games]
