@@ -67,7 +67,7 @@ def test_each_kept_checkpoint_is_a_player():
 
 def test_a_run_starts_from_a_model_of_any_architecture():
     first = train(network="mlp:hidden=6")
-    second = train(init=first.folder, learning_rate=1e-9, seed=1)
+    second = train(init=first.folder, learning_rate=1e-9, optimizer="adam", seed=1)
     np.testing.assert_allclose(
         weights(second)["hidden.0.weight"], weights(first)["hidden.0.weight"], atol=1e-6
     )

@@ -182,6 +182,6 @@ def test_the_weights_of_drawn_samples_restore_the_mean_error_of_the_value():
     ppo.collect_rollouts()
     samples = next(ppo.rollout_buffer.get(10**6))
     errors = ppo.rollout_buffer.returns - ppo.rollout_buffer.values
-    assert len(samples.returns) < len(errors) / 2
+    assert len(samples.returns) <= 0.6 * len(errors)  # The default sample_share.
     assert (samples.returns - samples.old_values).mean() == pytest.approx(errors.mean(), rel=0.05)
     assert abs(samples.advantages.mean()) < 0.05
