@@ -11,6 +11,7 @@ from torch import Tensor
 
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.99, 1e-7
 _STEPS_BETWEEN_BASES = 30
+_LARGEST_STEP = 1.0  # In learning rates, along each axis of the basis.
 _LONGEST_SIDE = 1024  # A longer side of a matrix keeps Adam's own basis.
 
 
@@ -70,4 +71,6 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     state["square"].lerp_(_rotated(gradient, *bases).square(), 1 - _MEMORY)
     spread = (state["square"] / (1 - _MEMORY**step)).sqrt_().add_(_EPSILON)
     scaled = _rotated(state["mean"], *bases) / spread.mul_(1 - _MOMENTUM**step)
+    # Just after a basis has turned, `square` is stale, and the quotient could be thousands.
+    scaled.clamp_(-_LARGEST_STEP, _LARGEST_STEP)
     return _rotated(scaled, *(None if basis is None else basis.T for basis in bases))
