@@ -10,7 +10,7 @@ from agents.solver import action_values, why_unsolvable
 from fool_env import Game, InputError, Record
 from fool_env.errors import positive_number, shown
 from fool_env.players import make_player
-from fool_env.records.turns import rewound, turn_goes_on
+from fool_env.turns import rewound, turn_goes_on
 
 SECONDS = 0.2
 _CHECKS = 3

@@ -12,7 +12,7 @@ from agents.terminal.console import Console, short_names
 from agents.terminal.story import deed
 from fool_env.drawing.text import counted, result
 from fool_env.errors import positive_number
-from fool_env.records.turns import Turn, turns
+from fool_env.turns import Turn, turns
 
 _KEY = """\
 Values are the mover's expected return before the turn; the only fool gets -1.

@@ -7,7 +7,7 @@ from agents.terminal.console import Console, short_names
 from agents.terminal.story import tell
 from fool_env.drawing.text import describe
 from fool_env.errors import whole_number
-from fool_env.records.turns import rewound, turns
+from fool_env.turns import rewound, turns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fool_env import PASS, Game, IllegalAction
 from fool_env.cards import parse_card
-from fool_env.records.turns import turn_goes_on
+from fool_env.turns import turn_goes_on
 
 _TAKE = ("take", "t", "беру")
 

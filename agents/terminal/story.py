@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fool_env.drawing.text import ShowCard, counted
-from fool_env.records.turns import Turn
+from fool_env.turns import Turn
 
 
 def _listed(parts: Sequence[str]) -> str:

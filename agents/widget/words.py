@@ -5,7 +5,7 @@ from collections import deque
 from agents.terminal.lessons import leads
 from agents.terminal.story import tell
 from fool_env import Game, View
-from fool_env.records.turns import turns
+from fool_env.turns import turns
 
 _LOG_LINES = 4
 _SYMBOLS = str.maketrans({"S": "♠", "H": "♥", "D": "♦", "C": "♣", "T": "10"})

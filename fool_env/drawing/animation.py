@@ -16,7 +16,7 @@ from fool_env.errors import InputError, shown, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.game import Game
 from fool_env.records import Record
-from fool_env.records.turns import rewound
+from fool_env.turns import rewound
 
 MAX_STEPS = 1000
 _MAX_FRAMES = 1500  # Pillow holds them all in memory, at 0.6 MB each.

@@ -25,7 +25,7 @@ from fool_env.observation import observation_slices, observe, observe_globally
 from fool_env.rules import Rules, rules_from
 from fool_env.seeds import new_rng
 
-Turn = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
+Last = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
 
 
 @dataclass
@@ -144,7 +144,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         """For a centralised critic: what seat 0 observes, and then the other seats' hands."""
         return observe_globally(self.game._state).astype(self._dtype, copy=False)
 
-    def last(self, observe: bool = True) -> Turn:
+    def last(self, observe: bool = True) -> Last:
         if not self.agents:
             raise not_started()
         return super().last(observe)
@@ -221,7 +221,7 @@ class IllegalActionLoses(BaseWrapper):
         else:
             setattr(self.env, name, value)
 
-    def last(self, observe: bool = True) -> Turn:
+    def last(self, observe: bool = True) -> Last:
         return self.env.last(observe)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:

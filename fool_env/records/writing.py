@@ -17,7 +17,7 @@ from fool_env.records.syntax import (
     write_name,
     write_rules,
 )
-from fool_env.records.turns import Turn, rewound, turns
+from fool_env.turns import Turn, rewound, turns
 
 _CARDS_IN_A_ROW = 15
 

@@ -7,7 +7,7 @@ import agents
 from agents.arena import datasets
 from agents.solver import why_unsolvable
 from fool_env import InputError, Rules, observation_size
-from fool_env.records.turns import rewound
+from fool_env.turns import rewound
 from tests.arena.support import quietly
 
 NODES = 300

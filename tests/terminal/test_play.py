@@ -9,7 +9,7 @@ import agents
 from agents.cli import main
 from agents.terminal.entries import as_typed
 from fool_env import Game, Record, Rules
-from fool_env.records.turns import turn_goes_on
+from fool_env.turns import turn_goes_on
 
 PLAY = "play --opponents greedy --seed 4 --save game"
 LEADING = "6S 6H 9C TC AD / 7S 8H JC KD trump=D attacker=0"

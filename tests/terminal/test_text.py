@@ -6,7 +6,7 @@ import pytest
 
 from agents.terminal.story import tell
 from fool_env import Game, Rules
-from fool_env.records.turns import turns
+from fool_env.turns import turns
 
 
 def cards_in(text):

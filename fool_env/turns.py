@@ -27,7 +27,7 @@ def turn_goes_on(game: Game) -> bool:
 
 
 def turns(game: Game) -> Iterator[Turn]:
-    """The turns so far. The games in them are snapshots, whose history starts there."""
+    """The turns so far. The games in them are copies, whose history starts there."""
     before, now, actions = rewound(game), rewound(game), []
     history = game.history
     for steps, action in enumerate(history, 1):
