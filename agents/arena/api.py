@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from agents.arena.comparison import Comparison
-from agents.arena.figures import Figures, Tally
-from agents.arena.plan import MAX_GAMES
+from agents.arena.playing.plan import MAX_GAMES
 from agents.arena.running import Run
 from agents.arena.settings import Blunders, Sprt
+from agents.arena.statistics.figures import Figures, Tally
 from fool_env.errors import InputError, whole_number
 from fool_env.files import StrPath
 from fool_env.rules import Rules

@@ -7,17 +7,17 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.figures import Tally
-from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
-from agents.arena.intervals import deals_to_tell, paired_difference, share
-from agents.arena.plan import Plan
-from agents.arena.ratings import Ratings, anchor_of, points
-from agents.arena.report import page
-from agents.arena.rows import Row, json_text, row_of
+from agents.arena.output.report import page
+from agents.arena.output.rows import Row, json_text, row_of
+from agents.arena.output.spreadsheet import game_columns, spreadsheet
+from agents.arena.output.text import plain_text
+from agents.arena.playing.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
+from agents.arena.playing.plan import Plan
 from agents.arena.runfile import read_run
-from agents.arena.sequential import sequential_test
-from agents.arena.spreadsheet import game_columns, spreadsheet
-from agents.arena.text import plain_text
+from agents.arena.statistics.figures import Tally
+from agents.arena.statistics.intervals import deals_to_tell, paired_difference, share
+from agents.arena.statistics.ratings import Ratings, anchor_of, points
+from agents.arena.statistics.sequential import sequential_test
 from fool_env import Record
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number

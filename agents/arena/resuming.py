@@ -2,8 +2,8 @@
 
 from importlib.metadata import version
 
-from agents.arena.entrants import Entrant
-from agents.arena.plan import Plan
+from agents.arena.playing.entrants import Entrant
+from agents.arena.playing.plan import Plan
 from agents.arena.runfile import SavedRun
 from fool_env.rules import differences
 

@@ -17,9 +17,9 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
-from agents.arena.games import BLUNDER, Games, Played, scored
-from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
+from agents.arena.playing.entrants import MAX_ENTRANTS, Entrant, checked_name
+from agents.arena.playing.games import BLUNDER, Games, Played, scored
+from agents.arena.playing.plan import MAX_GAMES, MAX_SERIES, Plan
 from agents.arena.settings import Blunders, Sprt
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from agents.arena.comparison import Comparison
-from agents.arena.entrants import describe, named_specs, player_of
-from agents.arena.games import Games, Played, joined, scored
-from agents.arena.plan import MAX_GAMES, MAX_SERIES, Plan
-from agents.arena.playing import Host
-from agents.arena.ratings import points
+from agents.arena.playing.entrants import describe, named_specs, player_of
+from agents.arena.playing.games import Games, Played, joined, scored
+from agents.arena.playing.host import Host
+from agents.arena.playing.plan import MAX_GAMES, MAX_SERIES, Plan
+from agents.arena.playing.workers import play_deals
 from agents.arena.resuming import misfit, note_play
 from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
-from agents.arena.sequential import sequential_test
 from agents.arena.settings import Blunders, Sprt
-from agents.arena.workers import play_deals
+from agents.arena.statistics.ratings import points
+from agents.arena.statistics.sequential import sequential_test
 from agents.fingerprint import fingerprint
 from agents.process.pools import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number

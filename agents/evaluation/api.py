@@ -7,10 +7,10 @@ from typing import Any
 from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
-from agents.arena.entrants import name_of, player_of
-from agents.arena.intervals import UNKNOWN
-from agents.arena.plan import MAX_GAMES
-from agents.arena.rows import Row, row_of
+from agents.arena.output.rows import Row, row_of
+from agents.arena.playing.entrants import name_of, player_of
+from agents.arena.playing.plan import MAX_GAMES
+from agents.arena.statistics.intervals import UNKNOWN
 from agents.evaluation.mistakes import worst_mistakes
 from agents.evaluation.result import Evaluation
 from agents.evaluation.yardsticks import YARDSTICKS, exploitability_columns, stored_exploitability

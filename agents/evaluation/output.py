@@ -3,9 +3,9 @@
 import math
 from html import escape
 
-from agents.arena.report import document, html_table, paragraphs
-from agents.arena.rows import Row
-from agents.arena.text import Grid, aligned, percent
+from agents.arena.output.report import document, html_table, paragraphs
+from agents.arena.output.rows import Row
+from agents.arena.output.text import Grid, aligned, percent
 from agents.response.api import GANGING_UP
 from agents.solver.mistakes import Mistake
 from fool_env import to_svg

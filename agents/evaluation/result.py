@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from agents.arena import Estimate
-from agents.arena.rows import Row, json_text
+from agents.arena.output.rows import Row, json_text
 from agents.evaluation.output import page, plain_text
 from agents.puzzles.scoring import PuzzleScore
 from agents.response.api import Exploitability

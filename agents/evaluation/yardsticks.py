@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from agents.arena.intervals import UNKNOWN
-from agents.arena.rows import Row, row_of
+from agents.arena.output.rows import Row, row_of
+from agents.arena.statistics.intervals import UNKNOWN
 from agents.response.api import Exploitability
 from fool_env.rules import Rules
 

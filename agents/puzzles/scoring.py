@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import name_of, player_of
-from agents.arena.intervals import Estimate, share
+from agents.arena.playing.entrants import name_of, player_of
+from agents.arena.statistics.intervals import Estimate, share
 from agents.puzzles.collection import RULES, VERSION, Puzzles, shipped_puzzles
 from agents.solver.mistakes import Mistake, mistake_in
 from agents.solver.reach import cards_in_each

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from typing import Any
 
 from agents.arena import Comparison, Estimate, compare
-from agents.arena.entrants import name_of, player_of
-from agents.arena.plan import MAX_GAMES
+from agents.arena.playing.entrants import name_of, player_of
+from agents.arena.playing.plan import MAX_GAMES
 from agents.process.pools import checked_workers
 from agents.response.responder import Responder
 from agents.response.target import examine, twin_of

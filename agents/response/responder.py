@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.entrants import KnowsLineup
+from agents.arena.playing.entrants import KnowsLineup
 from agents.network.shipped import ShippedNetworks
 from agents.response.lines import Line, best_line, key_of
 from agents.response.rollouts import BEFORE_PLANNED_BOUTS, DAMPED, Rollouts

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.arena.copies import copy_of
-from agents.arena.entrants import name_of, player_of
+from agents.arena.playing.copies import copy_of
+from agents.arena.playing.entrants import name_of, player_of
 from agents.network.shipped import ShippedNetworks
 from fool_env.compiled import state_of
 from fool_env.engine.state import State

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from agents.arena.intervals import Estimate, mean_share
+from agents.arena.statistics.intervals import Estimate, mean_share
 from agents.solved.expectimax import MOST_CARDS
 from agents.solved.fixed import FixedPlayer, Unpredictable
 from agents.solved.openings import Packs, all_packs, openings, random_packs, trumps_and_dealers

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agents.arena.intervals import Estimate
+from agents.arena.statistics.intervals import Estimate
 from agents.network.card_scorer import CardScorer
 from agents.network.model import (
     Architecture,

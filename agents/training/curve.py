@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.intervals import UNKNOWN, Estimate, quantile
+from agents.arena.statistics.intervals import UNKNOWN, Estimate, quantile
 from agents.training.checkpoint import CurvePoint
 from agents.training.measures import EXPLOITABILITY
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agents.arena.intervals import Estimate
+from agents.arena.statistics.intervals import Estimate
 from agents.puzzles.collection import RULES as PUZZLE_RULES
 from agents.puzzles.scoring import puzzle_score
 from agents.solved.response import exact_fool_rate

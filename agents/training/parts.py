@@ -9,7 +9,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from agents.arena.entrants import checked_name, player_of
+from agents.arena.playing.entrants import checked_name, player_of
 from agents.fingerprint import fingerprint
 from agents.network.card_scorer import CardScorer
 from agents.network.custom import Blueprint, Custom

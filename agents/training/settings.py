@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Real
 from typing import Any
 
-from agents.arena.plan import MAX_GAMES
+from agents.arena.playing.plan import MAX_GAMES
 from agents.solved.response import MAX_DEALS
 from fool_env.engine.state import MAX_PLAYERS
 from fool_env.envs.threads import MAX_THREADS

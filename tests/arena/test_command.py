@@ -111,7 +111,7 @@ def test_a_saved_run_gives_its_tables_files_and_records_again(fool):
     ],
 )
 def test_a_mistake_gets_one_line_before_any_game(fool, monkeypatch, line, message):
-    monkeypatch.delattr("agents.arena.playing.Host.play")
+    monkeypatch.delattr("agents.arena.playing.host.Host.play")
     Path("old").write_text("precious\n")
     status, out, err = fool(line)
     assert (status, out, err.count("\n")) == (2, "", 1)

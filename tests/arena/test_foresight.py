@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.arena.copies import Copies
+from agents.arena.playing.copies import Copies
 from fool_env import Game, Rules
 from fool_env.engine.chance import random_word
 from fool_env.players import seated_player

@@ -112,8 +112,8 @@ def test_an_illegal_move_is_traced_to_its_game(batched):
 
 
 def test_a_clock_that_stands_still_gives_times_of_zero(monkeypatch):
-    for module in ("playing", "workers"):
-        monkeypatch.setattr(f"agents.arena.{module}.perf_counter", lambda: 1.0)
+    for module in ("host", "workers"):
+        monkeypatch.setattr(f"agents.arena.playing.{module}.perf_counter", lambda: 1.0)
     result = quietly([Lowest(), Lowest()], deals=20)
     assert [row["seconds_per_move"] for row in result.standings()] == [0, 0]
     assert "Lowest #2" in str(result)

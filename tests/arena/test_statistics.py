@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from agents.arena import Sprt
-from agents.arena.intervals import deals_to_tell, mean_share, paired_difference, share
-from agents.arena.ratings import ELO, Ratings
-from agents.arena.sequential import PairedTest, SequentialTest
+from agents.arena.statistics.intervals import deals_to_tell, mean_share, paired_difference, share
+from agents.arena.statistics.ratings import ELO, Ratings
+from agents.arena.statistics.sequential import PairedTest, SequentialTest
 from fool_env import Rules
 from tests.arena.support import by_name, quietly, untimed
 

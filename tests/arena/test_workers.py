@@ -10,8 +10,8 @@ import pytest
 
 import agents
 from agents.arena import Comparison, PlayerFailure
-from agents.arena.kernels import advance_tables
-from agents.arena.playing import Host
+from agents.arena.playing.host import Host
+from agents.arena.playing.kernels import advance_tables
 from fool_env import InputError, Rules
 from tests.arena.support import Assassin, Dice, Fuse, Lowest, quietly, untimed
 
@@ -125,8 +125,8 @@ def test_threads_give_up_a_game_that_never_ends(monkeypatch):
         return advance_tables(*arguments)
 
     endless = set()
-    monkeypatch.setattr("agents.arena.playing.advance_tables", advance)
-    monkeypatch.setattr("agents.arena.playing.MAX_MOVES", 10**8)
+    monkeypatch.setattr("agents.arena.playing.host.advance_tables", advance)
+    monkeypatch.setattr("agents.arena.playing.host.MAX_MOVES", 10**8)
     with interrupted(lambda: endless):
         quietly(["greedy", "greedy"], Rules(6, stalemate_after=10**12), workers=2)
     for thread in endless:

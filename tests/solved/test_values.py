@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.arena.entrants import describe
+from agents.arena.playing.entrants import describe
 from agents.fingerprint import fingerprint
 from agents.solved import optimal
 from agents.solved.task import TABLE_AT

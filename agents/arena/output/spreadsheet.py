@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import Games
-from agents.arena.plan import Plan
+from agents.arena.playing.games import Games
+from agents.arena.playing.plan import Plan
 from fool_env.engine.state import DECIDED
 
 _ENDINGS = np.array(["decided", "draw", "stalemate"], object)

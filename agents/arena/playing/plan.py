@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import Entrant
+from agents.arena.playing.entrants import Entrant
 from agents.arena.settings import Blunders, Sprt
 from fool_env.engine.chance import Rng
 from fool_env.rules import Rules

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from html import escape
 from importlib.resources import files
 
-from agents.arena import text
-from agents.arena.text import Grid, Row
+from agents.arena.output import text
+from agents.arena.output.text import Grid, Row
 
 _BLUE, _ORANGE = "33 113 181", "230 110 20"  # Told apart with any colour vision.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -87,7 +87,7 @@ def document(title: str, sections: Iterable[str]) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(title)}</title>",
-        f"<style>\n{files('agents.arena').joinpath('report.css').read_text()}</style>",
+        f"<style>\n{files('agents.arena.output').joinpath('report.css').read_text()}</style>",
         f"<h1>{escape(title)}</h1>",
         *sections,
         "</html>\n",

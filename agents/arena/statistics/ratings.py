@@ -5,9 +5,9 @@ from itertools import permutations
 
 import numpy as np
 
-from agents.arena.games import Floats, Games
-from agents.arena.intervals import Estimate, quantile
-from agents.arena.plan import Plan
+from agents.arena.playing.games import Floats, Games
+from agents.arena.playing.plan import Plan
+from agents.arena.statistics.intervals import Estimate, quantile
 
 ELO = 400 / math.log(10)
 _GREEDY = "agents.players.baselines:Greedy"

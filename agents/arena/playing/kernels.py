@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.clock import nanoseconds
+from agents.arena.playing.clock import nanoseconds
 from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_over, play_if_legal
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer

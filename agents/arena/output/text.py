@@ -4,7 +4,7 @@ import math
 from itertools import combinations
 from typing import NamedTuple
 
-from agents.arena.rows import Row
+from agents.arena.output.rows import Row
 
 _WIDTH = 100
 _UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))

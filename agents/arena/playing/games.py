@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.kernels import Ints, Small, replay_games, score_games
-from agents.arena.plan import Plan
+from agents.arena.playing.kernels import Ints, Small, replay_games, score_games
+from agents.arena.playing.plan import Plan
 from fool_env.engine.dealing import deal
 from fool_env.engine.state import DECIDED, STATE_SIZE, State
 from fool_env.errors import InputError

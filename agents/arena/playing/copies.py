@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from agents.arena.logs import Logs
-from agents.arena.parts import ATOMS, Parts
+from agents.arena.playing.logs import Logs
+from agents.arena.playing.parts import ATOMS, Parts
 from agents.fingerprint import attributes_of
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import State

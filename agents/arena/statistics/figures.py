@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import (
+from agents.arena.playing.games import (
     BLUNDER,
     CARDS_IN_PLAY,
     GAME,
@@ -16,8 +16,8 @@ from agents.arena.games import (
     Floats,
     Games,
 )
-from agents.arena.intervals import Estimate, ratio, share
-from agents.arena.plan import Plan
+from agents.arena.playing.plan import Plan
+from agents.arena.statistics.intervals import Estimate, ratio, share
 from fool_env.engine.state import DRAW, STALEMATE
 
 

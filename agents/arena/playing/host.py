@@ -9,11 +9,11 @@ from time import perf_counter
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.blunders import judge
-from agents.arena.copies import Copies
-from agents.arena.entrants import KnowsLineup
-from agents.arena.games import Played, dealt_game
-from agents.arena.kernels import (
+from agents.arena.playing.blunders import judge
+from agents.arena.playing.copies import Copies
+from agents.arena.playing.entrants import KnowsLineup
+from agents.arena.playing.games import Played, dealt_game
+from agents.arena.playing.kernels import (
     ACTION_BITS,
     LENGTH,
     LOGGED,
@@ -25,7 +25,7 @@ from agents.arena.kernels import (
     advance_tables,
     deal_next,
 )
-from agents.arena.plan import Plan
+from agents.arena.playing.plan import Plan
 from fool_env import Record
 from fool_env.compiled import PLAYER
 from fool_env.engine.state import DEALER, NOBODY

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, replayed, scored
-from agents.arena.plan import Plan
+from agents.arena.playing.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, replayed, scored
+from agents.arena.playing.plan import Plan
 from agents.arena.settings import Blunders
 from agents.solver.prover import Budget, settle_all
 from agents.solver.reach import are_solvable, cards_in_each

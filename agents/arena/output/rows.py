@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from agents.arena.intervals import Estimate
+from agents.arena.statistics.intervals import Estimate
 
 Row = dict[str, Any]
 

@@ -11,8 +11,8 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from agents.arena.games import Played
-from agents.arena.playing import Host
+from agents.arena.playing.games import Played
+from agents.arena.playing.host import Host
 from agents.process.crew import Crew
 from agents.process.pools import Pool, finished, remote_pool
 from fool_env.errors import InputError

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from agents.arena.games import Floats
-from agents.arena.intervals import PRIOR_DEALS
-from agents.arena.ratings import ELO
+from agents.arena.playing.games import Floats
 from agents.arena.settings import Sprt
+from agents.arena.statistics.intervals import PRIOR_DEALS
+from agents.arena.statistics.ratings import ELO
 
 _FEWEST_DEALS = 20  # Before that, the normal approximation is too rough.
 

@@ -1,0 +1,1 @@
+"""From finished games to rates, ratings and tests, each with its interval."""
