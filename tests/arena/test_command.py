@@ -287,7 +287,7 @@ def test_names_stay_text_in_a_page_that_needs_nothing_else(oddly_named, tmp_path
 def test_the_report_draws_each_rating_inside_its_interval(oddly_named, tmp_path):
     from playwright.sync_api import sync_playwright
 
-    from tests.widget.conftest import QUIET_BROWSER
+    from tests.browser import QUIET_BROWSER
 
     oddly_named.save_report(tmp_path / "page.html")
     with sync_playwright() as playwright:
