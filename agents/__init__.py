@@ -12,7 +12,7 @@ from agents.solver import action_values, solve, solve_many
 from agents.training import make_sb3_env, save_model
 from agents.training.api import train
 from agents.widget import play_widget, replay_widget
-from fool_env.players import make_player as make
+from fool_env.specs import make_player as make
 
 __all__ = [
     "Verdict",

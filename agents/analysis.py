@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from agents.solver import action_values, why_unsolvable
 from fool_env import Game, InputError, Record
 from fool_env.errors import positive_number, shown
-from fool_env.players import make_player
+from fool_env.specs import make_player
 from fool_env.turns import rewound, turn_goes_on
 
 SECONDS = 0.2

@@ -26,10 +26,10 @@ import numpy as np
 from fool_env.compiled import CompiledPlayer
 from fool_env.game import Game, View
 from fool_env.linking import LinkedPolicy
-from fool_env.players import typed_settings
 from fool_env.roster import is_compiled
 from fool_env.rules import Rules
 from fool_env.sources import is_ours, is_users_module, module_files, own_files, parsed
+from fool_env.specs import typed_settings
 
 Tokens = Iterator[str]
 
@@ -50,7 +50,7 @@ _OUR_PLAYERS = {
     "Search": ("search", ["_seconds", "_simulations", "_network"]),
     "Function": ("function", ["_function", "memory"]),
     "BatchedFunction": ("batched function", ["_function", "memory"]),
-    "Model": ("sb3 model", ["policy", "normalise"]),
+    "Sb3Player": ("sb3 model", ["policy", "normalise"]),
 }
 
 

@@ -1,13 +1,18 @@
-"""Our own errors, and the checks that several doors share."""
+"""Our own errors, and the validation of input that several modules share."""
 
 import difflib
+import math
 import operator
 import reprlib
 import traceback
 from collections.abc import Iterable
+from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 import numpy as np
+
+_HUGE = 1e300  # A number below this stays finite in any sum or change of units of ours.
 
 
 class InputError(ValueError):
@@ -59,14 +64,38 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return number
 
 
+def real_number(
+    name: str,
+    value: Any,
+    *,
+    low: float | None = None,
+    above: float | None = None,
+    high: float | None = None,
+    below: float | None = None,
+) -> float:
+    """Accept a finite number of any type, but not a bool. `low` and `high` are inclusive."""
+    limits = [
+        (words, bound, holds)
+        for words, bound, holds in (
+            ("from", low, operator.ge),
+            ("above", above, operator.gt),
+            ("up to", high, operator.le),
+            ("below", below, operator.lt),
+        )
+        if bound is not None
+    ]
+    number = math.nan
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            number = float(value)
+    if not abs(number) < _HUGE or not all(holds(number, bound) for _, bound, holds in limits):
+        span = ",".join(f" {words} {bound:,}" for words, bound, _ in limits)
+        raise InputError(f"{name} must be a finite number{span}, not {shown(value)}")
+    return number
+
+
 def positive_number(name: str, value: Any) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float | np.number)
-        or not (value > 0 and value < 1e300)
-    ):
-        raise InputError(f"{name} must be a finite number above 0, not {shown(value)}")
-    return float(value)
+    return real_number(name, value, above=0)
 
 
 def switch(name: str, value: Any) -> bool:

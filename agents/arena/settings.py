@@ -1,20 +1,11 @@
 """The settings of the arena's two options: the sequential test and the blunder rate."""
 
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
 from fool_env.engine.bitboards import CARDS
-from fool_env.errors import InputError, shown, whole_number
+from fool_env.errors import real_number, whole_number
 
 _DEFAULT_NODES = 1_000_000
-
-
-def _between(name: str, value: Any, low: float, high: float) -> float:
-    number: Any = value
-    if isinstance(value, bool) or not isinstance(value, Real) or not low < number < high:
-        raise InputError(f"{name} must be above {low} and below {high:,}, not {shown(value)}")
-    return float(value)
 
 
 @dataclass(frozen=True)
@@ -30,7 +21,8 @@ class Sprt:
 
     def __post_init__(self) -> None:
         for name, high in (("margin", 1000), ("alpha", 0.5), ("beta", 0.5)):
-            object.__setattr__(self, name, _between(name, getattr(self, name), 0, high))
+            number = real_number(name, getattr(self, name), above=0, below=high)
+            object.__setattr__(self, name, number)
 
 
 @dataclass(frozen=True)
@@ -47,7 +39,8 @@ class Blunders:
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_cards", whole_number("max_cards", self.max_cards, 2, CARDS))
         if self.seconds is not None:
-            object.__setattr__(self, "seconds", _between("seconds", self.seconds, 0, 86_400))
+            seconds = real_number("seconds", self.seconds, above=0, below=86_400)
+            object.__setattr__(self, "seconds", seconds)
         if self.nodes is not None:
             object.__setattr__(self, "nodes", whole_number("nodes", self.nodes, 1, 10**15))
         elif self.seconds is None:

@@ -8,8 +8,8 @@ from agents.cli.arguments import add_rules, given_rules
 from agents.terminal.saving import SaveFile
 from agents.terminal.sitting import YOU, Sitting
 from fool_env import InputError, Record, Rules
-from fool_env.players import check_harmless
 from fool_env.rules import differences
+from fool_env.specs import check_harmless
 
 _OPPONENT = "heuristic"
 

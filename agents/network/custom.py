@@ -12,9 +12,9 @@ from functools import partial
 from typing import Any
 
 from fool_env.errors import InputError, shown
-from fool_env.players import check_settings, find_in_source
 from fool_env.rules import Rules
 from fool_env.sources import is_users_module
+from fool_env.specs import check_settings, find_in_source
 
 
 @dataclass(frozen=True)

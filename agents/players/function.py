@@ -38,7 +38,7 @@ class BatchedFunction(Function):
         return self.act_batch(view.observation(self.memory)[None], view.action_mask()[None])[0]
 
 
-class Model(BatchedFunction):
+class Sb3Player(BatchedFunction):
     """Holds only the policy and its normalisation: an environment could not go to a worker."""
 
     def __init__(self, policy: Any, normalise: Normalise | None, name: str) -> None:
@@ -82,6 +82,9 @@ class Model(BatchedFunction):
             )
 
 
+Model = Sb3Player  # Its name in stored files.
+
+
 def from_function(
     function: Callable[..., Any], *, batched: bool = False, memory: bool = True
 ) -> Player:
@@ -108,4 +111,4 @@ def from_model(model: Any, normalise: Any = None) -> Player:
     if not callable(predict) or "action_masks" not in inspect.signature(predict).parameters:
         raise InputError(f"from_model needs a MaskablePPO model, not a {type(model).__name__}")
     check_not_a_dict(policy.observation_space)
-    return Model(policy, normalisation(model, normalise), type(model).__name__)
+    return Sb3Player(policy, normalisation(model, normalise), type(model).__name__)

@@ -20,9 +20,10 @@ from fool_env.engine.state import NOBODY, PLAYER, State
 from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import whole_number
 from fool_env.game import View
-from fool_env.players import check_turn, make_player
+from fool_env.players import check_turn
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word
+from fool_env.specs import make_player
 
 MAX_DEALS = 10**7
 _QUESTIONS_A_ROUND = 8192

@@ -20,9 +20,9 @@ from fool_env.cards import split_words
 from fool_env.compiled import state_of
 from fool_env.drawing.text import counted, result, table_lines
 from fool_env.errors import shown, suggestion
-from fool_env.players import seated_player
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng, seed_word
+from fool_env.specs import seated_player
 from fool_env.turns import turn_goes_on, turns
 
 YOU = "You"

@@ -14,9 +14,9 @@ from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
 from fool_env.errors import InputError, shown
 from fool_env.files import read_bytes
 from fool_env.game import Game
-from fool_env.players import find_in_source
 from fool_env.records.syntax import decode
 from fool_env.rules import Rules
+from fool_env.specs import find_in_source
 
 _MAX_BYTES = 20_000_000
 

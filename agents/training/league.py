@@ -4,7 +4,8 @@ from agents.network.module_player import tensors_of
 from agents.network.tensors import Tensors
 from agents.training.checkpoint import group_of, grouped
 from agents.training.networks import Network
-from fool_env.players import Player, make_player
+from fool_env.players import Player
+from fool_env.specs import make_player
 
 _UPDATES_BETWEEN_SNAPSHOTS = (1, 50, 200, 800)
 

@@ -20,8 +20,9 @@ from agents.training.checkpoint import RunState
 from agents.training.curriculum import Curriculum
 from agents.training.settings import SELF
 from fool_env.errors import InputError, shown, suggestion
-from fool_env.players import Player, UnknownPlayer, find_in_source, parse_settings
+from fool_env.players import Player
 from fool_env.roster import Roster
+from fool_env.specs import UnknownPlayer, find_in_source, parse_settings
 
 BASELINES = ("random", "greedy", "heuristic")
 BUILT_IN = {"card-scorer": CardScorer.name, "mlp": Mlp.name}

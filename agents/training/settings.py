@@ -2,14 +2,13 @@
 
 import os
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from typing import Any
 
 from agents.arena.playing.plan import MAX_GAMES
 from agents.solved.response import MAX_DEALS
 from fool_env.engine.state import MAX_PLAYERS
 from fool_env.envs.threads import MAX_THREADS
-from fool_env.errors import InputError, shown, suggestion, switch, whole_number
+from fool_env.errors import InputError, real_number, shown, suggestion, switch, whole_number
 
 SELF = "self"
 OPTIMIZERS = ("soap", "adam")
@@ -131,18 +130,12 @@ def _checked(setting: Any, value: Any) -> Any:
     if kind is int:
         return whole_number(name, value, *_WHOLE_RANGES.get(name, (1, None)))
     if kind is float:
-        return _checked_number(name, value)
+        high = 1 if name in _UP_TO_ONE else 10**9
+        if name in _ABOVE_ZERO:
+            return real_number(name, value, above=0, high=high)
+        return real_number(name, value, low=0, high=high)
     if kind is bool:
         return switch(name, value)
     if not isinstance(value, str):
         raise InputError(f"{name} must be text, not {shown(value)}")
     return value
-
-
-def _checked_number(name: str, value: Any) -> float:
-    high, zero_allowed = 1 if name in _UP_TO_ONE else 10**9, name not in _ABOVE_ZERO
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not is_number or not 0 <= value <= high or not (value or zero_allowed):
-        span = f"{'from' if zero_allowed else 'above'} 0, up to {high:,}"
-        raise InputError(f"{name} must be a number {span}, not {shown(value)}")
-    return float(value)

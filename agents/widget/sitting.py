@@ -8,9 +8,9 @@ from fool_env import Game, InputError, Record, Rules, Series, View
 from fool_env.compiled import state_of
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
 from fool_env.errors import shown, whole_number
-from fool_env.players import make_player
 from fool_env.roster import Roster
 from fool_env.seeds import seed_word, streams
+from fool_env.specs import make_player
 
 _OPPONENT, _ADVISER = 0, 1
 

@@ -8,9 +8,9 @@ from fool_env import Game, InputError, Record
 from fool_env.compiled import state_of
 from fool_env.errors import shown, whole_number
 from fool_env.game import game_at
-from fool_env.players import make_player
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng
+from fool_env.specs import make_player
 from fool_env.turns import rewound
 
 

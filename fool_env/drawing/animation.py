@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from fool_env.drawing.faces import Card, Scene
 from fool_env.drawing.layout import lay_out, on_discards, on_stock
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
-from fool_env.errors import InputError, shown, switch
+from fool_env.errors import InputError, real_number, shown, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.game import Game
 from fool_env.records import Record
@@ -27,13 +25,7 @@ _COLOURS = 96
 
 
 def checked_pause(pause: Any) -> float:
-    if (
-        isinstance(pause, bool)
-        or not isinstance(pause, int | float | np.floating | np.integer)
-        or not 0 <= pause <= 60
-    ):
-        raise InputError(f"pause must be from 0 to 60 seconds, not {shown(pause)}")
-    return float(pause)
+    return real_number("pause", pause, low=0, high=60)
 
 
 def _snapshots(game: Game, seat: int | None, players: tuple[str, ...] | None) -> list[Snapshot]:

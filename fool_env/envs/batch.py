@@ -30,10 +30,10 @@ from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import Game, game_at
 from fool_env.observation import observation_length
-from fool_env.players import seated_player
 from fool_env.roster import Roster
 from fool_env.rules import Rules, blank_state, checked_rules, differences
 from fool_env.seeds import new_rng, streams
+from fool_env.specs import seated_player
 
 _GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
 _NO_ACTIONS = np.zeros(0, np.int64)

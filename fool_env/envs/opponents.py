@@ -7,9 +7,10 @@ import numpy as np
 
 from fool_env.envs.seating import FIRST_OF_POOL, OPPONENT, POOL_SIZE, Ints
 from fool_env.errors import InputError
-from fool_env.players import Player, make_player
+from fool_env.players import Player
 from fool_env.roster import Roster
 from fool_env.rules import Rules
+from fool_env.specs import make_player
 
 
 def _is_list(opponents: Any) -> bool:

@@ -11,9 +11,9 @@ import agents
 from agents.arena.playing.copies import Copies
 from fool_env import Game, Rules
 from fool_env.engine.chance import random_word
-from fool_env.players import seated_player
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng
+from fool_env.specs import seated_player
 from tests.arena.support import Dice, Lowest, quietly, untimed
 
 

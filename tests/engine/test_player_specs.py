@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agents
-from fool_env import Game, InputError, players
-from fool_env.players import is_harmless
+from fool_env import Game, InputError, specs
+from fool_env.specs import is_harmless
 from tests.engine.support import play_out
 
 BOTS = """
@@ -37,7 +37,7 @@ def own_modules(tmp_path_factory):
     sources = {"my_bots": BOTS, "my_broken": "1 / 0", "my_script": "raise SystemExit(3)"}
     for name, source in sources.items():
         (folder / f"{name}.py").write_text(source)
-    find = players._users_class
+    find = specs._users_class
 
     def confined(module, name):
         if module.removesuffix(".py") not in (*sources, "my_missing"):
@@ -47,7 +47,7 @@ def own_modules(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(sys, "path", sys.path.copy())
-        patch.setattr(players, "_users_class", confined)
+        patch.setattr(specs, "_users_class", confined)
         yield folder
     sys.modules.pop("my_bots", None)
 
@@ -106,8 +106,8 @@ def test_a_bad_spec_names_its_cause(spec, reason):
 
 def test_other_packages_add_players_and_a_broken_one_is_named(monkeypatch, own_modules):
     targets = {"theirs": "my_bots:Bot", "broken": "my_missing:Bot"}
-    points = {name: EntryPoint(name, to, players.ENTRY_POINTS) for name, to in targets.items()}
-    monkeypatch.setattr(players, "_registered", lambda: points)
+    points = {name: EntryPoint(name, to, specs.ENTRY_POINTS) for name, to in targets.items()}
+    monkeypatch.setattr(specs, "_registered", lambda: points)
     monkeypatch.syspath_prepend(own_modules)
     assert agents.make("theirs:depth=2").settings == (None, 2, None)
     with pytest.raises(InputError, match="cannot load the player 'broken' from my_missing:Bot"):

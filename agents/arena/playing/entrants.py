@@ -11,13 +11,17 @@ from typing import Any
 from numba.extending import is_jitted
 
 from agents.fingerprint import constructor_parameters, has_weights
+from agents.players.function import Sb3Player
 from fool_env.errors import InputError, shown
 from fool_env.linking import LinkedPolicy
-from fool_env.players import Player, seated_player, typed_settings
+from fool_env.players import Player
 from fool_env.rules import Rules
+from fool_env.specs import seated_player, typed_settings
 
 MAX_ENTRANTS = 32
 MAX_NAME_LENGTH = 4096
+# A run resumes only with the classes that its file names.
+_STORED_NAMES: dict[type, str] = {Sb3Player: "Model"}
 
 
 @dataclass(frozen=True)
@@ -115,9 +119,7 @@ def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
     kind, digest = type(player), None
     if has_weights(player) and (weights := LinkedPolicy(player, rules).weights).size:
         digest = hashlib.sha256(weights.data).hexdigest()
-    module = (
-        "" if kind.__module__.startswith("<") else f"{kind.__module__}:"
-    )  # A .py file's has none.
-    return Entrant(
-        name, _text(spec), module + kind.__name__, _settings(_text(spec), player), digest
-    )
+    # A class from a .py file has no module.
+    module = "" if kind.__module__.startswith("<") else f"{kind.__module__}:"
+    place = module + _STORED_NAMES.get(kind, kind.__name__)
+    return Entrant(name, _text(spec), place, _settings(_text(spec), player), digest)

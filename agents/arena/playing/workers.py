@@ -16,7 +16,7 @@ from agents.arena.playing.host import Host
 from agents.process.crew import Crew
 from agents.process.pools import Pool, finished, remote_pool
 from fool_env.errors import InputError
-from fool_env.players import seated_player
+from fool_env.specs import seated_player
 
 _TASK_SECONDS = 0.25  # So long is what an interruption loses, unless one deal takes longer.
 _TASK_GAMES = 16_384
