@@ -47,8 +47,9 @@ def members(bits: int) -> list[int]:
     """The ids in a bitboard, ascending."""
     bits, found = int(bits), []
     while bits:
-        found.append((bits & -bits).bit_length() - 1)
-        bits &= bits - 1
+        only_lowest = bits & -bits
+        found.append(only_lowest.bit_length() - 1)
+        bits ^= only_lowest
     return found
 
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import ACTIONS, CARDS, RANKS
+from fool_env.engine.bitboards import ACTIONS, CARDS, RANKS, only_lowest
 from fool_env.engine.intrinsics import count, spread
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.state import (
@@ -43,6 +43,7 @@ Bytes = NDArray[np.int8]
 OBSERVATION_VERSION = 0
 _LARGEST = 127
 _WARNING_BOUTS = 10
+_RANKS_AND_PHASES = RANKS + 3  # So many bytes are one vector instruction.
 
 # Each slice has a name, a width and a largest value.
 _FIXED = (
@@ -128,10 +129,11 @@ def write_observation(state: State, seat: int, out: Bytes) -> None:
     spread(out, AT_SWEEPING, state[SWEEPING], CARDS)
     spread(out, AT_DRAWN, state[DRAWN], CARDS)
     spread(out, AT_LEAD, state[LEAD], CARDS)
-    spread(out, AT_TO_ANSWER, state[PENDING] & -state[PENDING], CARDS)
+    spread(out, AT_TO_ANSWER, only_lowest(state[PENDING]), CARDS)
     spread(out, AT_TAKEN, state[TAKEN], CARDS)
     spread(out, AT_ANSWERS, state[ANSWERS], CARDS)
-    spread(out, AT_CENTRE, state[CENTRE] | 1 << RANKS + state[PHASE], 16)  # and the phase
+    centre_and_phase = state[CENTRE] | (1 << (RANKS + state[PHASE]))
+    spread(out, AT_CENTRE, centre_and_phase, _RANKS_AND_PHASES)
     out[AT_STOCK_SIZE] = stock_size(state)
     out[AT_CAPTURES] = state[CAPTURES]
     out[AT_QUIET_BOUTS] = min(state[QUIET_BOUTS], _LARGEST)
@@ -141,7 +143,8 @@ def write_observation(state: State, seat: int, out: Bytes) -> None:
     at_memory = AT_SEATS + 4 * players
     memory = len(out) > at_memory
     if memory:
-        spread(out, at_memory, state[LOWEST_TRUMP], 16)  # The next slice overwrites the excess.
+        # The next slice overwrites the excess.
+        spread(out, at_memory, state[LOWEST_TRUMP], _RANKS_AND_PHASES)
         spread(out, at_memory + RANKS, state[DISCARDS], CARDS)
     for place in range(players):
         hand = state[HANDS + seat]

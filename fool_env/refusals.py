@@ -19,7 +19,7 @@ def _in_ring(table: Table, name: str) -> str:
 
 def _in_bout(table: Table, action: int) -> str:
     seat = table.current_player or 0
-    if action != PASS and not table._state[HANDS + seat] >> action & 1:
+    if action != PASS and not (table._state[HANDS + seat] >> action) & 1:
         return f"seat {seat} does not hold it"
     if table.phase == "defence":
         return f"it does not beat {table.to_answer}"

@@ -97,7 +97,7 @@ class Roster:
 
     def checked(self, index: int, state: State, action: Any) -> int:
         """The id of this player's answer. An illegal one raises, and names the player."""
-        if type(action) is int and 0 <= action < ACTIONS and state.item(LEGAL) >> action & 1:
+        if type(action) is int and 0 <= action < ACTIONS and (state.item(LEGAL) >> action) & 1:
             return action
         game = game_at(self.rules, state)
         try:

@@ -22,7 +22,7 @@ from fool_env.compiled import (
     redeal,
     seat_return,
 )
-from fool_env.engine.bitboards import PLAIN, TWOS, paired_ranks
+from fool_env.engine.bitboards import PLAIN, cards_of_rank, paired_ranks, without_lowest
 from fool_env.engine.chance import Rng, random_below, random_word, scramble
 from fool_env.engine.intrinsics import scratch
 from fool_env.engine.jit import inline, kernel
@@ -44,13 +44,14 @@ def random_policy(state: State, rng: Rng, weights: Weights) -> int:
 def _greedy_lead(hand: int, limit: int) -> int:
     if is_lead(hand, limit):
         return hand
-    pool, lead = hand & PLAIN if hand & PLAIN else hand, 0
+    plain, lead = hand & PLAIN, 0
+    pool = plain if plain else hand
     while count(pool) >= 3 and paired_ranks(pool) and count(lead) + 3 <= limit:
-        rank = TWOS << lowest(paired_ranks(pool))
+        rank = cards_of_rank(lowest(paired_ranks(pool)))
         for _ in range(2):
             card = 1 << cheapest(pool & rank)
             pool, lead = pool ^ card, lead | card
-    return lead | 1 << cheapest(pool)
+    return lead | (1 << cheapest(pool))
 
 
 @kernel
@@ -77,7 +78,7 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
     tie_breaker = greedy_policy(state, rng, weights)
     while actions:
         action, total = lowest(actions), 0.0
-        actions &= actions - 1
+        actions = without_lowest(actions)
         for playout in range(_PLAYOUTS):
             luck[0] = scramble(first_seed + np.uint64(playout))  # The same for every action.
             copy_state(state, game)

@@ -41,7 +41,19 @@ from fool_env.compiled import (
     lowest,
     stock_size,
 )
-from fool_env.engine.bitboards import CARDS, PLAIN, RANKS, TWOS, beaten_by, odd_ranks, pack_of
+from fool_env.engine.bitboards import (
+    CARDS,
+    PLAIN,
+    RANKS,
+    beaten_by,
+    cards_of_ranks,
+    has_card,
+    ids_below,
+    odd_ranks,
+    only_lowest,
+    pack_of,
+    without_lowest,
+)
 from fool_env.engine.chance import Rng
 from fool_env.engine.intrinsics import scratch
 from fool_env.engine.jit import inline, kernel
@@ -119,7 +131,7 @@ def _cards_in_play(state: State) -> int:
 @inline
 def _fill_worth(live: int, terms: Weights, worth: Weights) -> None:
     for rank in range(RANKS):
-        lower = live & ((1 << rank) - 1) * TWOS
+        lower = live & cards_of_ranks(ids_below(rank))
         trump = count(lower & TRUMPS) / max(1, count(live & TRUMPS) - 1)
         plain = count(lower & PLAIN) / max(1, count(live & PLAIN) - 1)
         worth[rank] = terms[_TRUMP_LOW] + trump * (terms[_TRUMP_HIGH] - terms[_TRUMP_LOW])
@@ -133,7 +145,7 @@ def _total(cards: int, worth: Weights) -> float:
     total = 0.0
     while cards:
         total += worth[lowest(cards)]
-        cards &= cards - 1
+        cards = without_lowest(cards)
     return total
 
 
@@ -145,10 +157,9 @@ def _pairs(hand: int) -> int:
 @inline
 def _shape(hand: int, terms: Weights) -> float:
     """What a hand is worth for how soon it can be led."""
-    speed = terms[_LEADS_LEFT] / max(0.5, fewest_leads(hand)) + terms[_SHORT_HAND] / (
-        1 + count(hand)
-    )
-    return terms[_PAIR] * _pairs(hand) + speed
+    few_leads = terms[_LEADS_LEFT] / max(0.5, fewest_leads(hand))
+    few_cards = terms[_SHORT_HAND] / (1 + count(hand))
+    return terms[_PAIR] * _pairs(hand) + (few_leads + few_cards)
 
 
 @inline
@@ -179,9 +190,9 @@ def _capture(state: State, terms: Weights, worth: Weights) -> int:
     best, best_score = PASS, -np.inf
     while options:
         card = lowest(options)
-        options &= options - 1
-        sweeps = state[SWEEPING] >> card & 1
-        won = 1 << card | (state[RING] | state[CENTRE] if sweeps else 0)
+        options = without_lowest(options)
+        sweeps = has_card(state[SWEEPING], card)
+        won = (1 << card) | ((state[RING] | state[CENTRE]) if sweeps else 0)
         score = _total(won, worth) + terms[_IN_RING + _PAIR] * _pairs(hand | won)
         score += sweeps * (terms[_SWEEP] + terms[_LETS_OUT] * empty / (state[PLAYERS] - 1))
         if score > best_score:
@@ -202,7 +213,7 @@ def _plan_lead(state: State, terms: Weights, worth: Weights) -> int:
     for lead in leads[: list_leads(hand, cheapest_pairs(hand, _PAIRS_TRIED), limit, leads)]:
         spent, unbeaten = cheapest_defence(lead, known)
         score = _standing(hand ^ lead, threats, terms, worth)
-        score += terms[_DEFENDERS_SHAPE] * _shape(known ^ spent | unbeaten, terms)
+        score += terms[_DEFENDERS_SHAPE] * _shape((known ^ spent) | unbeaten, terms)
         score += terms[_DEFENDERS_LOSS] * (_total(spent, worth) - _total(unbeaten, worth))
         if unbeaten:
             score += terms[_MUST_TAKE] * min(1.0, count(unbeaten) / (1 + unknown))
@@ -224,7 +235,7 @@ def _defend(state: State, terms: Weights, worth: Weights) -> int:
     kept = hand
     while pending:
         card = lowest(pending)
-        pending &= pending - 1
+        pending = without_lowest(pending)
         answer = cheapest_beater(card, kept & hand)
         if answer and -worth[lowest(answer)] > worth[card] + terms[_CARD_TAKEN]:
             kept ^= answer
@@ -236,12 +247,12 @@ def _defend(state: State, terms: Weights, worth: Weights) -> int:
         some_taken = _standing(kept, threats, terms, worth)
         if all_beaten >= some_taken + terms[_CARD_TAKEN] * count(kept & ~hand):
             return lowest(first)
-    return PASS if kept & state[PENDING] & -state[PENDING] else lowest(first)
+    return PASS if kept & only_lowest(state[PENDING]) else lowest(first)
 
 
 @kernel
 def heuristic_policy(state: State, rng: Rng, weights: Weights) -> int:
-    if state[LEGAL] & ALL_CARDS == 0:
+    if (state[LEGAL] & ALL_CARDS) == 0:
         return PASS
     rivals = state[PLAYERS] if state[PHASE] == IN_RING else holders(state)
     column = 2 if state[REFILL] and stock_size(state) else int(rivals > 2)

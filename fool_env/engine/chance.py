@@ -15,9 +15,9 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 @inline
 def scramble(word: np.uint64) -> np.uint64:
-    word = (word ^ word >> np.uint64(30)) * _FIRST
-    word = (word ^ word >> np.uint64(27)) * _SECOND
-    return word ^ word >> np.uint64(31)
+    word = (word ^ (word >> np.uint64(30))) * _FIRST
+    word = (word ^ (word >> np.uint64(27))) * _SECOND
+    return word ^ (word >> np.uint64(31))
 
 
 @inline
@@ -28,17 +28,25 @@ def random_word(rng: Rng) -> np.uint64:
 
 @inline
 def random_below(rng: Rng, n: int) -> int:
-    return int(np.int64(random_word(rng) >> np.uint64(32)) * n >> 32)
+    """The high half of a word is a fraction of 2**32, which scales `n` without a division."""
+    fraction = np.int64(random_word(rng) >> np.uint64(32))
+    return int((fraction * n) >> 32)
 
 
 @inline
 def random_fraction(rng: Rng) -> float:
+    """From 0 to below 1, with the 53 bits that a float holds."""
     return float(random_word(rng) >> np.uint64(11)) * 2.0**-53
 
 
 @inline
 def random_member(rng: Rng, bits: int) -> int:
-    """The index of one of the set bits."""
+    """The id of a random member of a set.
+
+    Args:
+        rng: The generator, which advances.
+        bits: A set that is not empty.
+    """
     return nth_bit(bits, random_below(rng, count(bits)))
 
 

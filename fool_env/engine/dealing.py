@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from fool_env.engine.bitboards import ALL_CARDS, TRUMPS, held_ranks, odd_ranks, pack_of
+from fool_env.engine.bitboards import (
+    ALL_CARDS,
+    TRUMPS,
+    held_ranks,
+    odd_ranks,
+    pack_of,
+    without_lowest,
+)
 from fool_env.engine.chance import Rng, random_below, random_member
 from fool_env.engine.intrinsics import count, lowest, scratch
 from fool_env.engine.jit import inline, kernel, shared
@@ -18,7 +25,6 @@ from fool_env.engine.state import (
     DEFENDING,
     HANDS,
     HIDDEN,
-    LATE_DRAWS,
     LEAD,
     LEADING,
     LEGAL,
@@ -34,6 +40,7 @@ from fool_env.engine.state import (
     TRUMP,
     State,
     copy_state,
+    late_draws,
     left_of,
     pack_order,
 )
@@ -66,7 +73,7 @@ def _shuffle_in(state: State, start: int, cards: int, rng: Rng) -> None:
         other = start + random_below(rng, placed + 1)
         order[start + placed] = order[other]
         order[other] = lowest(cards)
-        cards &= cards - 1
+        cards = without_lowest(cards)
 
 
 @kernel
@@ -75,7 +82,7 @@ def deal(state: State, rng: Rng, dealer: int) -> None:
     # Ids are relative to trumps, so the centre card and its suit are drawn first.
     pack, order = pack_of(state[DECK]), pack_order(state)
     centre = random_member(rng, pack & TRUMPS)
-    _shuffle_in(state, 0, pack ^ 1 << centre, rng)
+    _shuffle_in(state, 0, pack ^ (1 << centre), rng)
     order[state[DECK] - 1] = order[RING_SIZE]
     order[RING_SIZE] = centre
     trump, by_lot = random_below(rng, 4), random_below(rng, state[PLAYERS])
@@ -94,12 +101,18 @@ def _take(rng: Rng, pool: int, n: int) -> int:
 def can_go_on_leading(state: State) -> bool:
     """An attacker in mid-lead has a card to add, and partners for all odd ranks but one."""
     lonely = odd_ranks(state[LEAD]) & ~held_ranks(state[HANDS + state[ATTACKER]])
-    return count(lonely) <= 1 and lead_actions(state) & ALL_CARDS != 0
+    return count(lonely) <= 1 and (lead_actions(state) & ALL_CARDS) != 0
 
 
 @shared
 def redeal(state: State, seat: int, rng: Rng) -> None:
-    """Deal again the cards that this seat has not seen. Their old places have no influence."""
+    """Determinise: deal again the cards that a seat has not seen, whatever their old places.
+
+    Args:
+        state: A game's state, which is changed in place.
+        seat: The seat whose knowledge is kept.
+        rng: The generator, which advances.
+    """
     order = pack_order(state)
     own = state[HIDDEN] & state[HANDS + seat]
     unseen = state[HIDDEN] ^ own
@@ -111,7 +124,7 @@ def redeal(state: State, seat: int, rng: Rng) -> None:
     early, late = scratch(MAX_PLAYERS, np.int64), scratch(MAX_PLAYERS, np.int64)
     for other in range(state[PLAYERS]):
         hidden = 0 if other == seat else count(state[HANDS + other] & state[HIDDEN])
-        late[other] = min(hidden, state[LATE_DRAWS] >> 8 * other & 255)
+        late[other] = min(hidden, late_draws(state, other))
         early[other] = hidden - late[other]
     # Cards held when the lowest trump was shown are not lower trumps.
     too_low = max(0, state[LOWEST_TRUMP] - 1)
@@ -119,7 +132,7 @@ def redeal(state: State, seat: int, rng: Rng) -> None:
         pool = unseen
         for other in range(state[PLAYERS]):
             cards = _take(rng, pool & ~too_low, early[other])
-            state[HANDS + other] = state[HANDS + other] & ~unseen | cards
+            state[HANDS + other] = (state[HANDS + other] & ~unseen) | cards
             pool ^= cards
         for other in range(state[PLAYERS]):
             cards = _take(rng, pool, late[other])
@@ -127,7 +140,7 @@ def redeal(state: State, seat: int, rng: Rng) -> None:
             pool ^= cards
         if state[PHASE] != LEADING or can_go_on_leading(state):
             break
-    state[HIDDEN] = own | unseen ^ pool
+    state[HIDDEN] = own | (unseen ^ pool)
     _shuffle_in(state, state[DEALT], pool, rng)
     if state[PHASE] == LEADING:
         state[LEGAL] = lead_actions(state)

@@ -16,19 +16,31 @@ _I1, _I8, _I32, _I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 
 @intrinsic
 def count(typing: Any, bits: Any) -> Any:
-    """The number of set bits."""
+    """The number of members of a set.
+
+    Args:
+        bits: A set of cards or actions.
+    """
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
 def lowest(typing: Any, bits: Any) -> Any:
-    """The index of the lowest set bit, or 64 if there is none."""
+    """The lowest id in a set, or 64 if it is empty.
+
+    Args:
+        bits: A set of cards or actions.
+    """
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], _I1(0))
 
 
 @intrinsic
 def highest(typing: Any, bits: Any) -> Any:
-    """The index of the highest set bit, or -1 if there is none."""
+    """The highest id in a set, or -1 if it is empty.
+
+    Args:
+        bits: A set of cards or actions.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.sub(_I64(63), builder.ctlz(args[0], _I1(0)))

@@ -9,10 +9,13 @@ from fool_env.engine.bitboards import (
     PASS,
     PASS_BIT,
     TRUMPS,
-    TWOS,
     beaters,
+    cards_of_ranks,
+    has_card,
+    has_several,
     held_ranks,
     odd_ranks,
+    only_lowest,
     paired_ranks,
     victims,
 )
@@ -35,7 +38,6 @@ from fool_env.engine.state import (
     HANDS,
     HIDDEN,
     IN_RING,
-    LATE_DRAWS,
     LEAD,
     LEADING,
     LEGAL,
@@ -57,7 +59,10 @@ from fool_env.engine.state import (
     SWEEPING,
     TAKEN,
     State,
+    add_late_draws,
+    late_draws,
     left_of,
+    note_answer,
     pack_order,
     stock_size,
 )
@@ -84,8 +89,8 @@ def addable_cards(lead: int, hand: int, limit: int) -> int:
     room = count(lead) + count(odd) < min(limit, count(lead | hand))
     # Only one odd rank may stay without its partner.
     fresh = paired_ranks(hand) if odd & ~held_ranks(hand) else TRUMPS
-    ranks = (odd | fresh) if room else (odd if odd & odd - 1 else 0)
-    return hand & ranks * TWOS
+    ranks = (odd | fresh) if room else (odd if has_several(odd) else 0)
+    return hand & cards_of_ranks(ranks)
 
 
 @inline
@@ -106,6 +111,12 @@ def holders(state: State) -> int:
 
 @inline
 def seat_return(state: State, seat: int) -> float:
+    """A seat's return: the losers share -1 and the others +1. It is 0 unless someone has lost.
+
+    Args:
+        state: A game's state.
+        seat: The seat, from 0.
+    """
     if state[PHASE] != DECIDED:
         return 0.0
     losers = holders(state)
@@ -148,7 +159,8 @@ def lead_actions(state: State) -> int:
 
 @inline
 def defence_actions(state: State) -> int:
-    return state[HANDS + state[DEFENDER]] & beaters(lowest(state[PENDING])) | PASS_BIT
+    answers = state[HANDS + state[DEFENDER]] & beaters(lowest(state[PENDING]))
+    return answers | PASS_BIT
 
 
 @inline
@@ -182,9 +194,9 @@ def _show(state: State, seat: int, card: int) -> None:
     """Make a card of this seat's hand public."""
     if state[HIDDEN] & card:
         state[HIDDEN] ^= card
-        late = state[LATE_DRAWS] >> 8 * seat & 255
+        late = late_draws(state, seat)
         if card < state[LOWEST_TRUMP] or late > count(state[HANDS + seat] & state[HIDDEN]):
-            state[LATE_DRAWS] -= 1 << 8 * seat
+            add_late_draws(state, seat, -1)
 
 
 @kernel
@@ -244,12 +256,12 @@ def _play_lead(state: State, action: int) -> None:
 def _end_bout(state: State) -> None:
     attacker, defender, taken = state[ATTACKER], state[DEFENDER], state[TAKEN]
     state[HANDS + defender] |= taken
-    state[DISCARDS] |= state[LEAD] & ~taken | state[ANSWERS]
+    state[DISCARDS] |= (state[LEAD] & ~taken) | state[ANSWERS]
     state[QUIET_BOUTS] = 0 if state[ANSWERS] else state[QUIET_BOUTS] + 1
     state[LEAD] = state[TAKEN] = state[ANSWERS] = state[ANSWER_ORDER] = 0
     if state[REFILL] and stock_size(state):
         for seat in (attacker, defender):
-            state[LATE_DRAWS] += _refill(state, seat) << 8 * seat
+            add_late_draws(state, seat, _refill(state, seat))
     if not (state[HANDS + attacker] and state[HANDS + defender]) and _finish_if_out(state):
         return
     if state[QUIET_BOUTS] >= state[STALEMATE_AFTER]:
@@ -262,13 +274,13 @@ def _end_bout(state: State) -> None:
 
 @inline
 def _play_defence(state: State, action: int) -> None:
-    seat, led = state[PLAYER], state[PENDING] & -state[PENDING]
-    card = 1 << action & ALL_CARDS
+    seat, led = state[PLAYER], only_lowest(state[PENDING])
+    card = (1 << action) & ALL_CARDS  # Empty for a pass.
     state[PENDING] ^= led
     state[HANDS + seat] ^= card
     state[ANSWERS] |= card
     state[TAKEN] |= 0 if card else led
-    state[ANSWER_ORDER] = state[ANSWER_ORDER] << 8 | action
+    note_answer(state, action)
     _show(state, seat, card)
     if state[PENDING]:
         state[LEGAL] = defence_actions(state)
@@ -289,12 +301,17 @@ def play(state: State, action: int) -> None:
 
 @inline
 def is_legal(state: State, action: int) -> bool:
-    return 0 <= action <= PASS and ((state[LEGAL] >> action) & 1) == 1
+    return 0 <= action <= PASS and has_card(state[LEGAL], action)
 
 
 @kernel
 def play_if_legal(state: State, action: int) -> bool:
-    """Make the move, and return True; or change nothing, and return False."""
+    """Make the move, and return True; or change nothing, and return False.
+
+    Args:
+        state: A game's state, which is changed in place.
+        action: An action id, for the player to move.
+    """
     legal = is_legal(state, action)
     if legal:
         play(state, action)

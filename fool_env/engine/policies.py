@@ -7,6 +7,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from fool_env.engine.bitboards import without_lowest
 from fool_env.engine.chance import Rng
 from fool_env.engine.intrinsics import array_at, call_at, lowest
 from fool_env.engine.jit import inline
@@ -39,7 +40,7 @@ def handle_of(policy: Any, weights: Weights) -> Handle:
 
 @inline
 def is_forced(state: State) -> bool:
-    return (state[LEGAL] & (state[LEGAL] - 1)) == 0
+    return without_lowest(state[LEGAL]) == 0
 
 
 @inline

@@ -10,6 +10,7 @@ State = NDArray[np.int64]
 
 MAX_PLAYERS = 6
 NOBODY = -1
+BYTE_BITS, BYTE_MASK = 8, 0xFF
 
 # Words that hold a set of cards. A seat's hand is `state[HANDS + seat]`.
 HANDS = 0
@@ -76,17 +77,42 @@ def pack_order(state: State) -> NDArray[np.int8]:
 
 @inline
 def is_over(state: State) -> bool:
+    """Whether the game has ended.
+
+    Args:
+        state: A game's state.
+    """
     return state[PHASE] >= DECIDED
 
 
 @inline
 def stock_size(state: State) -> int:
+    """How many cards lie face down in the stock.
+
+    Args:
+        state: A game's state.
+    """
     return state[DECK] - state[DEALT]
 
 
 @inline
 def left_of(state: State, seat: int) -> int:
     return seat + 1 if seat + 1 < state[PLAYERS] else 0
+
+
+@inline
+def late_draws(state: State, seat: int) -> int:
+    return (state[LATE_DRAWS] >> (BYTE_BITS * seat)) & BYTE_MASK
+
+
+@inline
+def add_late_draws(state: State, seat: int, number: int) -> None:
+    state[LATE_DRAWS] += number << (BYTE_BITS * seat)
+
+
+@inline
+def note_answer(state: State, action: int) -> None:
+    state[ANSWER_ORDER] = (state[ANSWER_ORDER] << BYTE_BITS) | action
 
 
 @inline

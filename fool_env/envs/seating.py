@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, has_card
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import deal
 from fool_env.engine.intrinsics import lowest, spread
@@ -171,7 +171,7 @@ def make_orders(actions: Ints, ended: Flags, strict: bool, states: State, orders
         orders[game] = DEAL if ended[game] else action
         if ended[game]:
             continue
-        if not 0 <= action < ACTIONS or (strict and not states[game, LEGAL] >> action & 1):
+        if not 0 <= action < ACTIONS or (strict and not has_card(states[game, LEGAL], action)):
             return game
     return -1
 

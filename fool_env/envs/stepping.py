@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import ACTIONS, PASS_BIT
+from fool_env.engine.bitboards import ACTIONS, PASS_BIT, has_card
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import deal, redeal
 from fool_env.engine.intrinsics import lowest, spread
-from fool_env.engine.jit import kernel
+from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, seat_return
 from fool_env.engine.policies import is_forced
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
@@ -20,6 +20,8 @@ DEAL, STEP, STAY, BEGIN = range(4)  # BEGIN plays the forced moves of a given st
 
 ANY_ACTION = -1
 """In place of the legal actions of a game that stays finished."""
+
+_PLACES_IN_A_WORD = 63  # as a mask
 
 
 @kernel
@@ -95,15 +97,23 @@ def redeal_all(start: int, stop: int, states: State, rngs: Rng) -> None:
             redeal(states[game], states[game, PLAYER], rngs[game])
 
 
+@inline
+def _beyond_a_word(action: int) -> int:
+    """Zero just for the ids 0 to 63."""
+    return action >> 6
+
+
 @kernel
 def first_refused(actions: Ints, legal: Ints) -> int:
     """The first game whose action is not in its bitboard, or -1."""
     faults = 0
     for game in range(len(actions)):  # Without an early exit, this uses vector instructions.
-        faults |= (actions[game] >> 6) | (~(legal[game] >> (actions[game] & 63)) & 1)
+        place = actions[game] & _PLACES_IN_A_WORD
+        is_unset = ~(legal[game] >> place) & 1
+        faults |= _beyond_a_word(actions[game]) | is_unset
     if faults:
         for game in range(len(actions)):
-            is_allowed = actions[game] >> 6 == 0 and (legal[game] >> actions[game]) & 1
+            is_allowed = not _beyond_a_word(actions[game]) and has_card(legal[game], actions[game])
             if not is_allowed and legal[game] != ANY_ACTION:
                 return game
     return -1

@@ -17,6 +17,8 @@ from fool_env.engine.intrinsics import lowest
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import defence_actions, is_legal, lead_actions, play_if_legal
 from fool_env.engine.state import (
+    BYTE_BITS,
+    BYTE_MASK,
     DEALT,
     DEFENDING,
     HANDS,
@@ -137,7 +139,7 @@ class _Secrets:
     def _take_from_start(self, seat: int) -> None:
         hidden = self.bare.item(HANDS + seat) & self.bare.item(HIDDEN)
         self.bare[[HANDS + seat, HIDDEN]] ^= hidden
-        late = (self.bare.item(LATE_DRAWS) >> (8 * seat)) & 255
+        late = (self.bare.item(LATE_DRAWS) >> (BYTE_BITS * seat)) & BYTE_MASK
         for index, card in enumerate(members(hidden)):
             self._add_slot(card, seat, _HELD_LATE if index < late else _HELD_EARLY)
 

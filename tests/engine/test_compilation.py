@@ -74,7 +74,7 @@ def test_the_cache_is_used_until_a_callee_or_a_constant_changes(install):
     assert call_on_terminal(install) == (101, True, "")
     edit(install / "mine/constants.py", "100", "200")
     assert call(install) == (201, False)
-    edit(install / "fool_env/engine/bitboards.py", "return card - (", "return card + (")
+    edit(install / "fool_env/engine/bitboards.py", "return card - ", "return card + ")
     assert call(install) == (227, False)
 
 
