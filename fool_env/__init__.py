@@ -1,4 +1,9 @@
-"""Round Fool: the game and its reinforcement-learning environments."""
+"""Round Fool: the game and its reinforcement-learning environments.
+
+Attributes:
+    PASS: The id of the action `pass`, 52. It passes in the ring, closes a lead, and takes a card in
+        a defence.
+"""
 
 import gymnasium
 import pettingzoo

@@ -1,16 +1,21 @@
 """Our own errors, and the validation of input that several modules share."""
 
 import difflib
+import inspect
 import math
 import operator
 import reprlib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import wraps
 from numbers import Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 _HUGE = 1e300  # A number below this stays finite in any sum or change of units of ours.
 
@@ -50,6 +55,20 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     if nearest:
         return f"did you mean {names[nearest[0]]!r}?"
     return f"choose from {', '.join(names.values())}"
+
+
+def suggests_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """Answer an unknown keyword with the nearest known one, in an `InputError`."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> R:
+        for name in keywords:
+            if name not in known:
+                raise InputError(f"unknown option {shown(name)}; {suggestion(name, known)}")
+        return function(*arguments, **keywords)
+
+    return checked
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

@@ -49,8 +49,13 @@ def dealt_state(rules: Rules, rng: Rng, cards: Any = None, dealer: Any = None) -
 class Game(Table):
     """A game of Round Fool, with every hand in sight.
 
-    The pack is shuffled by `seed`, unless `cards` gives it in dealing order. Without a `dealer`,
-    one is drawn by lot.
+    Cards are names such as "TD". Collections of them are tuples in the order of their ids.
+
+    Args:
+        rules: The rule set. By default `Rules()`.
+        seed: Makes the shuffle, and the lot for the dealer, reproducible.
+        cards: The whole pack in dealing order, in place of a shuffle.
+        dealer: The dealer's seat. By default it is drawn by lot.
     """
 
     def __init__(
@@ -82,7 +87,16 @@ class Game(Table):
         stock: Iterable[str] = (),
         quiet_bouts: int = 0,
     ) -> Game:
-        """The start of a bout. All have seen the hands; cards not given count as discarded."""
+        """The start of a bout. All have seen the hands; cards not given count as discarded.
+
+        Args:
+            rules: The rule set.
+            hands: The cards of each seat.
+            trump: The letter of the trump suit, one of "SHDC".
+            attacker: The seat that leads.
+            stock: The face-down cards, top first.
+            quiet_bouts: How many bouts in a row have had no discard.
+        """
         rules = checked_rules(rules)
         state = state_from_position(rules, hands, trump, attacker, stock, quiet_bouts)
         game = cls.__new__(cls)
@@ -91,7 +105,11 @@ class Game(Table):
 
     @classmethod
     def parse_position(cls, text: str) -> Game:
-        """A game from one line, such as "6S 6H AD / 7S KD trump=D attacker=0"."""
+        """The start of a bout, from one line of text.
+
+        Args:
+            text: Such as "6S 6H AD / 7S KD trump=D attacker=0".
+        """
         from fool_env.records.positions import read_position
 
         return read_position(text)
@@ -104,6 +122,7 @@ class Game(Table):
 
     @property
     def hands(self) -> tuple[tuple[str, ...], ...]:
+        """By seat, the cards in that hand."""
         return tuple(map(self._cards, self._hands()))
 
     @property
@@ -131,17 +150,23 @@ class Game(Table):
         return members(self._state[LEGAL])
 
     def draws(self, action: int | str) -> int:
-        """How many cards of the stock this action turns up or deals."""
+        """How many cards of the stock this action turns up or deals.
+
+        Args:
+            action: An id, or a name such as "TD" or "pass".
+        """
         action, after = self.action_id(action), self._state.copy()
         if not play_if_legal(after, action):
             raise refusal(self, action)
         return after.item(DEALT) - self._state.item(DEALT)
 
     def step(self, action: int | str, draw: Iterable[str] | None = None) -> None:
-        """Play an action, by id or by name. An illegal one raises and changes nothing.
+        """Play an action. An illegal one raises `IllegalAction`, and changes nothing.
 
-        `draw` names the `draws(action)` cards that leave the stock, in order. The game is then
-        what it would be if they had been on top from the start.
+        Args:
+            action: An id, or a name such as "TD" or "pass".
+            draw: The `draws(action)` cards that leave the stock, in order. The game is then what it
+                would be if they had been on top from the start.
         """
         if type(action) is not int or not 0 <= action <= PASS:
             action = self.action_id(action)
@@ -178,7 +203,11 @@ class Game(Table):
     __copy__ = clone
 
     def view(self, seat: int) -> View:
-        """A snapshot of all that this seat has seen, and nothing else."""
+        """A snapshot of all that this seat has seen, and nothing else.
+
+        Args:
+            seat: From 0.
+        """
         return View(self._rules, self._state, whole_number("seat", seat, 0, self.rules.players - 1))
 
     def __repr__(self) -> str:
@@ -203,10 +232,12 @@ class View(Table):
 
     @property
     def seat(self) -> int:
+        """The seat whose knowledge this is."""
         return self._seat
 
     @property
     def hand(self) -> tuple[str, ...]:
+        """This seat's cards."""
         return self._cards(self._state[HANDS + self._seat])
 
     @property
@@ -220,14 +251,25 @@ class View(Table):
         return members(self._state[LEGAL]) if self._state[PLAYER] == self._seat else []
 
     def observation(self, memory: bool = True) -> NDArray[np.int8]:
-        """The vector that the environments give to this seat."""
+        """The vector that the environments give to this seat.
+
+        Args:
+            memory: Whether it includes the discards and the cards known to be in each hand.
+        """
         return observe(self._state, self._seat, switch("memory", memory))[0]
 
     def action_mask(self) -> NDArray[np.bool_]:
+        """`bool[53]`, true for each of `legal_actions()`."""
         return observe(self._state, self._seat, False)[1].view(np.bool_)
 
     def sample(self, rng: np.random.Generator) -> Game:
-        """A game that this seat cannot tell from the real one. Its history starts here."""
+        """A determinisation: a game that this seat cannot tell from the real one.
+
+        Its history starts here.
+
+        Args:
+            rng: Draws the places of the unseen cards.
+        """
         if not isinstance(rng, np.random.Generator):
             raise InputError(f"sample needs a numpy.random.Generator, not {shown(rng)}")
         state = self._state.copy()

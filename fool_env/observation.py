@@ -98,7 +98,12 @@ def _layout(players: int, memory: bool) -> tuple[tuple[str, int, int], ...]:
 
 
 def observation_slices(rules: Rules | None = None, memory: bool = True) -> dict[str, slice]:
-    """Where each named part lies in an observation."""
+    """Where each named part lies in an observation.
+
+    Args:
+        rules: Only their number of players matters. By default `Rules()`.
+        memory: Whether it includes the discards and the cards known to be in each hand.
+    """
     layout = _layout(checked_rules(rules).players, switch("memory", memory))
     ends = accumulate(width for _, width, _ in layout)
     return {
@@ -117,7 +122,12 @@ def observation_length(players: int, memory: bool) -> int:
 
 
 def observation_size(rules: Rules | None = None, memory: bool = True) -> int:
-    """The length of an observation under these rules, with or without the slices of memory."""
+    """The length of an observation.
+
+    Args:
+        rules: Only their number of players matters. By default `Rules()`.
+        memory: Whether it includes the discards and the cards known to be in each hand.
+    """
     return observation_length(checked_rules(rules).players, switch("memory", memory))
 
 

@@ -10,13 +10,18 @@ from fool_env.game import View
 class Player(Protocol):
     """Any object with `act`. Three more methods are used if they are there:
 
-    - `reseed(seed)` is called before each choice, so that one seed repeats a whole run;
+    - `reseed(seed)` is called before each choice, which makes a whole run reproducible;
     - `check_rules(rules)` raises if the player cannot play under these rules;
     - `act_batch(observations, masks)` chooses for many games at once. The observations have
       memory unless the player's attribute `memory` is `False`.
     """
 
-    def act(self, view: View) -> int | str: ...
+    def act(self, view: View) -> int | str:
+        """Choose a legal action, by id or by name.
+
+        Args:
+            view: What the seat to act knows.
+        """
 
 
 def check_turn(view: View) -> None:

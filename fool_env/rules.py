@@ -30,7 +30,17 @@ _NEVER = 2**62
 
 @dataclass(frozen=True)
 class Rules:
-    """A rule set. The fields are explained in docs/rules.md."""
+    """A rule set. It cannot be changed, and is hashable.
+
+    Args:
+        players: The number of seats, from 2 to 6.
+        deck: The number of cards: 36 or 52, or the short 24, 20 or 16.
+        goal: "last_fool" plays until only one seat has cards, and "first_out" until one has none.
+        ninth_card: Which capture sweeps the table: that of the "centre" card, that of a card
+            "added" to the ring, or by "count" the ninth.
+        stock: After the sweep, the stock is put "aside", or used to "refill" hands to five cards.
+        stalemate_after: So many bouts in a row without a discard end the game.
+    """
 
     players: int = 2
     deck: int = 36

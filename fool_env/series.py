@@ -8,7 +8,15 @@ from fool_env.seeds import new_rng
 
 
 class Series:
-    """Call `next_game`, play that game to its end, and repeat."""
+    """Games in which the loser deals the next. Call `next_game`, play it to its end, and repeat.
+
+    Args:
+        rules: Of every game. By default `Rules()`.
+        seed: Makes the deals reproducible.
+
+    Attributes:
+        games: The games dealt so far.
+    """
 
     def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
         self.rules = checked_rules(rules)

@@ -162,9 +162,13 @@ def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) 
 
 
 def make_player(spec: Any, seed: int | None = None) -> Player:
-    """Make a player from a name, `name:key=value,...`, a saved model's path or `module:Class`.
+    """Make a player.
 
-    An object that has `act` is returned as it is.
+    Args:
+        spec: A name such as "ppo", a name with settings such as "search:seconds=1", a saved model's
+            path, or a class as "bots:Mine" or "bots.py:Mine:depth=2", whose module is run. An
+            object that has `act` is returned as it is.
+        seed: Makes its `act` reproducible. Environments and the arena bring their own.
     """
     player = spec
     if isinstance(spec, str | os.PathLike):

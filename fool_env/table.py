@@ -61,6 +61,7 @@ class Table:
 
     @property
     def rules(self) -> Rules:
+        """The rule set."""
         return self._rules
 
     @property
@@ -75,6 +76,7 @@ class Table:
 
     @property
     def dealer(self) -> int:
+        """The seat that dealt."""
         return self._state.item(DEALER)
 
     @property
@@ -84,10 +86,12 @@ class Table:
 
     @property
     def attacker(self) -> int | None:
+        """The seat that leads in this bout, or None outside the bouts."""
         return self._seat_in(ATTACKER)
 
     @property
     def defender(self) -> int | None:
+        """The seat that answers in this bout, or None outside the bouts."""
         return self._seat_in(DEFENDER)
 
     @property
@@ -97,10 +101,12 @@ class Table:
 
     @property
     def centre(self) -> str | None:
+        """The centre card, or None after the sweep."""
         return self._first_card(CENTRE)
 
     @property
     def drawn(self) -> str | None:
+        """The card drawn in this turn of the ring, or None after the sweep."""
         return self._first_card(DRAWN)
 
     @property
@@ -115,6 +121,7 @@ class Table:
 
     @property
     def lead(self) -> tuple[str, ...]:
+        """The cards led in this bout so far, answered or not."""
         return self._cards(self._state[LEAD])
 
     @property
@@ -127,10 +134,12 @@ class Table:
 
     @property
     def to_answer(self) -> str | None:
+        """The led card that the defender must answer now, or None."""
         return self._first_card(PENDING)
 
     @property
     def discards(self) -> tuple[str, ...]:
+        """The cards that have left the game in earlier bouts."""
         return self._cards(self._state[DISCARDS])
 
     @property
@@ -140,6 +149,7 @@ class Table:
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """By seat, the number of cards in that hand."""
         return tuple(hand.bit_count() for hand in self._hands())
 
     def _hands(self) -> list[int]:
@@ -152,6 +162,7 @@ class Table:
 
     @property
     def is_over(self) -> bool:
+        """Whether the game has ended."""
         return self._state.item(PHASE) >= DECIDED
 
     @property
@@ -161,15 +172,23 @@ class Table:
 
     @property
     def returns(self) -> tuple[float, ...]:
-        """By seat. All zero until the game is decided."""
+        """By seat, the reward: the losers share -1 and the others +1. All 0 unless decided."""
         return tuple(seat_return(self._state, seat) for seat in range(self._rules.players))
 
     def action_name(self, action: int) -> str:
-        """A card's name, or "pass"."""
+        """A card's name, or "pass".
+
+        Args:
+            action: An id from 0 to 52. Which card it means depends on the trump suit.
+        """
         return ACTION_NAMES[self._state[TRUMP]][checked_action(action)]
 
     def action_id(self, action: int | str) -> int:
-        """The id of an action that is given by name or by id, whether or not it is legal."""
+        """The id of an action, whether or not it is legal.
+
+        Args:
+            action: An id, or a name such as "TD" or "pass".
+        """
         if not isinstance(action, str):
             return checked_action(action)
         if action.strip().lower() == "pass":

@@ -97,23 +97,35 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
 
 
 class Random(CompiledPlayer):
-    """Uniform among the legal actions."""
+    """The player "random": uniform among the legal actions.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+    """
 
     def policy(self, rules: Rules) -> tuple[Policy, None]:
         return random_policy, None
 
 
 class Greedy(CompiledPlayer):
-    """Captures its costliest card, and leads and defends with its cheapest."""
+    """The player "greedy": captures its costliest card, and leads and defends with its cheapest.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+    """
 
     def policy(self, rules: Rules) -> tuple[Policy, None]:
         return greedy_policy, None
 
 
 class MonteCarlo(CompiledPlayer):
-    """The action with the best mean return over 32 playouts, by greedy players with some noise.
+    """The player "montecarlo": the action with the best mean return over 32 playouts.
 
-    Every action meets the same 32 sampled games. A tie goes to `greedy`'s choice.
+    Those are by greedy players with some noise. Every action meets the same 32 determinisations. A
+    tie goes to `greedy`'s choice.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
     """
 
     def policy(self, rules: Rules) -> tuple[Policy, None]:

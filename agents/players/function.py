@@ -88,7 +88,13 @@ Model = Sb3Player  # Its name in stored files.
 def from_function(
     function: Callable[..., Any], *, batched: bool = False, memory: bool = True
 ) -> Player:
-    """`function(observation, mask)` returns an action. If `batched`, all have a row a game."""
+    """Make a player of a function.
+
+    Args:
+        function: Takes an int8 observation and a `bool[53]` mask, and returns an action.
+        batched: Whether it takes and returns arrays with a row for each game, which is much faster.
+        memory: Whether observations include the discards and the cards known to be in each hand.
+    """
     if not callable(function):
         raise InputError(f"{shown(function)} is not a function of an observation and a mask")
     kind = BatchedFunction if switch("batched", batched) else Function
@@ -97,14 +103,14 @@ def from_function(
 
 
 def from_model(model: Any, normalise: Any = None) -> Player:
-    """A `MaskablePPO` model, which plays its likeliest legal action in batches.
+    """Make a player of a `MaskablePPO` model, which plays its likeliest legal action in batches.
 
-    The size of its observations tells the number of players and whether it has memory.
-
-    `normalise` is what the observations went through in training: a `VecNormalize`, Gymnasium's
-    `NormalizeObservation`, a function of a float32 array with a row for each game, or False for
-    nothing. By default it is the model's own `VecNormalize`, if it has one. A model whose input
-    was changed in some other way is refused.
+    Args:
+        model: The size of its observations tells the number of players, and whether it has memory.
+        normalise: What the observations went through in training: a `VecNormalize`, Gymnasium's
+            `NormalizeObservation`, a function of a float32 array with a row for each game, or False
+            for nothing. By default it is the model's own `VecNormalize`, if it has one. A model
+            whose input was changed in some other way is refused.
     """
     policy: Any = getattr(model, "policy", None)
     predict = getattr(policy, "predict", None)

@@ -267,7 +267,11 @@ def heuristic_policy(state: State, rng: Rng, weights: Weights) -> int:
 
 
 class Heuristic(CompiledPlayer):
-    """The best rules of thumb that we can write, without search."""
+    """The player "heuristic": the best rules of thumb that we can write, without search.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+    """
 
     _weights = np.array(list(WEIGHTS.values()), np.float32).T.ravel()
 

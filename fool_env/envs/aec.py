@@ -19,10 +19,10 @@ from fool_env.envs.checks import checked_cycles, deal_options, not_started
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
 from fool_env.envs.starts import Started, Starts
-from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
+from fool_env.errors import IllegalAction, InputError, shown, suggestion, suggests_keywords, switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe, observe_globally
-from fool_env.rules import Rules, rules_from
+from fool_env.rules import Rules
 from fool_env.seeds import new_rng
 
 Last = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
@@ -37,7 +37,26 @@ class _Progress:
 
 
 class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
-    """Takes the fields of `Rules`. An illegal action raises `IllegalAction` and changes nothing."""
+    """PettingZoo's AEC API. An illegal action raises `IllegalAction`, and changes nothing.
+
+    Args:
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
+        dtype: Of the observations and the state: "int8" or "float32".
+        max_cycles: Truncate a game after this many steps for each seat, whoever took them.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
+        deck: The number of cards: 36, 52, 24, 20 or 16.
+        goal: "last_fool" or "first_out".
+        ninth_card: "centre", "added" or "count".
+        stock: "aside" or "refill".
+        stalemate_after: So many bouts in a row without a discard end the game.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+        state_space: The space of `state()`.
+    """
 
     metadata = {  # noqa: RUF012 (PettingZoo's convention)
         "name": "round_fool_v0",
@@ -48,6 +67,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
     observation_slices: dict[str, slice]
     state_space: Box
 
+    @suggests_keywords
     def __init__(
         self,
         *,
@@ -56,10 +76,15 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         dtype: DTypeLike = "int8",
         max_cycles: int | None = None,
         starts: Any = None,
-        **rules: Any,
-    ):
+        players: int = Rules.players,
+        deck: int = Rules.deck,
+        goal: str = Rules.goal,
+        ninth_card: str = Rules.ninth_card,
+        stock: str = Rules.stock,
+        stalemate_after: int = Rules.stalemate_after,
+    ) -> None:
         super().__init__()
-        self._rules = rules_from(rules, ("memory", "render_mode", "dtype", "max_cycles", "starts"))
+        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
         self._memory = switch("memory", memory)
         self._dtype = observation_dtype(dtype)
         self._converts = self._dtype != np.int8
@@ -84,6 +109,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._rules
 
     @property
@@ -97,6 +123,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
 
     @property
     def game(self) -> Game:
+        """The game in progress, with every hand in sight."""
         if self._game is None:
             raise not_started()
         return self._game
@@ -109,14 +136,31 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
             raise InputError(f"unknown agent {shown(agent)}; {hint}") from None
 
     def observation_space(self, agent: str) -> Any:
+        """A `Dict` of "observation" and "action_mask".
+
+        Args:
+            agent: A name such as "player_0".
+        """
         self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        """`Discrete(53)`: the cards and `pass`.
+
+        Args:
+            agent: A name such as "player_0".
+        """
         self._seat_of(agent)
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game.
+
+        Args:
+            seed: Makes this game and the later ones reproducible. Without it, the generators go on.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
+        """
         starts = self._starts_of_reset(deal_options(options)) or Starts(self.rules)
         rng = new_rng(seed) if seed is not None or self._rng is None else self._rng.copy()
         game, _ = starts.next_game(rng)
@@ -134,6 +178,11 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Any]:
+        """The agent's "observation", and its "action_mask", which is zero unless it is to act.
+
+        Args:
+            agent: A name such as "player_0".
+        """
         observation, mask = observe(self.game._state, self._seat_of(agent), self._memory)
         if self.terminations.get(agent, True):
             mask[:] = 0
@@ -145,11 +194,21 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         return observe_globally(self.game._state).astype(self._dtype, copy=False)
 
     def last(self, observe: bool = True) -> Last:
+        """The observation, reward, termination, truncation and info of the agent to act.
+
+        Args:
+            observe: If false, the observation is None.
+        """
         if not self.agents:
             raise not_started()
         return super().last(observe)
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent to act, until all have left the game.
+
+        Args:
+            max_iter: Stop after this many turns.
+        """
         if self._game is None:
             raise not_started()
         return self._turns(max_iter)
@@ -163,6 +222,11 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
                 raise InputError("a loop over agent_iter must call step() or reset()")
 
     def step(self, action: Any) -> None:
+        """Play for the agent to act.
+
+        Args:
+            action: An id or a name; None once the agent is terminated or truncated.
+        """
         if self._game is None or not self.agents:
             raise not_started()
         game, progress, agent = self._game, self._progress, self.agent_selection
@@ -202,9 +266,11 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         self.agent_selection = self.agents[0]
 
     def render(self) -> Any:
+        """The table with every hand, as `render_mode` asks: text, pixels or None."""
         return self._renderer.render(self.game)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
 
@@ -247,6 +313,49 @@ class IllegalActionLoses(BaseWrapper):
         return str(self.env)
 
 
-def env(**options: Any) -> AECEnv:
-    """The environment as `raw_env` takes it, except that an illegal action loses the game."""
-    return IllegalActionLoses(raw_env(**options))
+@suggests_keywords
+def env(
+    *,
+    memory: bool = True,
+    render_mode: str | None = None,
+    dtype: DTypeLike = "int8",
+    max_cycles: int | None = None,
+    starts: Any = None,
+    players: int = Rules.players,
+    deck: int = Rules.deck,
+    goal: str = Rules.goal,
+    ninth_card: str = Rules.ninth_card,
+    stock: str = Rules.stock,
+    stalemate_after: int = Rules.stalemate_after,
+) -> AECEnv:
+    """PettingZoo's AEC API, with every seat an agent. An illegal action loses the game.
+
+    Args:
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
+        dtype: Of the observations and the state: "int8" or "float32".
+        max_cycles: Truncate a game after this many steps for each seat, whoever took them.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
+        deck: The number of cards: 36, 52, 24, 20 or 16.
+        goal: "last_fool" or "first_out".
+        ninth_card: "centre", "added" or "count".
+        stock: "aside" or "refill".
+        stalemate_after: So many bouts in a row without a discard end the game.
+    """
+    return IllegalActionLoses(
+        raw_env(
+            memory=memory,
+            render_mode=render_mode,
+            dtype=dtype,
+            max_cycles=max_cycles,
+            starts=starts,
+            players=players,
+            deck=deck,
+            goal=goal,
+            ninth_card=ninth_card,
+            stock=stock,
+            stalemate_after=stalemate_after,
+        )
+    )

@@ -27,7 +27,7 @@ from fool_env.envs.checks import (
 from fool_env.envs.playouts import choices, play_out, play_out_at_random
 from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
-from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import Game, game_at
 from fool_env.observation import observation_length
 from fool_env.roster import Roster
@@ -40,7 +40,15 @@ _NO_ACTIONS = np.zeros(0, np.int64)
 
 
 class BatchStep(NamedTuple):
-    """A row for each game. Where `done` is set, only `returns` is about the finished game."""
+    """A row for each game. Where `done` is set, only `returns` is about the finished game.
+
+    Attributes:
+        observation: `int8[size, length]`, what the seat to act sees.
+        action_mask: `bool[size, 53]`, its legal actions.
+        player: `int64[size]`, that seat.
+        returns: `float32[size, players]`, by seat, of a game that has ended, and otherwise 0.
+        done: `bool[size]`, whether the game has ended.
+    """
 
     observation: NDArray[np.int8]
     action_mask: NDArray[np.bool_]
@@ -69,20 +77,22 @@ def checked_games(games: Any) -> list[Game]:
 
 
 class Batch(CheckedAttributes, Started):
-    """`size` games that step together.
+    """Many games that step together, with every seat the caller's: for self-play and search.
 
     Args:
-        rules: Of every game.
+        rules: Of every game. By default `Rules()`.
         size: How many games.
-        seed: Fixes the deals, and the batch's random choices.
-        memory: Whether observations have the slices of memory.
-        threads: Share the games. Results do not depend on their number.
+        seed: Makes the deals and the batch's random choices reproducible.
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        threads: How many share the games. Results do not depend on their number.
         reuse_buffers: Let each call overwrite the arrays that the last one returned.
         skip_forced: Play forced moves, so that each step is a choice.
         autoreset: Deal a finished game again in the same step. If false, it stays finished.
-        starts: Positions or games to start from, or a function of a NumPy generator that gives one.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
     """
 
+    @suggests_keywords
     def __init__(
         self,
         rules: Rules | None = None,
@@ -115,6 +125,7 @@ class Batch(CheckedAttributes, Started):
             self._seed(seed)
 
     @classmethod
+    @suggests_keywords
     def from_games(
         cls,
         games: Iterable[Game],
@@ -127,9 +138,21 @@ class Batch(CheckedAttributes, Started):
         autoreset: bool = True,
         starts: Any = None,
     ) -> Batch:
-        """A batch of copies of these games, as they stand. The options are those of `Batch`.
+        """A batch of copies of these games, as they stand. Begin with `observe`, not `reset`.
 
         A search wants `autoreset=False`, so that a move which ends a game keeps its returns.
+
+        Args:
+            games: At least one, and all under the same rules.
+            seed: Makes later deals and the batch's random choices reproducible.
+            memory: Whether observations include the discards and the cards known to be in each
+                hand.
+            threads: How many share the games. Results do not depend on their number.
+            reuse_buffers: Let each call overwrite the arrays that the last one returned.
+            skip_forced: Play forced moves, so that each step is a choice.
+            autoreset: Deal a finished game again in the same step. If false, it stays finished.
+            starts: Where games start in place of a deal: a list of positions or games to draw from,
+                or a function of a NumPy generator that gives one.
         """
         games = checked_games(games)
         batch = cls(
@@ -158,10 +181,12 @@ class Batch(CheckedAttributes, Started):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._rules
 
     @property
     def size(self) -> int:
+        """How many games there are."""
         return self._size
 
     def _seed(self, seed: int | None) -> None:
@@ -223,9 +248,13 @@ class Batch(CheckedAttributes, Started):
         return out
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> BatchStep:
-        """Start every game. Without a seed, the generators go on from where they are.
+        """Start every game.
 
-        `options` may have a `position` for all games, or their `cards` and `dealer`.
+        Args:
+            seed: Makes these games and the later ones reproducible. Without it, the generators go
+                on.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
         """
         self._has_positions = self._lost_a_position = False
         if starts := self._starts_of_reset(deal_options(options)):
@@ -237,7 +266,11 @@ class Batch(CheckedAttributes, Started):
         return self._advance(stepping.DEAL)
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        """Play one action in each game. If any is illegal, no game changes."""
+        """Play one action in each game. If any is illegal, no game changes.
+
+        Args:
+            actions: An id for each game.
+        """
         states, actions = self._games(), action_array(actions, self._size)
         if (refused := stepping.first_refused(actions, self._legal)) >= 0:
             refuse(refused, actions, states, self._rules)
@@ -251,7 +284,11 @@ class Batch(CheckedAttributes, Started):
         return self._advance(stepping.STAY)
 
     def game(self, index: int) -> Game:
-        """A copy of one game as it stands. Its history starts here."""
+        """A copy of one game as it stands. Its history starts here.
+
+        Args:
+            index: The game's row, from 0.
+        """
         states = self._games()
         return game_at(self._rules, states[whole_number("index", index, 0, self._size - 1)])
 
@@ -260,8 +297,10 @@ class Batch(CheckedAttributes, Started):
     ) -> Batch:
         """A new batch, with copies of these games and with this batch's options.
 
-        `indices` may repeat a game, or be a mask. Each copy has random numbers of its own, which
-        follow from this batch's unless `seed` is given.
+        Args:
+            indices: Rows, which may repeat, or a mask.
+            seed: For the copies' random numbers. By default they follow from this batch's.
+            autoreset: Replaces this batch's option of that name.
         """
         states = self._games()[index_array(indices, self._size)]
         batch = Batch(
@@ -278,7 +317,7 @@ class Batch(CheckedAttributes, Started):
         return batch
 
     def redeal(self) -> None:
-        """In each game, deal again the cards that the player to move has not seen."""
+        """Determinise: in each game, deal again the cards that the player to move has not seen."""
         games = self._games(), self._choice_rngs
         run_in_parts(stepping.redeal_all, self._size, self._threads, *games)
 
@@ -295,15 +334,22 @@ class Batch(CheckedAttributes, Started):
         return Roster(list(map(seated_player, specs, seeds)), self._rules)
 
     def actions_of(self, player: Any) -> NDArray[np.int64]:
-        """What this player, or the player of this name, chooses in each game."""
+        """The id of the action that a player chooses in each game. No move is made.
+
+        Args:
+            player: A player, or a name such as "ppo".
+        """
         states, roster = self._games(), self._roster([player])
         return choices(roster, 0, states, self._choice_rngs, self._threads)
 
     def playout(self, players: Any = "random") -> NDArray[np.float32]:
         """The returns, by game and seat, if the games were played to their ends.
 
-        `players` is one for every seat, or a list with one for each. The batch's games stay as
-        they are. Their copies keep the stock's order and the hidden cards, so `redeal` first.
+        The batch's games stay as they are. Their copies keep the stock's order and the hidden
+        cards, so `redeal` first.
+
+        Args:
+            players: A player or its name for every seat, or a list with one for each.
         """
         states, seats = self._games().copy(), self._rules.players
         if isinstance(players, Sequence) and not isinstance(players, str):

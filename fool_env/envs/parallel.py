@@ -11,7 +11,7 @@ from fool_env.envs.aec import IllegalActionLoses, raw_env
 from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.checks import checked_cycles, not_started
 from fool_env.envs.spaces import with_mask
-from fool_env.errors import IllegalAction, shown
+from fool_env.errors import IllegalAction, shown, suggests_keywords
 from fool_env.game import Game
 from fool_env.rules import Rules
 
@@ -24,17 +24,28 @@ class parallel_env(CheckedAttributes, ParallelEnv):
     A seat that waits has a mask with only `pass`. An illegal action loses the game.
 
     Args:
-        memory: Whether observations have the slices of memory.
-        render_mode: "ansi", "human" or "rgb_array".
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
         dtype: Of the observations and the state: "int8" or "float32".
         max_cycles: Truncate a game after this many steps.
-        starts: Positions or games to start from, or a function of a NumPy generator that gives one.
-        rules: The fields of `Rules`, such as `players=3`.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
+        deck: The number of cards: 36, 52, 24, 20 or 16.
+        goal: "last_fool" or "first_out".
+        ninth_card: "centre", "added" or "count".
+        stock: "aside" or "refill".
+        stalemate_after: So many bouts in a row without a discard end the game.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+        state_space: The space of `state()`.
     """
 
     observation_slices: dict[str, slice]
     state_space: Box
 
+    @suggests_keywords
     def __init__(
         self,
         *,
@@ -43,9 +54,24 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         dtype: DTypeLike = "int8",
         max_cycles: int | None = None,
         starts: Any = None,
-        **rules: Any,
+        players: int = Rules.players,
+        deck: int = Rules.deck,
+        goal: str = Rules.goal,
+        ninth_card: str = Rules.ninth_card,
+        stock: str = Rules.stock,
+        stalemate_after: int = Rules.stalemate_after,
     ) -> None:
-        self._turns = turns = raw_env(memory=memory, render_mode=render_mode, dtype=dtype, **rules)
+        self._turns = turns = raw_env(
+            memory=memory,
+            render_mode=render_mode,
+            dtype=dtype,
+            players=players,
+            deck=deck,
+            goal=goal,
+            ninth_card=ninth_card,
+            stock=stock,
+            stalemate_after=stalemate_after,
+        )
         self._forfeiting = IllegalActionLoses(turns)
         self._steps = 0
         self.max_cycles = max_cycles
@@ -60,10 +86,12 @@ class parallel_env(CheckedAttributes, ParallelEnv):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._turns.rules
 
     @property
     def game(self) -> Game:
+        """The game in progress, with every hand in sight."""
         return self._turns.game
 
     @property
@@ -77,7 +105,7 @@ class parallel_env(CheckedAttributes, ParallelEnv):
 
     @property
     def starts(self) -> Any:
-        """As they were given. New ones count from the next game on."""
+        """Where games start, as it was given. A new value counts from the next game on."""
         return self._turns.starts
 
     @starts.setter
@@ -86,6 +114,7 @@ class parallel_env(CheckedAttributes, ParallelEnv):
 
     @property
     def render_mode(self) -> str | None:
+        """ "ansi", "rgb_array", "human" or None. It can be assigned at any time."""
         return self._turns.render_mode
 
     @render_mode.setter
@@ -93,19 +122,41 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         self._turns.render_mode = mode
 
     def observation_space(self, agent: str) -> Any:
+        """A `Dict` of "observation" and "action_mask".
+
+        Args:
+            agent: A name such as "player_0".
+        """
         return self._turns.observation_space(agent)
 
     def action_space(self, agent: str) -> Any:
+        """`Discrete(53)`: the cards and `pass`.
+
+        Args:
+            agent: A name such as "player_0".
+        """
         return self._turns.action_space(agent)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        """Start a game, and return the observations and the infos, by agent.
+
+        Args:
+            seed: Makes this game and the later ones reproducible. Without it, the generators go on.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
+        """
         self._turns.reset(seed, options)
         self.agents, self._steps = self.possible_agents.copy(), 0
         return self._observations(), self._infos()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Return the observations, rewards, terminations, truncations and infos, by agent.
+
+        Args:
+            actions: By agent. Only that of the seat to act is needed.
+        """
         if not self.agents:
             raise not_started()
         turns = self._turns
@@ -151,7 +202,9 @@ class parallel_env(CheckedAttributes, ParallelEnv):
         return self._turns.state()
 
     def render(self) -> Any:
+        """The table with every hand, as `render_mode` asks: text, pixels or None."""
         return self._turns.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._turns.close()

@@ -42,6 +42,7 @@ class Rendered:
 
     @property
     def render_mode(self) -> str | None:
+        """ "ansi", "rgb_array", "human" or None. It can be assigned at any time."""
         return self._renderer.mode
 
     @render_mode.setter

@@ -19,32 +19,45 @@ from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Started, Starts
-from fool_env.errors import IllegalAction, switch
+from fool_env.errors import IllegalAction, suggests_keywords, switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe
 from fool_env.roster import Roster
-from fool_env.rules import Rules, rules_from
+from fool_env.rules import Rules
 from fool_env.seeds import seed_word, streams
-
-OPTIONS = (
-    "opponents",
-    "seat",
-    "memory",
-    "strict",
-    "skip_forced",
-    "render_mode",
-    "dtype",
-    "mask_in_observation",
-    "starts",
-)
 
 
 class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
-    """`fool_env:RoundFool-v1` and, with int8, v0. See docs/environments.md for its arguments."""
+    """One seat against opponents: what `gymnasium.make("fool_env:RoundFool-v1")` gives.
+
+    Args:
+        opponents: A player or its name. From a list, one is drawn for each game, and fills all
+            other seats.
+        seat: The learner's. By default it is drawn for each deal, and in a given position it is the
+            seat to act.
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        strict: Let an illegal action raise `IllegalAction`. Otherwise it loses the game.
+        skip_forced: Play the learner's forced moves, so that each step is a choice.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
+        dtype: Of the observations: "int8", or "float32", which is the default in v1.
+        mask_in_observation: Make each observation a dict of "observation" and "action_mask".
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
+        deck: The number of cards: 36, 52, 24, 20 or 16.
+        goal: "last_fool" or "first_out".
+        ninth_card: "centre", "added" or "count".
+        stock: "aside" or "refill".
+        stalemate_after: So many bouts in a row without a discard end the game.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+    """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     observation_slices: dict[str, slice]
 
+    @suggests_keywords
     def __init__(
         self,
         *,
@@ -57,9 +70,14 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         dtype: DTypeLike = "int8",
         mask_in_observation: bool = False,
         starts: Any = None,
-        **rules: Any,
+        players: int = Rules.players,
+        deck: int = Rules.deck,
+        goal: str = Rules.goal,
+        ninth_card: str = Rules.ninth_card,
+        stock: str = Rules.stock,
+        stalemate_after: int = Rules.stalemate_after,
     ) -> None:
-        self._rules = rules_from(rules, OPTIONS)
+        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
         self._fixed_seat = checked_seat(seat, self.rules)
         self._memory = switch("memory", memory)
         self._strict = switch("strict", strict)
@@ -82,7 +100,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     @property
     def opponents(self) -> Any:
-        """As they were given. New ones play from the next `reset` on."""
+        """The opponents, as they were given. New ones play from the next `reset` on."""
         return self._pool.given
 
     @opponents.setter
@@ -91,7 +109,15 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         self._roster, self._pool = Roster(pool.players, self.rules), pool
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """Without `force`, a wrapper asks before it keeps the value, where nothing reads it."""
+        """Assign a setting through any wrappers, and return whether it was assigned.
+
+        Without `force`, a wrapper asks before it keeps the value, where nothing reads it.
+
+        Args:
+            name: Such as "opponents".
+            value: Its new value.
+            force: Assign it even if there is no such attribute yet.
+        """
         if not (force or hasattr(self, name)) and self._is_ours():
             self._check_assignment(name)
         return super().set_wrapper_attr(name, value, force=force)
@@ -103,10 +129,12 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._rules
 
     @property
     def game(self) -> Game:
+        """The game in progress, with every hand in sight."""
         if self._game is None:
             raise not_started()
         return self._game
@@ -114,6 +142,13 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start a game, play until the learner has a move, and return the observation and info.
+
+        Args:
+            seed: Makes this game and the later ones reproducible. Without it, the generators go on.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
+        """
         starts = self._starts_of_reset(deal_options(options)) or Starts(self.rules)
         if seed is not None or self._rngs is None:
             rngs = streams([seed_word(seed)], 2)[0]
@@ -150,6 +185,15 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         return False
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play the learner's action, and the opponents' until its next turn.
+
+        Args:
+            action: An id or a name.
+
+        Returns:
+            The observation, the reward, whether the game is terminated or truncated, and an info
+            with "action_mask", "seat" and "illegal_action".
+        """
         if not self._playing or self._rngs is None:
             raise not_started()
         game, action = self.game, self.game.action_id(action)
@@ -194,7 +238,9 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         return self._observe()[1] if self._playing else np.zeros(ACTIONS, np.bool_)
 
     def render(self) -> Any:
+        """The learner's view, as `render_mode` asks: text, pixels or None."""
         return self._renderer.render(self.game.view(self._seat))
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()

@@ -167,7 +167,7 @@ class Started:
 
     @property
     def starts(self) -> Any:
-        """As they were given. New ones count from the next game on."""
+        """Where games start, as it was given. A new value counts from the next game on."""
         return None if self._starts is None else self._starts.given
 
     @starts.setter

@@ -48,15 +48,14 @@ from fool_env.envs.seating import (
     seat_learners,
     write_masks,
 )
-from fool_env.envs.single import OPTIONS
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.subenvs import SubEnvs
 from fool_env.envs.threads import MAX_THREADS, run_in_parts
-from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import View
 from fool_env.observation import Bytes, observation_slices
-from fool_env.rules import Rules, blank_state, rules_from
+from fool_env.rules import Rules, blank_state
 from fool_env.seeds import new_rng, seed_word, streams
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
@@ -103,7 +102,37 @@ def _with_presence(values: dict[str, Any], present: Flags) -> dict[str, Any]:
 
 
 class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
-    """Equal, step for step, to `SyncVectorEnv` over `RoundFoolEnv`, whose arguments it takes."""
+    """Many games against opponents: what `gymnasium.make_vec("fool_env:RoundFool-v1")` gives.
+
+    Step for step, it equals `SyncVectorEnv` over `RoundFoolEnv`.
+
+    Args:
+        num_envs: How many games.
+        opponents: A player or its name. From a list, one is drawn for each game, and fills all
+            other seats.
+        seat: The learner's. By default it is drawn for each deal, and in a given position it is the
+            seat to act.
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        strict: Let an illegal action raise `IllegalAction`. Otherwise it loses the game.
+        skip_forced: Play the learner's forced moves, so that each step is a choice.
+        render_mode: "ansi" for text, or "rgb_array" for pixels.
+        dtype: Of the observations: "int8", or "float32", which is the default in v1.
+        mask_in_observation: Make each observation a dict of "observation" and "action_mask".
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        autoreset_mode: When a finished game is dealt again: in the "NextStep" or the "SameStep".
+        threads: How many share the games. Results do not depend on their number.
+        max_episode_steps: Truncate a game after this many steps of the learner.
+        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
+        deck: The number of cards: 36, 52, 24, 20 or 16.
+        goal: "last_fool" or "first_out".
+        ninth_card: "centre", "added" or "count".
+        stock: "aside" or "refill".
+        stalemate_after: So many bouts in a row without a discard end the game.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": [mode for mode in RENDER_MODES if mode != "human"],
@@ -112,6 +141,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     }
     observation_slices: dict[str, slice]
 
+    @suggests_keywords
     def __init__(
         self,
         num_envs: int = 1,
@@ -128,11 +158,14 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         max_episode_steps: int | None = None,
         mask_in_observation: bool = False,
         starts: Any = None,
-        **rules: Any,
+        players: int = Rules.players,
+        deck: int = Rules.deck,
+        goal: str = Rules.goal,
+        ninth_card: str = Rules.ninth_card,
+        stock: str = Rules.stock,
+        stalemate_after: int = Rules.stalemate_after,
     ) -> None:
-        self._rules = rules_from(
-            rules, (*OPTIONS, "autoreset_mode", "threads", "max_episode_steps")
-        )
+        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
         size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
         self._same_step = self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
@@ -167,19 +200,22 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     # The kernels trust these, so they cannot be assigned.
     @property
     def rules(self) -> Rules:
+        """The rules of every game."""
         return self._rules
 
     @property
     def num_envs(self) -> int:  # type: ignore[override]
+        """How many games there are."""
         return len(self._states)
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
+        """When a finished game is dealt again."""
         return AutoresetMode.SAME_STEP if self._same_step else AutoresetMode.NEXT_STEP
 
     @property
     def opponents(self) -> Any:
-        """As they were given. A game under way keeps its opponent when new ones are assigned."""
+        """The opponents, as they were given. A game under way keeps its own if these change."""
         if np.ptp(self._seatings[:, FIRST_OF_POOL]):
             raise AttributeError("the games have different opponents: use get_attr('opponents')")
         return self._lineup.given(self._seatings[0])
@@ -199,7 +235,10 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
 
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
-        """Built when asked for, because its bounds take more memory than the observations."""
+        """The space of a batch of observations.
+
+        It is built when asked for, because its bounds take more memory than the observations.
+        """
         return batch_space(self.single_observation_space, self.num_envs)
 
     def _seed_of_each(self, seed: Any) -> Sequence[int | None]:
@@ -236,6 +275,13 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start every game, and return the observations and the info.
+
+        Args:
+            seed: Game `i` gets `seed + i`, or the item `i` of a list.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
+        """
         if isinstance(options, Mapping) and "reset_mask" in options:
             raise InputError("reset_mask is not supported: finished games reset themselves")
         starts, seeds = self._starts_of_reset(deal_options(options)), self._seed_of_each(seed)
@@ -254,6 +300,11 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         return self._observations(out), info
 
     def step(self, actions: ArrayLike) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
+        """Return the observations, rewards, terminations, truncations and info after a move.
+
+        Args:
+            actions: An id for each game.
+        """
         if not self._playing:
             raise not_started()
         orders = np.empty(self.num_envs, np.int64)
@@ -368,20 +419,37 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         return masks
 
     def render(self) -> tuple[Any, ...]:
+        """The learner's view of each game, as `render_mode` asks."""
         if not self._playing:
             raise not_started()
         games = zip(self._states, self._seatings[:, SEAT].tolist(), strict=True)
         return tuple(self._renderer.render(View(self.rules, state, seat)) for state, seat in games)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """As in `SyncVectorEnv`: for each game, what the single environment's member gives."""
+        """As in `SyncVectorEnv`: for each game, what the single environment's member gives.
+
+        Args:
+            name: A method or an attribute, such as "action_masks".
+            *args: For the method.
+            **kwargs: For the method.
+        """
         return tuple(SubEnvs(self).call(name, *args, **kwargs))
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of the single environment, for each game.
+
+        Args:
+            name: Such as "seat" or "opponents".
+        """
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """As in `SyncVectorEnv`, a list or a tuple has a value for each game."""
+        """Assign a setting, as in `SyncVectorEnv`.
+
+        Args:
+            name: Such as "opponents".
+            values: One for all games, or a list or a tuple with one for each.
+        """
         if not isinstance(values, list | tuple):
             setattr(self, name, values)
         elif len(values) == self.num_envs:

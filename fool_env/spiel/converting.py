@@ -24,9 +24,11 @@ def _loaded(rules: Rules, start: State | None, perfect_recall: bool) -> SpielGam
 
 
 def load_game(source: Rules | Game | None = None, *, perfect_recall: bool = True) -> pyspiel.Game:
-    """OpenSpiel's game under some `Rules`, or the one that starts where a `Game` now stands.
+    """Round Fool as a game of OpenSpiel.
 
-    Without `perfect_recall`, an information state is only how the game stands for the seat.
+    Args:
+        source: The rules, by default `Rules()`; or a `Game`, to start where it now stands.
+        perfect_recall: If false, an information state is only how the game stands for the seat.
     """
     if isinstance(source, Game):
         return _loaded(source.rules, source._state, perfect_recall)
@@ -45,10 +47,12 @@ def _layout(start: State) -> list[int]:
 
 
 def to_state(game: Game, *, perfect_recall: bool = True) -> pyspiel.State:
-    """OpenSpiel's state for a `Game` at any step, with its history, but not its stock's order.
+    """OpenSpiel's state for a `Game`, with its history, but not its stock's order.
 
-    If that history does not begin with a deal, the state's game has a `start`. `perfect_recall` is
-    as in `load_game`.
+    Args:
+        game: At any step. If its history does not begin with a deal, the state's game has a
+            `start`.
+        perfect_recall: If false, an information state is only how the game stands for the seat.
     """
     if not isinstance(game, Game):
         raise InputError(f"to_state takes a Game, such as view.sample(rng), not {shown(game)}")
@@ -66,7 +70,12 @@ def to_state(game: Game, *, perfect_recall: bool = True) -> pyspiel.State:
 
 
 def to_game(state: pyspiel.State, seed: int | None = None) -> Game:
-    """Our `Game` for a state that is no chance node, with its history. `seed` orders the stock."""
+    """Our `Game` for a state of OpenSpiel, with its history.
+
+    Args:
+        state: Of `round_fool`, and no chance node.
+        seed: Orders the stock.
+    """
     if not isinstance(state, SpielState):
         raise InputError(f"to_game takes a state of round_fool, not {shown(state)}")
     node = state.node

@@ -78,13 +78,15 @@ def _check_own_game(agent: Any, game: SpielGame) -> None:
 
 
 class SpielPlayer:
-    """One of OpenSpiel's players as ours, for the arena and the environments.
-
-    `agent` is a bot, a policy with `action_probabilities`, or an `rl_agent` such as NFSP; or a list
-    with one for each seat. `game` is the OpenSpiel game that it was made for. `seed` is for `act`:
-    environments and the arena bring their own.
+    """An agent of OpenSpiel as a player for the arena and the environments.
 
     The agent gets a state that is sampled from the seat's view, and has no history.
+
+    Args:
+        agent: A bot, a policy with `action_probabilities`, or an `rl_agent` such as NFSP; or a
+            list with one for each seat.
+        game: The `round_fool` game that the agent was made for.
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
     """
 
     def __init__(self, agent: Any, game: pyspiel.Game, seed: int | None = None) -> None:
@@ -105,16 +107,28 @@ class SpielPlayer:
         self.reseed(seed)
 
     def check_rules(self, rules: Rules) -> None:
-        """Refuse rules that are not those of `game`."""
+        """Refuse rules that are not those of `game`.
+
+        Args:
+            rules: Those of the games that it is to play.
+        """
         if conflict := differences(self._game.rules, rules):
             raise InputError(f"{self.name} was made for a game with {conflict}")
 
     def reseed(self, seed: int | None) -> None:
-        """Start the random numbers again, with those of the NumPy generators that a bot holds."""
+        """Start the random numbers again, with those of the NumPy generators that a bot holds.
+
+        Args:
+            seed: A whole number from 0, or None for a random one.
+        """
         self._rng = np.random.default_rng(veiled(seed_word(seed)))
 
     def act(self, view: View) -> int:
-        """Choose an action id for the seat of this view. A forced move is made without asking."""
+        """Choose an action id for the seat of this view. A forced move is made without asking.
+
+        Args:
+            view: What the seat to act knows.
+        """
         check_turn(view)
         self.check_rules(view.rules)
         if len(legal := view.legal_actions()) == 1:

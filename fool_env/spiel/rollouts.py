@@ -29,7 +29,9 @@ def _roll_out(state: State, rng: Rng, totals: NDArray[np.float64]) -> None:
 class RolloutEvaluator(mcts.RandomRolloutEvaluator):
     """OpenSpiel's `RandomRolloutEvaluator`, compiled, for its `MCTSBot` and `ISMCTSBot` in Python.
 
-    A state's value is the mean of `n_rollouts` games of uniformly random moves, drawn by `seed`.
+    Args:
+        n_rollouts: A state's value is the mean of so many games of uniformly random moves.
+        seed: Makes the rollouts reproducible.
     """
 
     def __init__(self, n_rollouts: int = 1, seed: int | None = None) -> None:
@@ -37,7 +39,11 @@ class RolloutEvaluator(mcts.RandomRolloutEvaluator):
         self._rng = np.random.default_rng(seed_word(seed))
 
     def evaluate(self, state: pyspiel.State) -> NDArray[np.float64]:
-        """The mean returns, by seat."""
+        """The mean returns, by seat.
+
+        Args:
+            state: Of `round_fool`. It may be a chance node.
+        """
         if not isinstance(state, SpielState):
             raise InputError(f"RolloutEvaluator takes states of round_fool, not {shown(state)}")
         totals = np.zeros(state.node.rules.players)

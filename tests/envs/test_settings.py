@@ -189,3 +189,34 @@ def test_a_long_curriculum_lets_go_of_old_opponents():
 def test_a_vector_refuses_what_its_games_cannot_do(call, reason):
     with pytest.raises(InputError, match=reason):
         call(gymnasium.make_vec(ID, 2))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        fool_env.env,
+        fool_env.raw_env,
+        fool_env.parallel_env,
+        fool_env.Batch,
+        lambda **options: fool_env.Batch.from_games([fool_env.Game()], **options),
+        lambda **options: gymnasium.make("RoundFool-v1", **options),
+        lambda **options: gymnasium.make_vec("RoundFool-v1", **options),
+    ],
+)
+def test_a_misspelt_option_gets_a_suggestion(make):
+    with pytest.raises(InputError, match="unknown option 'memroy'; did you mean 'memory'"):
+        make(memroy=False)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        fool_env.env,
+        fool_env.parallel_env,
+        lambda **options: gymnasium.make("RoundFool-v1", **options),
+        lambda **options: gymnasium.make_vec("RoundFool-v1", **options),
+    ],
+)
+def test_every_field_of_the_rules_is_an_option(make):
+    rules = fool_env.Rules(3, 52, "first_out", "count", "refill", 7)
+    assert make(**vars(rules)).unwrapped.rules == rules

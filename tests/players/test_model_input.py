@@ -1,6 +1,7 @@
 """A model gets the input that it learnt from, or is refused."""
 
 import pickle
+import pkgutil
 
 import gymnasium
 import numpy as np
@@ -10,7 +11,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import agents
-from fool_env import Batch, InputError
+from agents.arena.playing.entrants import describe
+from fool_env import Batch, InputError, Rules
 from tests.envs.support import ID
 
 HIGH = gymnasium.make(ID).observation_space.high
@@ -136,3 +138,10 @@ def test_a_normalisation_that_does_not_fit_is_refused(games):
     ]:
         with pytest.raises(InputError, match=reason):
             agents.from_model(model, normalise).act_batch(*games[:2])
+
+
+def test_run_files_know_a_model_by_its_first_name():
+    player = agents.from_model(trained(gymnasium.make(ID), steps=0))
+    stored = describe("mine", player, player, Rules()).player
+    assert stored == "agents.players.function:Model"
+    assert pkgutil.resolve_name(stored) is type(player)
