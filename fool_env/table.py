@@ -203,6 +203,11 @@ class Table:
 
         return describe(self)  # type: ignore[arg-type]
 
+    def _repr_html_(self) -> str:
+        from fool_env.drawing.pictures import to_html
+
+        return to_html(self)  # type: ignore[arg-type]
+
     def _repr_svg_(self) -> str:
         from fool_env.drawing.pictures import to_svg
 

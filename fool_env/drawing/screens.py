@@ -4,7 +4,7 @@ import sys
 import time
 from contextlib import suppress
 
-from fool_env.drawing.pictures import to_rgb, to_svg
+from fool_env.drawing.pictures import to_html, to_rgb
 from fool_env.game import Game, View
 
 
@@ -29,7 +29,7 @@ class _Cell(Screen):
         self._output = display({"text/plain": ""}, raw=True, display_id=True)
 
     def show(self, table: Game | View) -> None:
-        self._output.update({"image/svg+xml": to_svg(table), "text/plain": str(table)}, raw=True)
+        self._output.update({"text/html": to_html(table), "text/plain": str(table)}, raw=True)
         time.sleep(self._pause)
 
 

@@ -1,6 +1,7 @@
 """A scene as SVG. It has no ids and no style sheet, so that many can share a page."""
 
 from html import escape
+from urllib.parse import quote
 
 from fool_env.drawing.faces import Card, Scene
 from fool_env.drawing.shapes import FIGURES, HEIGHT, WIDTH, Box, Figure, Shape
@@ -52,6 +53,12 @@ def _item(item: Shape | Card) -> str:
         text_anchor=item.anchor,
         fill=item.fill,
     )
+
+
+def as_image(svg: str) -> str:
+    """An HTML image. A notebook that is not trusted hides SVG, but shows this."""
+    address = "data:image/svg+xml," + quote(svg, safe=" /=:,()")
+    return f'<img src="{address}" alt="The card table" style="max-width:100%">'
 
 
 def write_svg(scene: Scene) -> str:
