@@ -25,7 +25,23 @@ class InputError(ValueError):
 
 
 class IllegalAction(InputError):
-    """An action is malformed, or the rules do not allow it now. Nothing was changed."""
+    """An action is malformed, or the rules do not allow it now. Nothing was changed.
+
+    If the rules refused it, the attributes say why. For a malformed one they are None or empty.
+
+    Attributes:
+        action: The refused action's name, such as "TS" or "pass".
+        seat: The seat that was to act, or None if the game was over.
+        legal: The names of the actions that were legal.
+        kind: "game_over", "must_capture", "not_open", "not_held", "does_not_beat" or "bad_lead".
+        reason: The cause in words, such as "it does not beat JS".
+    """
+
+    action: str | None = None
+    seat: int | None = None
+    legal: tuple[str, ...] = ()
+    kind: str | None = None
+    reason: str | None = None
 
 
 def shown(value: object) -> str:

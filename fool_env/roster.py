@@ -17,7 +17,7 @@ from fool_env.game import View, game_at
 from fool_env.linking import LinkedPolicy
 from fool_env.observation import Bytes, observation_length, write_both
 from fool_env.players import Player, veiled
-from fool_env.refusals import refusal
+from fool_env.refusals import in_context, refusal
 from fool_env.rules import Rules
 from fool_env.sources import is_ours
 
@@ -108,8 +108,9 @@ class Roster:
             advice = "Choose from view.legal_actions(), or give the model its action masks"
             if self.handles[index, 0]:
                 advice = "Return the id of one bit of state[LEGAL]"
-            raise IllegalAction(
+            raise in_context(
+                error,
                 f"the player {type(self.players[index]).__name__} returned {shown(action)}: "
-                f"{error}. {advice}"
+                f"{error}. {advice}",
             ) from None
         return chosen

@@ -13,7 +13,7 @@ from fool_env.engine.bitboards import PASS
 from fool_env.engine.state import NOBODY, State
 from fool_env.errors import IllegalAction, InputError, shown, whole_number
 from fool_env.game import game_at
-from fool_env.refusals import refusal
+from fool_env.refusals import in_context, refusal
 from fool_env.rules import FIELDS, Rules
 
 MAX_GAMES = 2**22
@@ -95,4 +95,4 @@ def refuse(index: int, actions: NDArray[np.int64], states: State, rules: Rules) 
     try:
         raise refusal(game_at(rules, states[index]), actions.item(index))
     except IllegalAction as error:
-        raise IllegalAction(f"game {index}: {error}") from None
+        raise in_context(error, f"game {index}: {error}") from None
