@@ -67,6 +67,7 @@ from fool_env.engine.state import (
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, View
 from fool_env.linking import LinkedPolicy
+from fool_env.player_display import DisplayedPlayer
 from fool_env.players import check_turn
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng
@@ -123,7 +124,7 @@ def state_of(table: Game | View) -> State:
     return table._state.copy()
 
 
-class CompiledPlayer:
+class CompiledPlayer(DisplayedPlayer):
     """A player whose choice is compiled, so that games against it never return to Python.
 
     A subclass gives `policy`.

@@ -34,6 +34,12 @@ def _registered() -> dict[str, Any]:
     return {point.name: point for point in entry_points(group=ENTRY_POINTS)}
 
 
+def installed_name(kind: type) -> str | None:
+    """The name by which this very class of players is made, such as "ppo"."""
+    place = f"{kind.__module__}:{kind.__qualname__}"
+    return next((name for name, point in _registered().items() if point.value == place), None)
+
+
 def _setting_value(text: str) -> Any:
     for number in (int, float):
         try:
@@ -119,6 +125,15 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
         return _find_model(spec)
     hint = suggestion(name, sorted(registered.keys() - {_MODEL}))
     raise UnknownPlayer(f"unknown player {shown(name)}; {hint}")
+
+
+def model_settings(spec: str | os.PathLike[str]) -> dict[str, Any]:
+    """The `path` and the other settings of a spec that names a saved model. Otherwise none."""
+    text = os.fsdecode(spec)
+    name, _, settings = text.partition(":")
+    if isinstance(spec, str) and name.strip() in _registered():
+        return parse_settings(settings) if name.strip() == _MODEL else {}
+    return {"path": text} if os.path.exists(text) else {}  # noqa: PTH110
 
 
 def is_harmless(spec: str) -> bool:

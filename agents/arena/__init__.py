@@ -2,9 +2,9 @@
 
 from agents.arena.api import compare, match
 from agents.arena.comparison import Comparison
+from agents.arena.figures import Figures
 from agents.arena.playing.host import PlayerFailure
 from agents.arena.settings import Blunders, Sprt
-from agents.arena.statistics.figures import Figures
 from agents.arena.statistics.intervals import Estimate
 
 __all__ = [

@@ -3,22 +3,25 @@
 from dataclasses import asdict
 from functools import cached_property
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.arena.output.plots import FOOL_RATE, dot_plot
 from agents.arena.output.report import page
-from agents.arena.output.rows import Row, json_text, row_of
+from agents.arena.output.rows import Row, estimate_in, json_text, row_of
 from agents.arena.output.spreadsheet import game_columns, spreadsheet
-from agents.arena.output.text import plain_text
+from agents.arena.output.tables import overview
 from agents.arena.playing.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
 from agents.arena.playing.plan import Plan
 from agents.arena.runfile import read_run
-from agents.arena.statistics.figures import Tally
 from agents.arena.statistics.intervals import deals_to_tell, paired_difference, share
 from agents.arena.statistics.ratings import Ratings, anchor_of, points
 from agents.arena.statistics.sequential import sequential_test
+from agents.arena.statistics.tally import Tally
 from fool_env import Record
+from fool_env.display import Displayed, Section
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
@@ -26,8 +29,12 @@ from fool_env.files import StrPath, check_writable, write_atomically
 _KIND, _VERSION = "round-fool arena results", 1
 
 
-class Comparison:
-    """Get one from `compare` or `load`. Each table goes straight into `pandas.DataFrame`."""
+class Comparison(Displayed):
+    """What `compare` returns: ratings, head-to-head scores and every game.
+
+    Printing it gives tables, which are HTML in a notebook. Each method that gives rows goes
+    straight into `pandas.DataFrame`. A figure `x` has its 95% interval in `x_low` and `x_high`.
+    """
 
     def __init__(self, plan: Plan, games: Games, release: str) -> None:
         self._plan, self._release, self._test = plan, release, None
@@ -39,7 +46,11 @@ class Comparison:
 
     @classmethod
     def load(cls, path: StrPath) -> "Comparison":
-        """The finished deals of a run file, also while it is being played. No player is made."""
+        """The finished deals of a run file, also while it is being played. No player is made.
+
+        Args:
+            path: The file that `compare(save=...)` or `fool arena --save` wrote.
+        """
         saved = read_run(path)
         if not saved.parts:
             raise InputError(f"{path} holds no finished deal")
@@ -60,27 +71,39 @@ class Comparison:
 
     @property
     def deals(self) -> int:
+        """How many duplicate deals were played."""
         return len(self._games) // self._plan.games_per_deal
 
     @property
     def sprt(self) -> Row | None:
-        """The sequential test. Its "verdict" is "accepted", "rejected" or "undecided"."""
+        """The sequential test's settings and outcome, or None if the run had no test.
+
+        Its "verdict" is "accepted", "rejected" or "undecided". "llr" is the log-likelihood ratio,
+        and "lower" and "upper" are its bounds.
+        """
         if self._test is None or self._plan.sprt is None:
             return None
         outcome = {name: getattr(self._test, name) for name in ("verdict", "llr", "lower", "upper")}
         return asdict(self._plan.sprt) | outcome
 
     def standings(self) -> list[Row]:
-        """A row for each entrant, the highest rating first."""
+        """A row for each entrant, the highest rating first.
+
+        The columns are `entrant`, `rating` in Elo, and the fields of `Figures`.
+        """
         anchor = anchor_of(self._plan)
         rows = [
-            row_of(entrant=name, rating=self._ratings.above(index, anchor), **vars(tally.figures()))
+            row_of(entrant=name, rating=self._ratings.above(index, anchor), **tally.figures())
             for index, (name, tally) in enumerate(self._tallies.items())
         ]
         return sorted(rows, key=lambda row: -round(row["rating"], 3))
 
     def pairs(self) -> list[Row]:
-        """A row for each entrant and each other: the score head to head, and their gaps."""
+        """A row for each entrant and each other: the score head to head, and their gaps.
+
+        The columns are `entrant`, `opponent`, `score`, `rating_gap`, `told_apart`, `fool_rate_gap`
+        and `deals_for_one_point`.
+        """
         rows, names = [], self._plan.names
         fool_rates = [self._tallies[name].fool_rates() for name in names]
         seats = min(self._tallies[name].seats_a_deal() for name in names)
@@ -113,7 +136,11 @@ class Comparison:
         return rows
 
     def blunders(self, width: int = 4) -> list[Row]:
-        """Blunder rates by cards in play, in bands of `width`. Empty unless they were asked for."""
+        """Rows of blunder rates, by entrant and cards in play. Empty unless they were asked for.
+
+        Args:
+            width: How many numbers of cards share a row.
+        """
         width, rows = whole_number("width", width, 1, CARDS), []
         if self._plan.blunders is None:
             return []
@@ -137,11 +164,15 @@ class Comparison:
         return rows
 
     def games(self) -> dict[str, NDArray]:
-        """Columns with an item for each game."""
+        """Columns with an item for each game: its deal and ending, and by seat, who did how."""
         return game_columns(self._plan, self._games)
 
     def record(self, game: int) -> Record:
-        """A game, by its number in `games()`, with the moves that were really made."""
+        """One game, with the moves that were really made.
+
+        Args:
+            game: Its number in `games()`, from 0.
+        """
         games, names = self._games, self._plan.names
         number = whole_number("game", game, 0, len(games) - 1)
         played = dealt_game(self._plan, number, int(games.dealers[number]))
@@ -177,14 +208,44 @@ class Comparison:
         return json_text(self._summary)
 
     def save_csv(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write a row for each game."""
+        """Write `games()` as a CSV file, with a row for each game.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace it if it exists.
+        """
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, spreadsheet(self._plan, self._games))
 
     def save_report(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write one HTML page that needs nothing else."""
+        """Write one HTML page that needs nothing else, with the ratings' chart and all tables.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace it if it exists.
+        """
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_atomically(path, page(self._summary))
 
-    def __repr__(self) -> str:
-        return plain_text(self._summary)
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the ratings with their intervals, or in a run with `against`, the fool rates.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default, new ones.
+
+        Returns:
+            The axes.
+        """
+        summary = self._summary
+        opponent, games = summary["against"], f"{summary['games']:,} games"
+        rows = {row["entrant"]: row for row in summary["standings"] if row["entrant"] != opponent}
+        if opponent is None:
+            ratings = {name: estimate_in(row, "rating") for name, row in rows.items()}
+            scale = f"Elo above {summary['anchor'] or 'the mean'}"
+            return dot_plot(ax, {"rating": ratings}, f"Ratings from {games}", scale, percent=False)
+        rates = {name: estimate_in(row, "fool_rate") for name, row in rows.items()}
+        title, even = f"Against {opponent}, in {games}", 1 / self._plan.rules.players
+        return dot_plot(ax, {"fool rate": rates}, title, FOOL_RATE, even=even)
+
+    def _sections(self) -> list[Section]:
+        return overview(self._summary)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.comparison import Comparison
+from agents.arena.figures import Figures
 from agents.arena.playing.entrants import describe, name_of, player_of
 from agents.arena.playing.games import Games, joined, replayed, scored
 from agents.arena.playing.host import Host
 from agents.arena.playing.plan import MAX_GAMES, Plan
 from agents.arena.playing.workers import play_deals
-from agents.arena.statistics.figures import Figures
 from agents.solver import checked_budget, values_of
 from fool_env.compiled import PLAYER
 from fool_env.engine.bitboards import ACTIONS

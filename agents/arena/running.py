@@ -52,8 +52,8 @@ class Run:
         judged = _checked_blunders(blunders)
         if sprt is not None and not isinstance(sprt, Sprt):
             raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
-        if sprt and len(specs) > (2 if against is None else 3):
-            entered = len(specs) - (against is not None)
+        entered = len(specs) if against is None else len(specs) - 1
+        if sprt and entered > 2:
             raise InputError(f"a sequential test is between two entrants, not {entered}")
         players = [player_of(spec, seed) for spec in specs.values()]
         described = tuple(
@@ -141,9 +141,9 @@ class Run:
         if resume and save is None:
             raise InputError("to resume a run, name the file that it was saved to")
         with ExitStack() as stack:
-            file = (
-                None if save is None else stack.enter_context(self._file(save, resume, overwrite))
-            )
+            file = None
+            if save is not None:
+                file = stack.enter_context(self._file(save, resume, overwrite))
             if self.deals < deals and not self._is_decided:
                 bar = stack.enter_context(self._bar(deals)) if progress else None
                 stream = play_deals(self._host, range(self.deals, deals), workers, scheduler)

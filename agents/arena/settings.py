@@ -12,7 +12,12 @@ _DEFAULT_NODES = 1_000_000
 class Sprt:
     """Test "the first entrant is stronger than the second by `margin` Elo".
 
-    `alpha` is the chance to accept that if they are equal, `beta` to reject it if it is true.
+    This is a sequential probability ratio test: the run stops as soon as it can tell.
+
+    Args:
+        margin: The difference to test for, in Elo.
+        alpha: The chance to accept the claim if the two are equal.
+        beta: The chance to reject it if it is true.
     """
 
     margin: float
@@ -27,9 +32,12 @@ class Sprt:
 
 @dataclass(frozen=True)
 class Blunders:
-    """Judge decisions with up to `max_cards` in play, each within `nodes` or `seconds`.
+    """How the solver judges decisions, for the blunder rate.
 
-    Without either, the budget is a million nodes. Only a budget in nodes is repeatable.
+    Args:
+        max_cards: Only decisions with up to so many cards in play are solved.
+        nodes: The budget for a decision. Without either budget, it is a million.
+        seconds: A budget in time, which is not reproducible.
     """
 
     max_cards: int = 24

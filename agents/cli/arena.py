@@ -12,7 +12,7 @@ from typing import Any
 from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
 from agents.arena.runfile import reserved
 from agents.arena.running import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
-from agents.cli.arguments import add_rules, given_rules
+from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.process.shell import shell_command
 from agents.process.signals import on_stop_signals
 from agents.process.streams import flush_output, output_to_errors, print_document
@@ -30,12 +30,7 @@ _BLUNDER_FLAGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "entrants",
-        nargs="*",
-        metavar="PLAYER",
-        help="a name, name:key=value, a saved model's path, module:Class or file.py:Class",
-    )
+    add("entrants", nargs="*", metavar="PLAYER", help=PLAYER_HELP)
     add("--against", metavar="PLAYER", help="each PLAYER plays alone against copies of this one")
     add(
         "--deals",
@@ -84,7 +79,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"budget for a decision (default: {Blunders().nodes:,})",
     )
     add(
-        "--blunder-seconds", type=float, metavar="S", help="a budget in time, which does not repeat"
+        "--blunder-seconds",
+        type=float,
+        metavar="S",
+        help="a budget in time, which is not reproducible",
     )
 
     add = parser.add_argument_group("output").add_argument
@@ -103,8 +101,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these flags that were given. A 0 was, though it equals False."""
     values = {name: getattr(arguments, name) for name in names}
-    return {name: v for name, v in values.items() if v is not None and v is not False and v != []}
+    return {
+        name: value
+        for name, value in values.items()
+        if not (value is None or value is False or value == [])
+    }
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:

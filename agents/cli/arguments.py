@@ -7,6 +7,7 @@ from agents.process.shell import flag_for
 from fool_env.errors import InputError, suggestion
 from fool_env.rules import CHOICES, FIELDS, Rules
 
+PLAYER_HELP = "a name, name:key=value, a saved model's path, module:Class or file.py:Class"
 _RULE_HELP = {
     "players": "2 to 6",
     "deck": "36 or 52; or 24, 20 or 16, which suit two players",

@@ -5,7 +5,7 @@ import os
 import sys
 
 from agents.arena import PlayerFailure
-from agents.cli.arguments import add_rules, given_rules
+from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.evaluation.api import DEALS, GAMES, evaluate
 from agents.evaluation.result import Evaluation
 from agents.process.shell import shell_command
@@ -17,11 +17,7 @@ from fool_env.rules import Rules
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "player",
-        metavar="PLAYER",
-        help="a name, name:key=value, a saved model's path, module:Class or file.py:Class",
-    )
+    add("player", metavar="PLAYER", help=PLAYER_HELP)
     add(
         "--games",
         type=int,

@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             continue
         several = isinstance(default, tuple)
         shown = " ".join(default) if isinstance(default, tuple) else default
-        text = about["help"] + ("" if shown in (None, "") else f" (default: {shown})")
+        text = about["help"]
+        if shown not in (None, ""):
+            text += f" (default: {shown})"
         add(
             flag,
             type=about["type"],

@@ -8,13 +8,13 @@ from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
 from agents.arena.output.rows import Row, row_of
-from agents.arena.playing.entrants import name_of, player_of
+from agents.arena.playing.entrants import named_specs
 from agents.arena.playing.plan import MAX_GAMES
 from agents.arena.statistics.intervals import UNKNOWN
 from agents.evaluation.mistakes import worst_mistakes
 from agents.evaluation.result import Evaluation
 from agents.evaluation.yardsticks import YARDSTICKS, exploitability_columns, stored_exploitability
-from agents.network.player import TrainedRules
+from agents.network.player import own_rules
 from agents.puzzles.collection import RULES
 from agents.puzzles.scoring import PuzzleScore, puzzle_score
 from agents.response.api import checked_nodes, exploit
@@ -31,11 +31,6 @@ _MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
 def _row(name: str, fool_rates: dict[str, Estimate], puzzles: PuzzleScore | None) -> Row:
     rates = {f"against_{opponent}": rate for opponent, rate in fool_rates.items()}
     return row_of(player=name, **rates, puzzles_solved=puzzles.solved if puzzles else UNKNOWN)
-
-
-def _own_rules(spec: Any) -> Rules:
-    trained = getattr(player_of(spec, 0), "_trained", None)
-    return trained.rules if isinstance(trained, TrainedRules) and not trained.any_rules else Rules()
 
 
 def _puzzles(player: Any, rules: Rules, seed: int, progress: bool) -> PuzzleScore | None:
@@ -70,8 +65,12 @@ def evaluate(
         seed: Fixes the deals, which the shipped players get too. None draws one.
         workers: How many cores to use.
         progress: Show bars on standard error.
+
+    Returns:
+        An `Evaluation`, which prints as a table.
     """
-    rules, name = _own_rules(player) if rules is None else checked_rules(rules), name_of(player)
+    rules = checked_rules(own_rules(player) if rules is None else rules)
+    name, *shipped_names = named_specs([player, *YARDSTICKS], None)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
     seed, nodes = run_seed(seed), checked_nodes(nodes)
@@ -81,7 +80,9 @@ def evaluate(
         for opponent, share in _OPPONENTS.items()
     }
 
-    steps = (1 + len(YARDSTICKS)) * (len(played) + 1)
+    is_shipped = isinstance(player, str) and player in YARDSTICKS
+    others = [other for other in YARDSTICKS if not (is_shipped and other == player)]
+    steps = (1 + len(others)) * (len(played) + 1)
     with tqdm(total=steps, unit="measure", disable=not progress, delay=1, leave=False) as bar:
 
         def measures(spec: Any) -> tuple[dict[str, Estimate], PuzzleScore | None]:
@@ -94,7 +95,9 @@ def evaluate(
             return rates, puzzles
 
         fool_rates, puzzles = measures(player)
-        others = [_row(other, *measures(other)) for other in YARDSTICKS]
+        measured = {other: measures(other) for other in others}
+    if is_shipped:
+        measured[player] = fool_rates, puzzles
 
     judged = math.ceil(min(games, _MOST_GAMES_TO_JUDGE) / rules.players)
     against_ppo = compare(
@@ -106,9 +109,8 @@ def evaluate(
         mistakes.sort(key=lambda mistake: -mistake.loss)
     found = exploit(player, rules, deals, nodes=nodes, progress=progress, **shared)
 
-    own = _row(name, fool_rates, puzzles) | exploitability_columns(found)
+    rows = [_row(name, fool_rates, puzzles) | exploitability_columns(found)]
     stored = stored_exploitability(rules)
-    rows = [own, *(row | stored.get(row["player"], exploitability_columns(None)) for row in others)]
-    for row in rows[1:]:
-        row["player"] += " #2" * (row["player"] == name)  # As the arena tells them apart.
+    for other, label in zip(YARDSTICKS, shipped_names, strict=True):
+        rows.append(_row(label, *measured[other]) | stored.get(other, exploitability_columns(None)))
     return Evaluation(fool_rates, found, puzzles, mistakes, played, rows)

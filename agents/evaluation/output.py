@@ -1,34 +1,17 @@
 """An evaluation's summary as text and as HTML."""
 
-import math
 from html import escape
 
-from agents.arena.output.report import document, html_table, paragraphs
-from agents.arena.output.rows import Row
-from agents.arena.output.text import Grid, aligned, percent
+from agents.arena.output.report import document, paragraph
+from agents.arena.output.rows import Row, estimate_in
+from agents.arena.output.text import conditions, percent
 from agents.response.api import GANGING_UP
 from agents.solver.mistakes import Mistake
 from fool_env import to_svg
+from fool_env.display import Grid, Section, as_html
 
 _MISTAKES = "The worst mistakes, proven by the solver"
 _NO_MISTAKES = "The solver proved no mistake in its games against ppo."
-
-
-def _cell(row: Row, name: str) -> str:
-    if math.isnan(row[name]):
-        return "-"
-    if row[f"{name}_low"] == row[f"{name}_high"]:
-        return f"{row[name]:.2%}"
-    return percent(row, name)
-
-
-def _setting(summary: Row) -> list[str]:
-    rules = ", ".join(f"{key}={value}" for key, value in summary["rules"].items())
-    even = 1 / summary["rules"]["players"]
-    return [
-        f"Rules: {rules}; seed {summary['seed']}.",
-        f"Brackets are 95% intervals. Equal players have a fool rate of {even:.1%}.",
-    ]
 
 
 def _grid(summary: Row) -> Grid:
@@ -39,7 +22,10 @@ def _grid(summary: Row) -> Grid:
     if summary["puzzles"]:
         labels["puzzles_solved"] = "puzzles solved"
     players = summary["players"]
-    rows = [[label, *(_cell(row, name) for row in players)] for name, label in labels.items()]
+    rows = [
+        [label, *(percent(estimate_in(row, name)) for row in players)]
+        for name, label in labels.items()
+    ]
     head = ["", *(row["player"] for row in players)]
     return Grid("Beside the shipped players; a lower fool rate is better", [head, *rows])
 
@@ -47,7 +33,7 @@ def _grid(summary: Row) -> Grid:
 def _methods(summary: Row) -> list[str]:
     games = ", ".join(f"{number:,} against {name}" for name, number in summary["games"].items())
     own, *shipped = (row["exploitability_method"] for row in summary["players"])
-    lines = [f"Games: {games}.", f"Best response: {own}."]
+    lines = [f"Games: {games}; seed {summary['seed']}.", f"Best response: {own}."]
     if not any(shipped):
         lines.append("That of the shipped players is not stored for these rules.")
     elif shipped[-1] != own:
@@ -59,12 +45,11 @@ def _methods(summary: Row) -> list[str]:
     return lines
 
 
-def plain_text(summary: Row, mistakes: list[Mistake]) -> str:
+def overview(summary: Row, mistakes: list[Mistake]) -> list[Section]:
     lines = [_MISTAKES if mistakes else _NO_MISTAKES]
     for number, mistake in enumerate(mistakes, 1):
         lines += [f"  {number}. {mistake.position}", f"     {mistake}"]
-    parts = [_setting(summary), [aligned(_grid(summary))], _methods(summary), lines]
-    return "\n\n".join("\n".join(part) for part in parts)
+    return [conditions(summary["rules"]), _grid(summary), _methods(summary), lines]
 
 
 def _figure(mistake: Mistake) -> str:
@@ -74,11 +59,11 @@ def _figure(mistake: Mistake) -> str:
 
 def page(summary: Row, mistakes: list[Mistake]) -> str:
     sections = [
-        paragraphs(_setting(summary), "setting"),
-        html_table(_grid(summary)),
-        paragraphs(_methods(summary), "setting"),
-        f"<h2>{_MISTAKES if mistakes else _NO_MISTAKES}</h2>",
+        paragraph(conditions(summary["rules"]), "setting"),
+        as_html([_grid(summary)]),
+        paragraph(_methods(summary), "setting"),
+        f'<p class="title"><b>{_MISTAKES if mistakes else _NO_MISTAKES}</b></p>',
         *map(_figure, mistakes),
-        paragraphs([f"Measured with round-fool {summary['round_fool']}."], "setting"),
+        paragraph([f"Measured with round-fool {summary['round_fool']}."], "setting"),
     ]
     return document(f"How good is {summary['players'][0]['player']}?", sections)

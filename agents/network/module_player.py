@@ -15,6 +15,7 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError, switch
 from fool_env.game import View
 from fool_env.observation import Bytes
+from fool_env.player_display import DisplayedPlayer
 from fool_env.players import check_turn
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word
@@ -55,7 +56,7 @@ def run_module(module: nn.Module, observations: Tensor, masks: Tensor) -> tuple[
     return parts[0], parts[1]
 
 
-class ModulePlayer:
+class ModulePlayer(DisplayedPlayer):
     """Plays the module's likeliest action, or with `sample`, draws one by its probabilities."""
 
     def __init__(
@@ -66,7 +67,7 @@ class ModulePlayer:
         sample: bool = False,
     ) -> None:
         self.name = type(module).__name__
-        self._module, self._fit = module.eval(), trained
+        self._module, self._trained = module.eval(), trained
         self._sample = switch("sample", sample)
         self.reseed(seed)
 
@@ -77,7 +78,7 @@ class ModulePlayer:
         self._rng = np.random.default_rng(seed_word(seed))
 
     def check_rules(self, rules: Rules) -> None:
-        self._fit.check(rules)
+        self._trained.check(rules)
 
     def _evaluate(self, observations: Bytes, masks: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         device = next(self._module.parameters(), torch.empty(0)).device

@@ -29,7 +29,7 @@ def shipped_weights(rules: Rules) -> Weights:
 
 
 class ShippedNetworks(NetworkPlayer):
-    """The player `ppo`."""
+    """The player `ppo`: a network that was trained by self-play, and plays without search."""
 
     def _weights_for(self, rules: Rules) -> Weights:
         return shipped_weights(rules)

@@ -16,11 +16,14 @@ from agents.players.model_input import (
 from fool_env.errors import InputError, shown, switch
 from fool_env.game import View
 from fool_env.observation import Bytes
+from fool_env.player_display import DisplayedPlayer
 from fool_env.players import Player, check_turn
 from fool_env.rules import Rules
 
 
-class Function:
+class Function(DisplayedPlayer):
+    """Asks a function of the observation and the mask for each action."""
+
     def __init__(self, function: Callable[..., Any], memory: bool, name: str) -> None:
         self._function, self.memory, self.name = function, memory, name
 
@@ -30,6 +33,8 @@ class Function:
 
 
 class BatchedFunction(Function):
+    """Asks a function of observations and masks for the actions of many games at once."""
+
     def act_batch(self, observations: Bytes, masks: NDArray[np.bool_]) -> Any:
         return self._function(observations, masks)
 

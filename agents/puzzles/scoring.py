@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.arena.output.plots import dot_plot
+from agents.arena.output.rows import Row, estimate_in, row_of
+from agents.arena.output.text import percent
 from agents.arena.playing.entrants import name_of, player_of
 from agents.arena.statistics.intervals import Estimate, share
 from agents.puzzles.collection import RULES, VERSION, Puzzles, shipped_puzzles
 from agents.solver.mistakes import Mistake, mistake_in
 from agents.solver.reach import cards_in_each
+from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.state import LEADING, PHASE
 from fool_env.envs.playouts import choices
 from fool_env.errors import InputError, cause_of, switch, whole_number
@@ -24,8 +28,8 @@ _BATCH, _BETWEEN_BARS = 500, 10  # Puzzles asked at once, and those of a player 
 _QUIET_SECONDS = 1
 
 
-class PuzzleScore:
-    """Get one from `puzzle_score`.
+class PuzzleScore(Displayed):
+    """What `puzzle_score` returns. Printing it gives a table by kind and size of puzzle.
 
     Attributes:
         player: The player's name.
@@ -52,7 +56,7 @@ class PuzzleScore:
     def _cards(self) -> NDArray[np.int64]:
         return cards_in_each(self._puzzles.states)
 
-    def breakdown(self) -> list[dict[str, Any]]:
+    def breakdown(self) -> list[Row]:
         """Rows for pandas, by cards in play and by kind: "lead", "defence" or "all".
 
         The last three rows are over all sizes.
@@ -62,15 +66,16 @@ class PuzzleScore:
             has_size = (low <= self._cards) & (self._cards <= high)
             for kind, has_kind in zip(_KINDS, (is_lead, ~is_lead, has_size), strict=True):
                 among = has_size & has_kind
-                solved = self._solved(among)
-                rows.append(
-                    {"kind": kind, "min_cards": low, "max_cards": high, "puzzles": int(among.sum())}
-                    | {"solved": solved.value, "solved_low": solved.low, "solved_high": solved.high}
-                )
+                group = {"kind": kind, "min_cards": low, "max_cards": high}
+                rows.append(row_of(**group, puzzles=int(among.sum()), solved=self._solved(among)))
         return rows
 
     def missed(self, limit: int | None = 10) -> list[Mistake]:
-        """The worst first: the greatest loss, and then the shortest proof. None gives them all."""
+        """The puzzles that it missed, worst first: the greatest loss, then the shortest proof.
+
+        Args:
+            limit: The most to give, or None for all.
+        """
         limit = None if limit is None else whole_number("limit", limit, 0)
         order = np.lexsort((self._puzzles.stored.nodes, -self._losses))
         return [self._missed(number) for number in order[self._losses[order] > 0][:limit].tolist()]
@@ -79,17 +84,36 @@ class PuzzleScore:
         game, values = self._puzzles.game(number), self._puzzles.values[number]
         return mistake_in(game, self._actions.item(number), values, number)
 
-    def __repr__(self) -> str:
-        lines: dict[str, str] = {"cards": f"{'leads':>17}{'defences':>17}{'all':>17}"}
-        for row in self.breakdown():
-            size = f"{row['min_cards']} to {row['max_cards']}"
-            cell = f"{row['solved']:>8.1%} of {row['puzzles']:>5}"
-            lines[size] = lines.get(size, "") + cell
+    def _by_size(self, kind: str) -> dict[str, Row]:
+        rows = [row for row in self.breakdown() if row["kind"] == kind]
+        return {f"{row['min_cards']} to {row['max_cards']}": row for row in rows}
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the shares of leads and of defences that it solves, by cards in play.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default, new ones.
+
+        Returns:
+            The axes.
+        """
+        series = {
+            kind: {size: estimate_in(row, "solved") for size, row in self._by_size(kind).items()}
+            for kind in ("lead", "defence")
+        }
+        return dot_plot(ax, series, f"{self.player}, by cards in play", "puzzles solved")
+
+    def _sections(self) -> list[Section]:
+        by_kind = [self._by_size(kind) for kind in _KINDS]
+        rows = [["cards", "leads", "defences", "all", "puzzles"]]
+        for size, both in self._by_size("all").items():
+            shares = [percent(estimate_in(of_kind[size], "solved")) for of_kind in by_kind]
+            rows.append([size, *shares, f"{both['puzzles']:,}"])
         heading = (
-            f"{self.player} solves {self.solved:.1%} of {len(self._puzzles):,} puzzles "
-            f"(version {self.version})."
+            f"{self.player} solves {percent(self.solved)} of {len(self._puzzles):,} puzzles "
+            f"(version {self.version}). Brackets are 95% intervals."
         )
-        return "\n".join([heading, "", *(f"{size:<8}{cells}" for size, cells in lines.items())])
+        return [[heading], Grid("Puzzles solved, by cards in play", rows)]
 
 
 def _answers(roster: Roster, puzzles: Puzzles, seed: int, progress: bool) -> NDArray[np.int64]:
@@ -115,6 +139,9 @@ def puzzle_score(player: Any, *, seed: int = 0, progress: bool = True) -> Puzzle
         player: A player, or anything that `agents.make` takes. It must accept the default rules.
         seed: Fixes the choices of a player that uses chance. The puzzles are always the same.
         progress: Show a bar on standard error, if it takes more than a second.
+
+    Returns:
+        A `PuzzleScore`, with the share that it `solved`.
     """
     seed, progress = whole_number("seed", seed, 0, 2**128), switch("progress", progress)
     name, player, puzzles = name_of(player), player_of(player, seed), shipped_puzzles()

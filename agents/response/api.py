@@ -7,6 +7,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from agents.arena import Comparison, Estimate, compare
+from agents.arena.output.plots import FOOL_RATE, dot_plot
+from agents.arena.output.rows import estimate_in
+from agents.arena.output.text import percent
 from agents.arena.playing.entrants import name_of, player_of
 from agents.arena.playing.plan import MAX_GAMES
 from agents.process.pools import checked_workers
@@ -15,6 +18,7 @@ from agents.response.target import examine, twin_of
 from agents.solved.fixed import Unpredictable
 from agents.solved.response import BestResponse, exact_fool_rate
 from agents.solved.scope import check_solved, is_solved
+from fool_env.display import Displayed, Grid, Section, counted
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
@@ -25,8 +29,8 @@ GANGING_UP = "The other seats play together, so a perfect player too has more th
 
 
 @dataclass(frozen=True, repr=False)
-class Exploitability:
-    """What `exploit` found.
+class Exploitability(Displayed):
+    """What `exploit` returns: how a player does against its best response.
 
     Attributes:
         player: The player's name.
@@ -57,21 +61,32 @@ class Exploitability:
         """How the figure was found, in words."""
         if self.deals is None:
             return "exact, over all layouts"
-        deals = f"{self.deals:,} deal" + "s" * (self.deals > 1)
+        deals = counted(self.deals, "deal")
         if self.exact:
             return f"exact in each of {deals}"
         if self.nodes is None:
             return f"a loose lower bound from {deals}, since it could not be asked"
         return f"a lower bound, from {deals} with {self.nodes:,} nodes a game"
 
-    def __repr__(self) -> str:
-        rate = f"{self.fool_rate.value:.2%}" if self.deals is None else f"{self.fool_rate:.1%}"
-        note = "Perfect play has 50%." if self.rules.players == 2 else GANGING_UP
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the fool rate and its interval, beside that of equal players.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default, new ones.
+
+        Returns:
+            The axes.
+        """
+        rates = {"fool rate": {self.player: self.fool_rate}}
+        title = "Against its best response" if self.exact else "Against a response found by search"
+        return dot_plot(ax, rates, title, FOOL_RATE, even=1 / self.rules.players)
+
+    def _sections(self) -> list[Section]:
+        rows = [["", "fool rate", "method"], [self.player, percent(self.fool_rate), self.method]]
+        notes = ["Perfect play has 50%." if self.rules.players == 2 else GANGING_UP]
         if not self.exact and self.fool_rate.low <= 1 / self.rules.players:
-            note += " This shows no weakness, but more deals or nodes may."
-        return (
-            f"{self.player} is the fool in {rate} against its best response: {self.method}. {note}"
-        )
+            notes.append("This shows no weakness, but more deals or nodes may.")
+        return [Grid("Exploitability: the fool rate against its best response", rows), notes]
 
 
 def _exact_games(name: str, player: Any, rules: Rules, seed: int, progress: bool) -> Comparison:
@@ -124,6 +139,9 @@ def exploit(
             asks for a search, also in the solved game.
         workers: How many cores to use.
         progress: Show a bar on standard error.
+
+    Returns:
+        An `Exploitability`, with the player's `fool_rate`.
     """
     rules, name = checked_rules(rules), name_of(player)
     if deals is not None:
@@ -159,6 +177,6 @@ def exploit(
     options: dict[str, Any] = {"deals": deals, "seed": seed, "workers": workers}
     games = compare({name: player}, rules, against=Responder(target), progress=progress, **options)
     row = next(row for row in games.standings() if row["entrant"] == name)
-    rate = Estimate(row["fool_rate"], row["fool_rate_low"], row["fool_rate_high"])
+    rate = estimate_in(row, "fool_rate")
     nodes = target.nodes if target.is_asked else None
     return Exploitability(name, rules, rate, False, deals, seed, nodes, partial(_given, games))

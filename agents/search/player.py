@@ -2,6 +2,7 @@
 
 import time
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
 from fool_env.errors import InputError, positive_number, whole_number
 from fool_env.game import View
+from fool_env.player_display import DisplayedPlayer
 from fool_env.players import check_turn
 from fool_env.roster import Roster
 from fool_env.rules import Rules
@@ -35,7 +37,7 @@ def _opponent_models(rules: Rules) -> Roster:
     return Roster([network, Heuristic(), network, Greedy()], rules)
 
 
-class Search:
+class Search(DisplayedPlayer):
     """The budget for a move is `seconds` (0.1 by default), or `simulations`, which repeats."""
 
     def __init__(
@@ -56,6 +58,12 @@ class Search:
 
     def reseed(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(seed_word(seed))
+
+    def _shown_settings(self) -> dict[str, Any]:
+        settings = super()._shown_settings()
+        if self._simulations:
+            del settings["seconds"]
+        return settings
 
     def _race(self, view: View, spent: float = 0.0) -> Race:
         actions, tree = view.legal_actions(), TreeSimulations(view, _opponent_models(view.rules))

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from agents.training.card_features import card_features, feature_names
 from agents.training.results import Run, Runs
+from fool_env.errors import suggests_keywords
 from fool_env.extras import require_extra
 from fool_env.files import StrPath
 from fool_env.rules import Rules
 
 if TYPE_CHECKING:
+    from gymnasium.vector import AutoresetMode
+    from numpy.typing import DTypeLike
     from stable_baselines3.common.vec_env import VecEnv
 
     from agents.training.policy import CardPolicy
@@ -39,8 +42,18 @@ def save_model(
 ) -> Path:
     """Save a `MaskablePPO` model with `MlpPolicy` or `CardPolicy` as a folder that `make` takes.
 
-    The saved model chooses as this one does, without PyTorch. `normalise` is as in `from_model`.
-    `rules` are needed only if neither the model nor its environment tells them.
+    The saved model chooses as this one does, without PyTorch.
+
+    Args:
+        model: The trained model.
+        path: The folder to write.
+        normalise: What its observations went through in training, as in `from_model`. By default,
+            the model's own `VecNormalize`, if it has one.
+        rules: Needed only if neither the model nor its environment tells them.
+        overwrite: Replace a model that is there.
+
+    Returns:
+        The folder.
     """
     require_extra("train", "save_model", "sb3_contrib")
     from agents.training.export import export_model
@@ -48,15 +61,58 @@ def save_model(
     return export_model(model, path, normalise, rules, overwrite)
 
 
-def make_sb3_env(num_envs: int, **options: Any) -> VecEnv:
-    """The native vector environment as a Stable-Baselines3 `VecEnv`.
+@suggests_keywords
+def make_sb3_env(
+    num_envs: int,
+    *,
+    opponents: Any = "greedy",
+    seat: int | None = None,
+    starts: Any = None,
+    memory: bool = True,
+    strict: bool = False,
+    skip_forced: bool = False,
+    render_mode: str | None = None,
+    dtype: DTypeLike = "float32",
+    mask_in_observation: bool = False,
+    threads: int = 1,
+    max_episode_steps: int | None = None,
+    autoreset_mode: AutoresetMode | str = "SameStep",
+    players: int = Rules.players,
+    deck: int = Rules.deck,
+    goal: str = Rules.goal,
+    ninth_card: str = Rules.ninth_card,
+    stock: str = Rules.stock,
+    stalemate_after: int = Rules.stalemate_after,
+) -> VecEnv:
+    """Many games as a Stable-Baselines3 `VecEnv`, with the opponents moving in compiled code.
 
-    It equals a `DummyVecEnv` over `Monitor(RoundFool-v1)`, whose arguments it takes, with `threads`
-    and `max_episode_steps`. A finished game is reset in the same step:
-    `info["terminal_observation"]` is its last observation, and `action_masks()` is the new game's.
-    `dtype="int8"` gives the observations of `RoundFool-v0`, for a model that was saved with those.
+    It equals a `DummyVecEnv` over `Monitor(RoundFool-v1)`. A finished game is reset in the same
+    step: `info["terminal_observation"]` is its last observation, and `action_masks()` is the new
+    game's.
+
+    Args:
+        num_envs: How many games.
+        opponents: A player or its name. From a list, one is drawn for each game.
+        seat: The learner's. By default it is drawn for each deal.
+        starts: Positions or games to start from, or a function of a NumPy generator that gives one.
+        memory: Whether observations have the slices of memory.
+        strict: Raise on an illegal action, which otherwise loses the game.
+        skip_forced: Play the learner's forced moves for it, so that each step is a choice.
+        render_mode: "ansi" or "rgb_array".
+        dtype: Of the observations. "int8" is for a model that was saved with `RoundFool-v0`.
+        mask_in_observation: Make each observation a dict that also has the action mask.
+        threads: Share the games. Results do not depend on their number.
+        max_episode_steps: Truncate a game after so many of the learner's steps.
+        autoreset_mode: Only "SameStep", which is how every `VecEnv` resets.
+        players: As in `Rules`: how many seats.
+        deck: As in `Rules`: how many cards.
+        goal: As in `Rules`: "last_fool" or "first_out".
+        ninth_card: As in `Rules`: "centre", "added" or "count".
+        stock: As in `Rules`: "aside" or "refill".
+        stalemate_after: As in `Rules`: the bouts in a row without a discard that end a game.
     """
+    arguments = dict(locals())
     require_extra("train", "make_sb3_env", "stable_baselines3")
     from agents.training.vec_env import MonitoredVecEnv
 
-    return MonitoredVecEnv(num_envs, **({"dtype": "float32"} | options))
+    return MonitoredVecEnv(**arguments)

@@ -13,23 +13,22 @@ from agents.training.parts import Objects
 from agents.training.results import Run, Runs, save_summary
 from agents.training.resuming import to_name_again
 from agents.training.settings import NAMES, Settings
-from fool_env.errors import InputError, switch, whole_number
+from fool_env.errors import InputError, suggests_keywords, switch, whole_number
 from fool_env.extras import require_extra
 from fool_env.files import StrPath, explained
-from fool_env.rules import Rules, checked_rules, rules_from
+from fool_env.rules import FIELDS, Rules, checked_rules
 
 _MAX_SEEDS = 1000
-_OPTIONS = (*NAMES, "rules", "out", "resume", "overwrite", "seeds", "workers", "scheduler")
 
 
 class Stopped(KeyboardInterrupt):
     """A signal ended the run, after it was saved. `options` are the keywords that resume it."""
 
     def __init__(self, steps: int, options: dict[str, Any], signal_number: int) -> None:
-        keywords = ", ".join(f"{name}=..." for name in options.keys() - {"out", "resume"})
+        keywords = [f"out={str(options['out'])!r}", "resume=True"]
+        keywords += [f"{name}=..." for name in options if name not in ("out", "resume")]
         super().__init__(
-            f"saved at {steps:,} samples. Go on with agents.train(out={str(options['out'])!r}, "
-            f"resume=True{', ' if keywords else ''}{keywords})"
+            f"saved at {steps:,} samples. Go on with agents.train({', '.join(keywords)})"
         )
         self.steps, self.options, self.signal_number = steps, options, signal_number
 
@@ -45,7 +44,7 @@ def command_line(options: dict[str, Any]) -> str:
 
 
 def _given_rules(rules: Rules | None, fields: dict[str, Any]) -> dict[str, Any]:
-    rules_from(fields, _OPTIONS)
+    Rules(**fields)
     if rules is not None and fields:
         raise InputError(f"give rules or {min(fields)}, not both")
     return fields if rules is None else asdict(checked_rules(rules))
@@ -63,6 +62,7 @@ def _folder(out: StrPath | None, resume: bool, overwrite: bool) -> Path:
     return folder
 
 
+@suggests_keywords
 def train(
     rules: Rules | None = None,
     *,
@@ -99,47 +99,72 @@ def train(
     workers: int = 1,
     scheduler: str | None = None,
     progress: bool = True,
-    **rule_fields: Any,
+    players: int | None = None,
+    deck: int | None = None,
+    goal: str | None = None,
+    ninth_card: str | None = None,
+    stock: str | None = None,
+    stalemate_after: int | None = None,
 ) -> Run | Runs:
     """Train a network by PPO, and return its `Run`, or with `seeds`, their `Runs`.
 
-    A setting that is None has its default, or in a resumed run its stored value.
-    `fool train --help` gives the defaults, and docs/training.md the details. An interrupt saves the
-    run, and is raised again.
+    A setting that is None has the default that is given below, or in a resumed run its stored
+    value. An interrupt saves the run, and is raised again.
 
     Args:
-        rules: The rules. Their fields, such as `players=3`, are keywords too.
+        rules: By default, two players with 36 cards. Give these or their fields, not both.
         opponents: A player, a name, or a list or dict of them to draw from; "self" is self-play.
+            By default "greedy".
         against: More players for the curve and the final table.
         network: A `torch.nn.Module` class that takes the rules, and whose `forward(observations,
-            masks)` gives logits `[N, 53]` and values `[N]`; or "card-scorer" (ours), or "mlp".
+            masks)` gives logits `[N, 53]` and values `[N]`; or "card-scorer" (ours, and the
+            default), or "mlp".
         reward: `reward(observations, actions, rewards, next_observations, done)` gives the rewards
             to learn from, a row for each decision. Evaluation uses the true returns.
         starts: Where the games of training start: a list of positions or games, a function of a
             NumPy generator that gives one, or a file of positions. Evaluation uses ordinary deals.
-        steps, minutes: The budget, in samples or in time.
-        seed: Fixes the whole run.
+        steps: The budget in samples; 2,500,000. Forced moves are not samples.
+        minutes: A budget in time instead.
+        seed: Fixes the whole run; 0.
         init: A saved model to start from.
-        num_envs, rollout_steps: Games at once, and the samples from each between updates.
-        minibatch, epochs: The most samples in a gradient step, and the passes over a rollout.
-        sample_share: Learn from at most this share of a rollout, the surprising samples first.
-        optimizer: "soap" or "adam".
-        learning_rate, entropy: At the start. Both fall linearly to zero.
-        gae_lambda: How far advantages look ahead.
-        league: The share of self-play that is against snapshots and fixed players.
-        evaluations, evaluation_games: Points on the curve, and games in the final table.
+        num_envs: Games played at once; 1,024, or fewer in a short run.
+        rollout_steps: Samples from each game between updates; 64.
+        minibatch: The most samples in a gradient step; 2,048, or fewer in a short run.
+        epochs: Passes over each rollout; 1.
+        sample_share: Learn from at most this share of a rollout, the surprising samples first; 0.6.
+        optimizer: "soap", the default, or "adam".
+        learning_rate: At the start; 0.005. It falls linearly to zero.
+        entropy: The weight of the entropy bonus at the start; 0.015. It falls likewise.
+        gae_lambda: How far advantages look ahead; 0.92.
+        league: The share of self-play that is against snapshots and fixed players; 0.02.
+        evaluations: Points on the learning curve; 20.
+        evaluation_games: Games against each opponent in the final table; 4,000.
         exploitability: In the solved game, add to the curve the fool rate against the exact best
             response, in so many deals. Every point has the same deals.
         keep_checkpoints: Keep the model of each point on the curve.
-        checkpoint_seconds: The time between checkpoints.
-        threads, device: For PyTorch.
-        out: The folder; by default a new `runs/run-N`.
-        resume, overwrite: Go on with the run in `out`, or replace it.
+        checkpoint_seconds: The time between checkpoints; 30.
+        threads: For PyTorch and for the games; 1.
+        device: PyTorch's device, such as "cuda" or "auto"; "cpu".
+        out: The run's folder; a new `runs/run-N`.
+        resume: Go on with the run in `out`.
+        overwrite: Replace an earlier run in `out`.
         seeds: Train so many runs, from `seed` on.
-        workers, scheduler: Share the seeds among processes, or a Dask cluster.
+        workers: Share the seeds among so many processes.
+        scheduler: Share them among the Dask cluster at this address.
         progress: Show a bar on standard error.
+        players: As in `Rules`: how many seats.
+        deck: As in `Rules`: how many cards.
+        goal: As in `Rules`: "last_fool" or "first_out".
+        ninth_card: As in `Rules`: "centre", "added" or "count".
+        stock: As in `Rules`: "aside" or "refill".
+        stalemate_after: As in `Rules`: the bouts in a row without a discard that end a game.
+
+    Returns:
+        A `Run`, with its `player()`, `curve()` and `plot()`; or with `seeds`, `Runs`.
     """
-    given = {name: value for name, value in locals().items() if name in NAMES and value is not None}
+    arguments = {name: value for name, value in locals().items() if value is not None}
+    given = {name: value for name, value in arguments.items() if name in NAMES}
+    rule_fields = {name: value for name, value in arguments.items() if name in FIELDS}
     objects = Objects()
     given, given_rules = objects.named(given), _given_rules(rules, rule_fields)
     Settings(**given)

@@ -49,8 +49,13 @@ def checked_arrays(observations: Any, masks: Any, rules: Rules) -> tuple[Bytes, 
 def card_features(observations: Any, masks: Any, rules: Rules | None = None) -> tuple[Any, Any]:
     """The features of N positions, `[N, 211]`, and of their actions, `[N, 53, 64]`, as float32.
 
-    An illegal action has zeros. `observations` are the environments' own, with memory, under
-    `rules`. From PyTorch tensors it gives tensors on the same device, and otherwise arrays.
+    Args:
+        observations: `[N, length]`, as the environments give them: with memory, and not scaled.
+        masks: `[N, 53]`, true for the legal actions. An illegal action's features are zeros.
+        rules: Those of the games; by default, two players with 36 cards.
+
+    Returns:
+        The two arrays. From PyTorch tensors, they are tensors on the same device.
     """
     rules = checked_rules(rules)
     whole, legal = checked_arrays(observations, masks, rules)

@@ -40,6 +40,11 @@ class CurvePoint:
     high: float
     measures: dict[str, Estimate] = field(default_factory=dict)
 
+    @property
+    def estimate(self) -> Estimate:
+        """The fool rate, with its interval."""
+        return Estimate(self.fool_rate, self.low, self.high)
+
 
 @dataclass
 class RunState:

@@ -1,4 +1,4 @@
-"""The learning curve as rows, as CSV and as a plot, of one run or over several seeds."""
+"""The learning curve as rows, as CSV and as lines to plot, of one run or over several seeds."""
 
 import csv
 import io
@@ -9,23 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.arena.output.rows import Row, row_of
 from agents.arena.statistics.intervals import UNKNOWN, Estimate, quantile
 from agents.training.checkpoint import CurvePoint
 from agents.training.measures import EXPLOITABILITY
 
-Row = dict[str, Any]
 Numbers = NDArray[np.float64]
 """A row for each point of a curve: its steps, its fool rate, and each measure or NaN."""
 
 _COLUMNS = ("steps", "opponent", "fool_rate", "fool_rate_low", "fool_rate_high")
+_BEST_RESPONSE = "its best response (exploitability)"
 
 
 def _row(point: CurvePoint) -> Row:
-    cells = point.steps, point.opponent, point.fool_rate, point.low, point.high
-    row: Row = dict(zip(_COLUMNS, cells, strict=True))
-    for name, found in point.measures.items():
-        row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
-    return row
+    return row_of(
+        steps=point.steps, opponent=point.opponent, fool_rate=point.estimate, **point.measures
+    )
 
 
 def curve_rows(points: list[CurvePoint]) -> list[Row]:
@@ -94,23 +93,12 @@ def curve_csv(rows: list[Row]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def _against_best_response(curve: list[CurvePoint]) -> list[CurvePoint]:
-    """Exploitability is a fool rate too, and so is drawn like the others."""
-    rates = {p.steps: p.measures[EXPLOITABILITY] for p in curve if EXPLOITABILITY in p.measures}
-    label = "its best response (exploitability)"
-    return [CurvePoint(steps, label, r.value, r.low, r.high) for steps, r in rates.items()]
-
-
-def draw_curve(axes: Any, curve: list[CurvePoint], players: int, intervals: str) -> None:
-    from matplotlib.ticker import EngFormatter, PercentFormatter
-
-    for opponent, points in _by_opponent(curve + _against_best_response(curve)).items():
-        steps, label = [point.steps for point in points], opponent.replace("$", r"\$")
-        axes.plot(steps, [point.fool_rate for point in points], marker=".", label=label)
-        axes.fill_between(steps, [p.low for p in points], [p.high for p in points], alpha=0.2)
-    axes.axhline(1 / players, color="grey", linestyle=":", label="equal players")
-    axes.set(xlabel="samples", ylabel="fool rate (lower is better)", ylim=(0, None))
-    axes.set_title(f"{players} players, with 95% intervals {intervals}")
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(title="against")
+def lines_of(curve: list[CurvePoint]) -> dict[str, dict[int, Estimate]]:
+    """Fool rates by opponent and steps. Exploitability is a fool rate too, and so is among them."""
+    lines: dict[str, dict[int, Estimate]] = {}
+    for point in curve:
+        lines.setdefault(point.opponent, {})[point.steps] = point.estimate
+    measured = [point for point in curve if EXPLOITABILITY in point.measures]
+    if measured:
+        lines[_BEST_RESPONSE] = {point.steps: point.measures[EXPLOITABILITY] for point in measured}
+    return lines

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from agents.arena.output.plots import CURVE_HEIGHT, WIDTH, curve_plot
+from agents.arena.output.rows import Row
+from agents.arena.output.text import conditions, percent
 from agents.network.player import saved_model
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, load_checkpoint
-from agents.training.curve import Row, curve_csv, curve_rows, draw_curve, mean_over_seeds
+from agents.training.curve import curve_csv, curve_rows, lines_of, mean_over_seeds
 from agents.training.folder import (
     CURVE_CSV,
     CURVE_PICTURE,
@@ -19,13 +22,11 @@ from agents.training.folder import (
     seed_folders,
     write_files,
 )
+from fool_env.display import Displayed, Grid, Section
 from fool_env.errors import InputError, shown
-from fool_env.extras import require_extra
 from fool_env.files import StrPath, explained
 from fool_env.players import Player
 from fool_env.rules import Rules
-
-_PLOT_INCHES = (7, 4)
 
 
 def _folder(path: StrPath) -> Path:
@@ -33,7 +34,7 @@ def _folder(path: StrPath) -> Path:
         return Path(path)
 
 
-class _Results:
+class _Results(Displayed):
     """What one run and several have in common."""
 
     folder: Path
@@ -54,35 +55,43 @@ class _Results:
         return curve_rows(self._results)
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the curve on these Matplotlib axes, or on new ones, and return them."""
-        require_extra("train", "a plot", "matplotlib")
-        if ax is None:
-            import matplotlib.pyplot as plt
+        """Draw the learning curve: the fool rate against each opponent, by samples.
 
-            ax = plt.subplots(figsize=_PLOT_INCHES, layout="constrained")[1]
-        draw_curve(ax, self._curve, self.rules.players, self._intervals)
-        return ax
+        Args:
+            ax: The Matplotlib axes to draw on; by default, new ones.
 
-    def _table(self, games: int) -> list[str]:
+        Returns:
+            The axes.
+        """
+        players = self.rules.players
+        title = f"{players} players, with 95% intervals {self._intervals}"
+        return curve_plot(ax, lines_of(self._curve), title, even=1 / players)
+
+    def _table(self, games: int) -> list[Section]:
         if not self._results:
-            return ["It has not finished."]
-        width = max(12, *(len(row.opponent) + 2 for row in self._results))
-        lines = [f"{'against':<{width}}{'fool rate':>9}   95% interval {self._intervals}"]
-        for row in self._results:
-            lines.append(
-                f"{row.opponent:<{width}}{row.fool_rate:>9.1%}   {row.low:.1%} to {row.high:.1%}"
-            )
-        even = 1 / self.rules.players
-        return [
-            *lines,
-            "",
-            f"From all seats, {games:,} games each. Lower is better; equals score {even:.1%}.",
-            *(f"{name}: {found:.1%}" for name, found in self._results[0].measures.items()),
+            return [["It has not finished."]]
+        rows = [[point.opponent, percent(point.estimate)] for point in self._results]
+        title = f"From all seats, {games:,} games each; a lower fool rate is better"
+        measures = [
+            f"{name.replace('_', ' ').capitalize()}: {percent(found)}."
+            for name, found in self._results[0].measures.items()
         ]
+        notes = [*measures, *conditions(vars(self.rules), self._intervals)]
+        return [Grid(title, [["against", "fool rate"], *rows]), notes]
 
 
 class Run(_Results):
-    """One training run, as its last checkpoint has it. `seconds` counts learning alone."""
+    """What `train` returns: one training run, as its last checkpoint has it.
+
+    Printing it gives the final table. It can stand wherever a saved model's path can.
+
+    Attributes:
+        folder: Where its model, checkpoint, curve and logs are.
+        rules: Those that it trains under.
+        seed: That of the run.
+        steps: The samples that it has learnt from.
+        seconds: The time spent on learning, without evaluation.
+    """
 
     _intervals = "by deal"
     steps: int
@@ -98,7 +107,12 @@ class Run(_Results):
 
     @classmethod
     def load(cls, folder: StrPath, network: Any = None) -> Run:
-        """Open a run, also one that is under way. `network` is your class, for `player`."""
+        """Open a run, also one that is under way. This needs no PyTorch.
+
+        Args:
+            folder: The run's folder.
+            network: The class of your own that it was trained with, which `player` needs.
+        """
         folder = _folder(folder)
         if not (folder / CHECKPOINT_FILE).exists():
             several = ": it has several seeds, for Runs.load" if seed_folders(folder) else ""
@@ -116,7 +130,13 @@ class Run(_Results):
     def player(
         self, steps: int | None = None, *, network: Any = None, sample: bool = False
     ) -> Player:
-        """The latest model, or the kept one of `steps` samples. `sample` draws its moves."""
+        """The trained network, as a player.
+
+        Args:
+            steps: Take the model of so many samples from `checkpoints()`, and not the latest.
+            network: The class of your own that it was trained with, if `load` was not given it.
+            sample: Draw each move by its probability, and do not play the likeliest.
+        """
         kept = self.checkpoints()
         if steps is not None and steps not in kept:
             choice = f"choose from {list(kept)}" if kept else "train with keep_checkpoints=True"
@@ -126,15 +146,22 @@ class Run(_Results):
             path, sample=sample, network=self._network if network is None else network
         )
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         heading = f"Trained on {self.steps:,} samples in {self.seconds:.0f} s."
         curve, logs = self.folder / CURVE_PICTURE, self.folder / LOGS
         paths = f"Model: {self.folder}   Curve: {curve}   Logs: {logs}"
-        return "\n".join([heading, "", *self._table(self._games), paths])
+        return [[heading], *self._table(self._games), [paths]]
 
 
 class Runs(_Results):
-    """The same training with several seeds: a sequence of runs. Its figures are means over them."""
+    """What `train` returns with `seeds`: a sequence of `Run`, one for each seed.
+
+    Its curve, table and plot are means over the seeds, with Student's 95% interval.
+
+    Attributes:
+        folder: It holds a folder for each seed, and the files of the mean.
+        rules: Those that the runs train under.
+    """
 
     _intervals = "over seeds"
 
@@ -148,7 +175,12 @@ class Runs(_Results):
 
     @classmethod
     def load(cls, folder: StrPath, network: Any = None) -> Runs:
-        """Open the folder of a training with `seeds`. `network` is your class, for the players."""
+        """Open the folder of a training with `seeds`.
+
+        Args:
+            folder: The one that holds `seed-0` and the others.
+            network: The class of your own that they were trained with, which their players need.
+        """
         folder = _folder(folder)
         if not seed_folders(folder):
             single = ": it has one, for Run.load" if (folder / CHECKPOINT_FILE).exists() else ""
@@ -164,20 +196,21 @@ class Runs(_Results):
     def __iter__(self) -> Iterator[Run]:
         return iter(self._runs)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         steps = round(sum(run.steps for run in self) / len(self))
         heading = f"Trained {len(self)} seeds, each on {steps:,} samples."
         paths = f"Models: {self.folder / 'seed-*'}   Curve: {self.folder / CURVE_PICTURE}"
-        return "\n".join([heading, "", *self._table(self[0]._games), paths])
+        return [[heading], *self._table(self[0]._games), [paths]]
 
 
 def save_summary(result: Run | Runs) -> None:
     """The plot and the tables, of each run and of their mean."""
     from matplotlib.figure import Figure
 
-    for run in result if isinstance(result, Runs) else ():
-        save_summary(run)
-    figure, picture = Figure(figsize=_PLOT_INCHES, layout="constrained"), io.BytesIO()
+    if isinstance(result, Runs):
+        for run in result:
+            save_summary(run)
+    figure, picture = Figure(figsize=(WIDTH, CURVE_HEIGHT), layout="constrained"), io.BytesIO()
     result.plot(figure.subplots())
     figure.savefig(picture, format="png", dpi=120)
     tables = {CURVE_CSV: curve_csv(result.curve()), RESULTS_CSV: curve_csv(result.results())}

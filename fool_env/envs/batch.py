@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fool_env.compiled import state_of
+from fool_env.display import Displayed, Section
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import random_word
 from fool_env.engine.state import LEGAL, State
 from fool_env.envs import stepping
 from fool_env.envs.attributes import CheckedAttributes
+from fool_env.envs.batch_display import batch_sections
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
@@ -56,6 +58,13 @@ class BatchStep(NamedTuple):
     returns: NDArray[np.float32]
     done: NDArray[np.bool_]
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """For IPython, which would fill the screen with numbers."""
+        printer.text("BatchStep(")
+        for name, array in self._asdict().items():
+            printer.text(f"\n    {name}: {array.dtype}{list(array.shape)}")
+        printer.text("\n)")
+
 
 def checked_games(games: Any) -> list[Game]:
     """At least one game, and all under the same rules."""
@@ -76,7 +85,7 @@ def checked_games(games: Any) -> list[Game]:
     return listed
 
 
-class Batch(CheckedAttributes, Started):
+class Batch(CheckedAttributes, Displayed, Started):
     """Many games that step together, with every seat the caller's: for self-play and search.
 
     Args:
@@ -188,6 +197,9 @@ class Batch(CheckedAttributes, Started):
     def size(self) -> int:
         """How many games there are."""
         return self._size
+
+    def _sections(self) -> list[Section]:
+        return batch_sections(self._rules, self._size, self._states)
 
     def _seed(self, seed: int | None) -> None:
         rngs = streams(new_rng(seed) + np.arange(self._size, dtype=np.uint64), 2)

@@ -115,7 +115,7 @@ def test_every_kind_of_player_sees_the_real_games_and_gets_the_score_counted_by_
         sizes, kind = range(row["min_cards"], row["max_cards"] + 1), row["kind"]
         among = [kept for phase, cards, kept in seen if cards in sizes and kind in (phase, "all")]
         assert (row["puzzles"], row["solved"]) == (len(among), np.mean(among))
-        assert f"{row['solved']:.1%} of {row['puzzles']:>5}" in repr(score)
+        assert f"{row['solved']:.1%} [{100 * row['solved_low']:.1f}, " in repr(score)
 
 
 def test_missed_puzzles_come_worst_first_and_open_as_records(tmp_path, capsys):

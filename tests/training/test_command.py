@@ -34,7 +34,7 @@ def train(flags):
 def test_a_run_leaves_a_model_a_curve_logs_and_a_table(capsys):
     assert train(f"{QUICK} --steps 512 --players 3 --stock refill --seed 4") == 0
     out, err = capsys.readouterr()
-    rows = [line.split() for line in out.splitlines() if " to " in line]
+    rows = [line.split() for line in out.splitlines() if line.startswith("  ") and "[" in line]
     assert [row[0] for row in rows] == ["random", "greedy", "heuristic"]
     assert "100%" in err
     run, rules = Path("runs/run-1"), Rules(players=3, stock="refill")

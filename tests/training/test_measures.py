@@ -12,35 +12,33 @@ from agents.training import Run, measures
 from agents.training.checkpoint import CurvePoint
 from agents.training.curve import mean_over_seeds
 from fool_env import Rules
-from tests.training.support import Net, train, views
-
-
-def odds(player, rules=None):
-    value = float(player.probabilities(next(views(3, rules))).max())
-    return Estimate(value, value / 2, 1.0)
+from tests.training.support import Net, train
 
 
 def test_a_measure_joins_a_run_that_began_without_it(monkeypatch):
-    monkeypatch.setattr(measures, "MEASURES", {})
-    before = train(out="run", network=Net).curve()
-    measures.MEASURES["odds"] = measures.Measure(lambda rules: rules == Rules(), odds)
-    measures.MEASURES["misfit"] = measures.Measure(lambda rules: rules.players == 3, odds)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(measures, "PUZZLE_RULES", None)
+        before = train(out="run", network=Net).curve()
     run = agents.train(out="run", resume=True, steps=512, network=Net, progress=False)
     *_, last = curve = run.curve()
-    expected = odds(run.player())
+    expected = agents.puzzle_score(run.player()).solved
     assert curve[: len(before)] == before
     assert list(last.items())[len(before[0]) :] == [
-        ("odds", expected.value),
-        ("odds_low", expected.low),
-        ("odds_high", expected.high),
+        ("puzzles_solved", expected.value),
+        ("puzzles_solved_low", expected.low),
+        ("puzzles_solved_high", expected.high),
     ]
     assert Run.load("run").curve() == curve
-    assert {row["odds"] for row in run.results()} == {expected.value}
-    assert f"odds: {expected:.1%}" in repr(run)
+    assert {row["puzzles_solved"] for row in run.results()} == {expected.value}
+    assert f"Puzzles solved: {expected.value:.1%} [" in repr(run)
     with (run.folder / "curve.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert (rows[0]["odds"], float(rows[-1]["odds"])) == ("", expected.value)
-    logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("eval/odds")[-1]
+    assert (rows[0]["puzzles_solved"], float(rows[-1]["puzzles_solved"])) == ("", expected.value)
+    logged = (
+        EventAccumulator(str(run.folder / "tensorboard"))
+        .Reload()
+        .Scalars("eval/puzzles_solved")[-1]
+    )
     assert (logged.step, logged.value) == (512, pytest.approx(expected.value))
 
 

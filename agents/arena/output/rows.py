@@ -20,6 +20,11 @@ def row_of(**cells: Any) -> Row:
     return row
 
 
+def estimate_in(row: Row, name: str) -> Estimate:
+    """The other way round."""
+    return Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"])
+
+
 def _finite(value: Any) -> Any:
     """JSON has no NaN and no infinity."""
     if isinstance(value, dict):

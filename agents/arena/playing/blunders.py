@@ -25,7 +25,8 @@ def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
     assert plan.blunders
     games, states = scored(plan, played), replayed(plan, played.deals, played.moves)
     game, seat = games.game_of_each_move, states[:, PLAYER]
-    is_entrant = games.lineups[game, seat] < len(plan.entrants) - plan.against
+    entered = len(plan.entrants) - 1 if plan.against else len(plan.entrants)
+    is_entrant = games.lineups[game, seat] < entered
     is_decision = is_entrant & (np.bitwise_count(states[:, LEGAL]) > 1) & are_solvable(states)
     cards, verdicts = cards_in_each(states), np.full(len(states), UNSOLVED)
     tried = is_decision & (cards <= plan.blunders.max_cards)

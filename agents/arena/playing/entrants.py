@@ -105,8 +105,9 @@ def _settings(text: str | None, player: Player) -> dict[str, Any]:
         }
     else:
         found = {key: parameter.default for key, parameter in parameters.items()}
-        if os.path.exists(text):  # noqa: PTH110 (Path.exists raises on a name that is too long)
-            found |= {"path": text} if "path" in parameters else {}
+        # Path.exists would raise on a name that is too long.
+        if "path" in parameters and os.path.exists(text):  # noqa: PTH110
+            found["path"] = text
         found |= typed_settings(text)
     return {
         key: str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -40,7 +40,13 @@ _BATCH_TABLES, _MIXED_BATCH_TABLES = 512, 16
 
 
 class PlayerFailure(InputError):
-    """A player raised or moved illegally. `record` is the game up to that move."""
+    """A player raised or moved illegally, which stops the run.
+
+    Attributes:
+        entrant: The player's name.
+        deal: The number of the deal, from 0.
+        record: The game up to that move.
+    """
 
     entrant: str
     deal: int

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,16 @@ _DEVIATIONS_TO_TELL = 1.96 + 0.8416  # A 95% interval then leaves out 0 in four 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% interval. All three are NaN if there is nothing to measure."""
+    """A measured value and its 95% confidence interval.
+
+    `float(estimate)` is the value. A format applies to all three numbers, so `f"{estimate:.1%}"`
+    gives "11.2% [9.9%, 12.6%]". All three are NaN if there is nothing to measure.
+
+    Attributes:
+        value: The best guess.
+        low: The lower end of the interval.
+        high: Its upper end.
+    """
 
     value: float
     low: float
@@ -28,6 +38,13 @@ class Estimate:
 
     def __str__(self) -> str:
         return format(self)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """For IPython, also inside a list or a dict."""
+        printer.text(str(self))
 
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)

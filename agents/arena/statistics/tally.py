@@ -1,6 +1,6 @@
 """The figures of one entrant."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,21 +19,6 @@ from agents.arena.playing.games import (
 from agents.arena.playing.plan import Plan
 from agents.arena.statistics.intervals import Estimate, ratio, share
 from fool_env.engine.state import DRAW, STALEMATE
-
-
-@dataclass(frozen=True)
-class Figures:
-    """Rates are for one seat in one game. The last two are None unless they were asked for."""
-
-    games: int
-    fool_rate: Estimate
-    mean_return: Estimate
-    draw_rate: Estimate
-    stalemate_rate: Estimate
-    seconds_per_move: Estimate
-    variance_saved: Estimate
-    blunder_rate: Estimate | None
-    unsolved_share: Estimate | None
 
 
 class Tally:
@@ -58,24 +43,25 @@ class Tally:
     def seats_a_deal(self) -> int:
         return len(self._deal) // self._deals
 
-    def figures(self) -> Figures:
+    def figures(self) -> dict[str, Any]:
+        """The fields of `Figures`."""
         games, own, seats = self._games, (self._game, self._seat), self._sum()
         halved = share(self._sum(games.returns[own] + 1) / 2, seats)
         mean = float(self._sum(games.returns[own]).sum() / seats.sum())
         blunder_rate, unsolved_share = self.blunders() if self._plan.blunders else (None, None)
-        return Figures(
-            games=1 + int(np.count_nonzero(np.diff(self._game))),
-            fool_rate=share(self._sum(self._fools), seats),
-            mean_return=Estimate(
+        return {
+            "games": 1 + int(np.count_nonzero(np.diff(self._game))),  # They are in order.
+            "fool_rate": share(self._sum(self._fools), seats),
+            "mean_return": Estimate(
                 mean, min(mean, 2 * halved.low - 1), max(mean, 2 * halved.high - 1)
             ),
-            draw_rate=share(self._sum(games.endings[self._game] == DRAW), seats),
-            stalemate_rate=share(self._sum(games.endings[self._game] == STALEMATE), seats),
-            seconds_per_move=ratio(self._sum(games.seconds[own]), self._sum(games.steps[own])),
-            variance_saved=self._variance_saved(),
-            blunder_rate=blunder_rate,
-            unsolved_share=unsolved_share,
-        )
+            "draw_rate": share(self._sum(games.endings[self._game] == DRAW), seats),
+            "stalemate_rate": share(self._sum(games.endings[self._game] == STALEMATE), seats),
+            "seconds_per_move": ratio(self._sum(games.seconds[own]), self._sum(games.steps[own])),
+            "variance_saved": self._variance_saved(),
+            "blunder_rate": blunder_rate,
+            "unsolved_share": unsolved_share,
+        }
 
     def _variance_saved(self) -> Estimate:
         """Of the fool rate. With a deal for each table, their variances would simply add up."""
