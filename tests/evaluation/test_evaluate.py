@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from matplotlib.figure import Figure
 
 import agents
 from agents.cli import main
@@ -46,6 +47,27 @@ def test_its_mistakes_are_the_players_and_are_proven(result):
         assert values[chosen] == mistake.value - mistake.loss < max(values.values())
         assert {values[game.action_id(action)] for action in mistake.best} == {mistake.value}
         assert mistake.position in str(result)
+
+
+def test_it_shows_and_plots_each_player_against_each_opponent(result):
+    assert f"{result.fool_rates['ppo'].value:.1%}" in result._repr_html_()
+    own, *shipped, _ = result.plot(Figure().subplots()).lines
+    rates = [*result.fool_rates.values(), result.exploitability.fool_rate]
+    assert list(own.get_xdata()) == list(map(float, rates))
+    assert [line.get_label() for line in shipped] == ["greedy #2", "heuristic", "ppo"]
+
+
+def test_a_shipped_player_is_measured_once(result, monkeypatch):
+    measured = []
+
+    def match(player, opponent, *rules, **options):
+        measured.append((player, opponent))
+        return agents.match("random", "random", games=2)
+
+    monkeypatch.setattr("agents.evaluation.api.match", match)
+    monkeypatch.setattr("agents.evaluation.api.exploit", lambda *_, **__: result.exploitability)
+    agents.evaluate("heuristic", Rules(deck=16), games=2, progress=False)
+    assert len(measured) == len(set(measured)) == 3 * 5
 
 
 def test_the_json_keeps_the_fields_of_version_1(result):
