@@ -5,7 +5,7 @@ PIP_FLAGS := --constraint constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 
 .PHONY: train test test-browser test-install test-libraries test-windows test-arm
-.PHONY: bench examples networks notebooks
+.PHONY: bench docs examples networks notebooks
 
 # `make train ARGS="--players 3"` passes flags on.
 train: $(VENV)/.has-train
@@ -17,6 +17,14 @@ test: $(VENV)/.has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 --dist worksteal -m "not browser and not install and not libraries"
+
+# A warning, such as of a broken link or anchor, fails the build. The sources are the whole
+# repository, so that links to the README, the notebooks and the examples work in both.
+docs: $(VENV)/.has-docs
+	rm -rf build/docs build/doctrees
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site --doctree-dir build/doctrees \
+		. build/docs
+	@echo "Open build/docs/index.html"
 
 # Root, as in CI, gets Debian's Chromium. Others use the one on PATH, or else Playwright's own.
 test-browser: $(VENV)/.has-dev

@@ -45,7 +45,7 @@ def run_page(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("players", [2, 6])
 def test_the_table_of_slices_is_true(players):
-    text = (ROOT / "docs/environments.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/observations.md").read_text(encoding="utf-8")
     table = text.partition("| Slice |")[2].partition("\n\n")[0]
     widths = {"*P*": players, "52 (*P* − 1)": 52 * (players - 1)}
     rows = re.findall(r"^\| `(\w+)` \| (.+?) \|", table, re.MULTILINE)

@@ -10,7 +10,7 @@ from agents.process.signals import interrupt, on_stop_signals
 from agents.process.streams import flush_output, safe_streams
 from fool_env.errors import InputError
 
-_COMMANDS = {
+COMMANDS = {
     "play": "play in the terminal",
     "arena": "compare players, with intervals",
     "evaluate": "tell how good one player is",
@@ -24,7 +24,7 @@ def _run(arguments: list[str]) -> int:
     parser = Parser(prog="fool", description="Round Fool: play it, train on it, and measure.")
     parser.add_argument("--version", action="version", version=version("round-fool"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in _COMMANDS.items():
+    for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         if arguments[:1] == [name]:  # Only the command in use pays for its imports.
             module = importlib.import_module(f"agents.cli.{name}")

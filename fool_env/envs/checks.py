@@ -1,4 +1,4 @@
-"""Checks at the doors of the environments."""
+"""Input validation for the environments."""
 
 import difflib
 import warnings

@@ -1,4 +1,4 @@
-"""The public surface, pinned. A line may be added to the file, but never changed or removed."""
+"""The public surface, pinned. A line may be added or gain arguments, but never lose any."""
 
 import importlib
 import inspect

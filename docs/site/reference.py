@@ -1,0 +1,70 @@
+"""What the API reference needs beyond autodoc: kernels, players by name, and commands."""
+
+import inspect
+import io
+import os
+import textwrap
+from contextlib import redirect_stdout, suppress
+from importlib.metadata import entry_points
+from typing import Any
+from unittest import mock
+
+from sphinx.application import Sphinx
+from sphinx.util.docutils import SphinxDirective
+
+from agents.cli import COMMANDS, main
+from fool_env.sources import OUR_PACKAGES, package_of
+from fool_env.specs import ENTRY_POINTS
+
+
+def _section(title: str, body: str) -> str:
+    return f"{title}\n{'-' * len(title)}\n\n{body}\n\n"
+
+
+class ShippedPlayers(SphinxDirective):
+    def run(self) -> list[Any]:
+        text = ""
+        for point in entry_points(group=ENTRY_POINTS):
+            kind = "class" if inspect.isclass(point.load()) else "function"
+            text += _section(point.name, f".. auto{kind}:: {point.module}.{point.attr}")
+        return self.parse_text_to_nodes(text, allow_section_headings=True)
+
+
+def _help_of(command: str) -> str:
+    with mock.patch.dict(os.environ, COLUMNS="84"), redirect_stdout(io.StringIO()) as printed:
+        with suppress(SystemExit):
+            main([command, "--help"])
+    return printed.getvalue()
+
+
+class CommandHelp(SphinxDirective):
+    def run(self) -> list[Any]:
+        text = ""
+        for command in COMMANDS:
+            block = ".. code-block:: text\n\n" + textwrap.indent(_help_of(command), "   ")
+            text += _section(f"fool {command}", block)
+        return self.parse_text_to_nodes(text, allow_section_headings=True)
+
+
+def _is_left_out(app: Sphinx, what: str, name: str, member: Any, skip: bool, options: Any) -> bool:
+    """Of a class, only the methods and properties that we wrote. Its docstring has the fields."""
+    if what == "module":
+        return skip
+    function = getattr(member, "fget", None) or getattr(member, "func", member)
+    return skip or package_of(getattr(function, "__module__", None)) not in OUR_PACKAGES
+
+
+def _kernel_signature(app: Sphinx, what: str, name: str, kernel: Any, *_: Any) -> Any:
+    """Numba hands an intrinsic its typing context first, which is no argument of the caller's."""
+    if not hasattr(kernel, "_defn"):
+        return None
+    _, *arguments = inspect.signature(kernel._defn).parameters
+    return f"({', '.join(arguments)})", None
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.connect("autodoc-skip-member", _is_left_out)
+    app.connect("autodoc-process-signature", _kernel_signature)
+    app.add_directive("shipped-players", ShippedPlayers)
+    app.add_directive("command-help", CommandHelp)
+    return {"parallel_read_safe": True}
