@@ -32,7 +32,7 @@ nb_execution_mode = "off"
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 
 default_role = "code"  # As in Markdown, which the docstrings follow.
-smartquotes = False  # Docstrings quote values, to be copied.
+smartquotes_action = "D"  # Dashes only: docstrings quote values, to be copied.
 autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"

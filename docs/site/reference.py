@@ -3,6 +3,7 @@
 import inspect
 import io
 import os
+import sys
 import textwrap
 from contextlib import redirect_stdout, suppress
 from importlib.metadata import entry_points
@@ -10,6 +11,7 @@ from typing import Any
 from unittest import mock
 
 from sphinx.application import Sphinx
+from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from agents.cli import COMMANDS, main
@@ -25,15 +27,19 @@ class ShippedPlayers(SphinxDirective):
     def run(self) -> list[Any]:
         text = ""
         for point in entry_points(group=ENTRY_POINTS):
-            kind = "class" if inspect.isclass(point.load()) else "function"
-            text += _section(point.name, f".. auto{kind}:: {point.module}.{point.attr}")
+            place = f"{point.module}.{point.attr}"
+            if inspect.isclass(point.load()):
+                body = f".. autoclass:: {place}\n   :exclude-members: act, policy, reseed"
+            else:
+                body = f".. autofunction:: {place}"
+            text += _section(point.name, body)
         return self.parse_text_to_nodes(text, allow_section_headings=True)
 
 
 def _help_of(command: str) -> str:
-    with mock.patch.dict(os.environ, COLUMNS="84"), redirect_stdout(io.StringIO()) as printed:
-        with suppress(SystemExit):
-            main([command, "--help"])
+    printed, width = io.StringIO(), mock.patch.dict(os.environ, COLUMNS="84")
+    with width, redirect_stdout(printed), suppress(SystemExit):
+        main([command, "--help"])
     return printed.getvalue()
 
 
@@ -54,17 +60,18 @@ def _is_left_out(app: Sphinx, what: str, name: str, member: Any, skip: bool, opt
     return skip or package_of(getattr(function, "__module__", None)) not in OUR_PACKAGES
 
 
-def _kernel_signature(app: Sphinx, what: str, name: str, kernel: Any, *_: Any) -> Any:
-    """Numba hands an intrinsic its typing context first, which is no argument of the caller's."""
-    if not hasattr(kernel, "_defn"):
-        return None
-    _, *arguments = inspect.signature(kernel._defn).parameters
-    return f"({', '.join(arguments)})", None
+def _check_completeness(app: Sphinx, environment: Any) -> None:
+    """Autodoc passes over what it does not understand, such as a name that is imported lazily."""
+    domain = environment.domains.python_domain
+    for module in domain.modules:
+        for name in sys.modules[module].__all__:
+            if f"{module}.{name}" not in domain.objects:
+                logging.getLogger(__name__).warning("the reference lacks %s.%s", module, name)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("autodoc-skip-member", _is_left_out)
-    app.connect("autodoc-process-signature", _kernel_signature)
+    app.connect("env-check-consistency", _check_completeness)
     app.add_directive("shipped-players", ShippedPlayers)
     app.add_directive("command-help", CommandHelp)
     return {"parallel_read_safe": True}
