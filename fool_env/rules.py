@@ -70,12 +70,11 @@ class Rules:
 FIELDS = tuple(field.name for field in fields(Rules))
 
 
-def rules_from(options: Mapping[str, Any], others: Iterable[str] = ()) -> Rules:
-    """Build rules from keywords. A misspelling may also be meant as one of `others`."""
+def rules_from(options: Mapping[str, Any]) -> Rules:
+    """Build rules from the fields that a file or a text states."""
     for name in options:
         if name not in FIELDS:
-            hint = suggestion(name, (*FIELDS, *others))
-            raise InputError(f"unknown option {shown(name)}; {hint}")
+            raise InputError(f"unknown option {shown(name)}; {suggestion(name, FIELDS)}")
     return Rules(**options)
 
 
