@@ -27,7 +27,7 @@ from fool_env.compiled import CompiledPlayer
 from fool_env.game import Game, View
 from fool_env.linking import LinkedPolicy
 from fool_env.roster import is_compiled
-from fool_env.rules import Rules
+from fool_env.rules import FIELDS, Rules
 from fool_env.sources import is_ours, is_users_module, module_files, own_files, parsed
 from fool_env.specs import typed_settings
 
@@ -61,6 +61,14 @@ def constructor_parameters(kind: type) -> dict[str, inspect.Parameter]:
     except (TypeError, ValueError):
         return {}
     return {name: parameter for name, parameter in parameters.items() if name != "seed"}
+
+
+def _our_settings(kind: type) -> list[str]:
+    """An environment takes the fields of the rules one by one, and keeps them as one."""
+    names = list(constructor_parameters(kind))
+    if kind is Rules or not set(FIELDS) <= set(names):
+        return names
+    return [*(name for name in names if name not in FIELDS), "rules"]
 
 
 def has_weights(player: Any) -> bool:
@@ -274,7 +282,7 @@ class _Reader:
             for name in sorted((attributes.keys() & self._read_names) - self._notes):
                 yield from self._named(name, attributes[name], True, depth)
         elif is_ours(value):
-            for name in constructor_parameters(kind):
+            for name in _our_settings(kind):
                 yield from self.read(attributes.get(name, attributes.get(f"_{name}")), True, depth)
         elif self._is_users(kind.__module__):
             yield from self.read(kind, True)

@@ -11,7 +11,7 @@ import pytest
 import agents
 from agents.fingerprint import fingerprint
 from agents.players.baselines import greedy_policy
-from fool_env import Game, Rules
+from fool_env import Game, Rules, raw_env
 
 MODEL = Path(__file__).parents[1] / "data" / "run_v1"
 BOT = """
@@ -145,3 +145,8 @@ def test_of_parsed_arguments_those_count_that_the_player_reads():
 
     assert with_arguments(index=0, deals=5) == with_arguments(index=0, deals=9)
     assert with_arguments(index=0, deals=5) != with_arguments(index=-1, deals=5)
+
+
+def test_an_environment_that_a_player_holds_counts_as_in_stored_runs():
+    assert fingerprint(raw_env(deck=52), Rules()).startswith("7628beaece8e6b05")
+    assert fingerprint(raw_env(deck=52), Rules()) != fingerprint(raw_env(), Rules())
