@@ -20,23 +20,29 @@ _CLEAR_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Verdict:
-    """One step, judged. Values are expected returns of the seat that made it."""
+    """One step, judged. Values are expected returns of the seat that made it.
+
+    Attributes:
+        step: The index into `game.history`.
+        seat: The seat that moved.
+        action: What it played, by name.
+        best: The action played, unless another is better.
+        value: Of the position before the step.
+        loss: How much of `value` the action gave away.
+        exact: True if the solver proved these numbers, and false if they are estimates.
+        mistake: Whether a loss is proven, or is estimated to be large in several searches.
+        better: For a mistake, `best` and the rest of that lead or defence. Otherwise empty.
+    """
 
     step: int
-    """The index into `game.history`."""
     seat: int
     action: str
     best: str
-    """The action played, unless another is better."""
     value: float
-    """Of the position before the step."""
     loss: float
-    """How much of `value` the action gave away."""
     exact: bool
-    """True if the solver proved these numbers, and false if they are estimates."""
     mistake: bool
     better: tuple[str, ...]
-    """For a mistake, `best` and the rest of that lead or defence. Otherwise empty."""
 
 
 class _Finding(NamedTuple):
@@ -137,7 +143,12 @@ def verdicts(played: Game, seconds: float) -> Iterator[Verdict]:
 
 
 def analyse(game: Game | Record, *, seconds: float = SECONDS) -> list[Verdict]:
-    """A verdict on each step so far. `seconds` bounds each run of the solver or the search."""
+    """A verdict on each step so far: by the solver where it reaches, and by search elsewhere.
+
+    Args:
+        game: A game, finished or not, or its record.
+        seconds: The budget of each run of the solver or the search.
+    """
     if not isinstance(game, Game | Record):
         raise InputError(f"analyse takes a Game or a Record, not {shown(game)}")
     return list(verdicts(game.game if isinstance(game, Record) else game, seconds))

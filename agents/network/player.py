@@ -83,11 +83,19 @@ class NetworkPlayer(CompiledPlayer):
         return scores, evaluate(state, self._weights_for(view.rules), state[LEGAL], scores)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
-        """By action id. An illegal action has exactly 0."""
+        """The network's policy, by action id. An illegal action has exactly 0.
+
+        Args:
+            view: What the seat to act knows.
+        """
         return softmax(self._evaluate(view)[0], view.legal_actions())
 
     def value(self, view: View) -> float:
-        """The return that the network expects for this seat, against its training opponents."""
+        """The return that the network expects for this seat, against its training opponents.
+
+        Args:
+            view: What the seat to act knows.
+        """
         return clamped(self._evaluate(view)[1])
 
 
@@ -114,7 +122,14 @@ def _trained_rules(model: Model, path: StrPath, any_rules: bool) -> TrainedRules
 
 
 class SavedModel(NetworkPlayer):
-    """A model of a compiled architecture. Run files know this class and its settings by name."""
+    """A model of a compiled architecture. Run files know this class and its settings by name.
+
+    Args:
+        path: The model's folder.
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+        sample: Draw actions by the network's probabilities. Otherwise it plays the likeliest.
+        any_rules: Play under other rules than those that it was trained with.
+    """
 
     def __init__(
         self, path: StrPath, seed: int | None = None, sample: bool = False, any_rules: bool = False
@@ -149,9 +164,15 @@ def saved_model(
     any_rules: bool = False,
     network: Any = None,
 ) -> Player:
-    """The player `model`. It refuses other rules than its own, unless `any_rules` is set.
+    """The player "model": a saved model.
 
-    A model of a user's own class needs that class as `network`.
+    Args:
+        path: The model's folder.
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+        sample: Draw actions by the network's probabilities. Otherwise it plays the likeliest.
+        any_rules: Play under other rules than those that it was trained with.
+        network: For a model of your own class: that class, a module built alike, or a name such as
+            "mine.py:Net".
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must name a folder, not {shown(path)}")

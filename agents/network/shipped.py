@@ -29,7 +29,12 @@ def shipped_weights(rules: Rules) -> Weights:
 
 
 class ShippedNetworks(NetworkPlayer):
-    """The player `ppo`: a network that was trained by self-play, and plays without search."""
+    """The player `ppo`: a network that was trained by self-play, and plays without search.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+        sample: Draw actions by the network's probabilities. Otherwise it plays the likeliest.
+    """
 
     def _weights_for(self, rules: Rules) -> Weights:
         return shipped_weights(rules)

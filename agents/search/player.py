@@ -38,7 +38,13 @@ def _opponent_models(rules: Rules) -> Roster:
 
 
 class Search(DisplayedPlayer):
-    """The budget for a move is `seconds` (0.1 by default), or `simulations`, which repeats."""
+    """The player "search": the solver where it reaches, and elsewhere a guided tree search.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+        seconds: The budget for a move. It is 0.1 by default.
+        simulations: The budget in simulations instead, which is reproducible.
+    """
 
     def __init__(
         self,
@@ -57,6 +63,11 @@ class Search(DisplayedPlayer):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
+        """Start the random numbers again.
+
+        Args:
+            seed: A whole number from 0, or None for a random one.
+        """
         self._rng = np.random.default_rng(seed_word(seed))
 
     def _shown_settings(self) -> dict[str, Any]:
@@ -79,6 +90,11 @@ class Search(DisplayedPlayer):
         return Budget(seconds=self._seconds * (_SHARE_WITH_FEW if few else _SOLVERS_SHARE))
 
     def act(self, view: View) -> int:
+        """Choose an action id for the seat of this view.
+
+        Args:
+            view: What the seat to act knows.
+        """
         check_turn(view)
         legal, spent = view.legal_actions(), 0.0
         if len(legal) == 1:
@@ -95,7 +111,11 @@ class Search(DisplayedPlayer):
         return self._race(view, spent).winner(probabilities)
 
     def estimates(self, view: View) -> dict[int, float]:
-        """The expected return of each legal action, by simulation alone."""
+        """The expected return of each legal action, by simulation alone.
+
+        Args:
+            view: What the seat to act knows.
+        """
         check_turn(view)
         race = self._race(view)
         while race.run_round():

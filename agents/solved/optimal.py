@@ -46,7 +46,11 @@ def _shared_task() -> Weights:
 
 
 class Optimal(CompiledPlayer):
-    """Perfect play in the solved game. Among equal actions it prefers that of `heuristic`."""
+    """Perfect play in the solved game. Among equal actions it prefers that of `heuristic`.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+    """
 
     _has_weights = False  # What stands in their place holds only in this process.
 

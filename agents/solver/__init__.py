@@ -39,6 +39,11 @@ def solve(game: Game, *, seconds: float | None = None, nodes: int | None = None)
     """The result of best play for the player to move: 1, 0 or -1.
 
     None means unknown: the budget ran out. Without a budget it runs until it knows, or Ctrl-C.
+
+    Args:
+        game: At any step of the bouts, with two holders of cards and no stock in play.
+        seconds: The budget in time.
+        nodes: The budget in nodes, which is reproducible.
     """
     return _values(game, checked_budget(seconds, nodes), each_action=False)[0]
 
@@ -46,7 +51,13 @@ def solve(game: Game, *, seconds: float | None = None, nodes: int | None = None)
 def action_values(
     game: Game, *, seconds: float | None = None, nodes: int | None = None
 ) -> dict[int, int | None]:
-    """What `solve` gives the player to move after each legal action. They share the budget."""
+    """By action id, what `solve` gives the player to move after each legal action.
+
+    Args:
+        game: At any step of the bouts, with two holders of cards and no stock in play.
+        seconds: The budget in time, which the actions share.
+        nodes: The budget in nodes, which is reproducible.
+    """
     values = _values(game, checked_budget(seconds, nodes), each_action=True)
     return {action: values[action] for action in game.legal_actions()}
 

@@ -63,6 +63,13 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def forward(
         self, obs: Any, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actions, the values, and the actions' log-probabilities.
+
+        Args:
+            obs: Observations with memory, a row each.
+            deterministic: Take the likeliest action. Otherwise one is drawn.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
         inputs = self._inputs(obs, action_masks)
         log_probs, values = self.network(inputs)
         actions, taken = choose(inputs, log_probs, deterministic)
@@ -71,15 +78,33 @@ class NetworkPolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Any, actions: Tensor, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
+        """The values, the log-probabilities of these actions, and the entropies.
+
+        Args:
+            obs: Observations with memory, a row each.
+            actions: An id for each row.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
         inputs = self._inputs(obs, action_masks)
         log_probs, values = self.network(inputs)
         entropy = _sum_by_decision(inputs, -log_probs.exp() * log_probs)
         return values[:, None], _taken(inputs, log_probs, actions.long().flatten()), entropy
 
     def predict_values(self, obs: Any) -> Tensor:
+        """The expected returns, as a column.
+
+        Args:
+            obs: Observations with memory, a row each.
+        """
         return self.network(self._inputs(obs, np.zeros((len(obs), ACTIONS))))[1][:, None]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """The distribution over all 53 actions.
+
+        Args:
+            obs: Observations with memory, a row each.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
         inputs = self._inputs(obs, action_masks)
         return self.action_dist.proba_distribution(inputs.table(self.network(inputs)[0], _NEVER))
 
@@ -93,8 +118,17 @@ class CardPolicy(NetworkPolicy):
     """Our network, as in `MaskablePPO(CardPolicy, agents.make_sb3_env(512))`.
 
     It computes its features from observations as they are, with memory, and needs action masks.
-    `policy_kwargs` may have `sizes`, a dict of widths for the layers `position`, `summary`,
-    `action` and `blend`, and `rules`, which it otherwise finds in the observation space.
+    `MaskablePPO` gives the first three arguments, and `policy_kwargs` the others.
+
+    Args:
+        observation_space: The environment's.
+        action_space: The environment's.
+        lr_schedule: The learning rate, by the share of training that is left.
+        rules: By default they are found in the observation space.
+        sizes: Widths for the layers "position", "summary", "action" and "blend".
+        optimizer_class: A class of `torch.optim`.
+        optimizer_kwargs: Its further arguments.
+        **refused: Other policies' options, such as `net_arch`, get an error that says what to use.
     """
 
     def __init__(
@@ -105,14 +139,23 @@ class CardPolicy(NetworkPolicy):
         *,
         rules: Rules | None = None,
         sizes: dict[str, int] | None = None,
-        **options: Any,
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+        **refused: Any,
     ) -> None:
-        if unknown := options.keys() - {"optimizer_class", "optimizer_kwargs"}:
-            raise InputError(f"CardPolicy has no {min(unknown)}; its widths are sizes={{...}}")
+        if refused:
+            raise InputError(f"CardPolicy has no {min(refused)}; its widths are sizes={{...}}")
         architecture = architecture_from(CardScorer.name, dict(sizes or {}))
         assert isinstance(architecture, CardScorer)
         network = CardNetwork(architecture, _rules_for(observation_space, rules))
-        super().__init__(observation_space, action_space, lr_schedule, network=network, **options)
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            network=network,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         """For `policy.save`."""
