@@ -91,7 +91,8 @@ def _html_table(grid: Grid) -> str:
 
 
 def html_lines(lines: Iterable[str]) -> str:
-    return f'<p style="margin:0.8em 0">{"<br>".join(map(escape, lines))}</p>'
+    paragraphs = "".join(f'<p style="margin:0.2em 0">{escape(line)}</p>' for line in lines)
+    return f'<div style="margin:0.8em 0">{paragraphs}</div>'
 
 
 def as_html(sections: Iterable[Section]) -> str:
