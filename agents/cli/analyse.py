@@ -7,9 +7,11 @@ from itertools import islice
 from tqdm import tqdm
 
 from agents.analysis import SECONDS, Verdict, verdicts
+from agents.sitting.chances import points_lost
+from agents.sitting.names import short_names
+from agents.sitting.story import deed
 from agents.terminal.choosing import add_record, chosen_record
-from agents.terminal.console import Console, short_names
-from agents.terminal.story import deed
+from agents.terminal.console import Console
 from fool_env.drawing.text import counted, result
 from fool_env.errors import positive_number
 from fool_env.turns import Turn, turns
@@ -31,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _outcome(value: float) -> str:
-    return "a win" if value > 0 else "a loss" if value < 0 else "a draw"
+    if value == 0:
+        return "a draw"
+    return "a win" if value > 0 else "a loss"
 
 
 def _mistakes(turn: Turn, judged: Sequence[Verdict], console: Console) -> Iterator[str]:
@@ -43,7 +47,8 @@ def _mistakes(turn: Turn, judged: Sequence[Verdict], console: Console) -> Iterat
             after = _outcome(round(verdict.value - verdict.loss, 6))
             cost = f"?? Mistake (exact): it turns {_outcome(verdict.value)} into {after}."
         else:
-            cost = f"?  Likely mistake (estimate): it costs about {verdict.loss:.2f}."
+            points = points_lost(verdict.loss, turn.before.rules)
+            cost = f"?  Likely mistake (estimate): it costs about {points}."
         yield cost
         yield f"   Better: {deed(better, console.card)}."
 

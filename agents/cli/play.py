@@ -5,8 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.cli.arguments import add_rules, given_rules
+from agents.sitting.names import YOU, seated
+from agents.sitting.sitting import Sitting
+from agents.terminal.console import Console
+from agents.terminal.dialogue import Dialogue
 from agents.terminal.saving import SaveFile
-from agents.terminal.sitting import YOU, Sitting
 from fool_env import InputError, Record, Rules
 from fool_env.rules import differences
 from fool_env.specs import check_harmless
@@ -49,14 +52,6 @@ def _saved_series(path: Path) -> list[Record]:
     return records
 
 
-def _seated(opponents: list[str], seats: int, seat: int) -> list[str]:
-    if len(opponents) not in (1, seats - 1) or YOU in opponents:
-        counts = "one opponent" + f", or all {seats - 1}" * (seats > 2)
-        raise InputError(f"with {seats} players, --opponents names {counts}, other than {YOU}")
-    others = opponents * (seats - 1) if len(opponents) == 1 else opponents
-    return [*others[:seat], YOU, *others[seat:]]
-
-
 def run(arguments: argparse.Namespace) -> None:
     path, opponents, typed = arguments.save, arguments.opponents, given_rules(arguments)
     if arguments.overwrite and path is None:
@@ -65,15 +60,17 @@ def run(arguments: argparse.Namespace) -> None:
     if path is None or arguments.overwrite or not path.is_file() or not path.stat().st_size:
         opponents = opponents or [_OPPONENT]
         records, rules = [], Rules(**{"players": len(opponents) + 1, **typed})
-        players = _seated(opponents, rules.players, 0)
+        players = seated(opponents, rules.players, 0, "--opponents")
     else:
         records = _saved_series(path)
         rules, players = records[-1].game.rules, list(records[-1].players)
         if conflict := differences(rules, replace(rules, **typed)):
             raise InputError(f"the series in {path} is played with {conflict}")
         if opponents:
-            players = _seated(opponents, rules.players, players.index(YOU))
+            players = seated(opponents, rules.players, players.index(YOU), "--opponents")
         else:
             for name in set(players) - {YOU}:
                 check_harmless(name, path)
-    Sitting(rules, players, records, arguments.seed, file).run()
+    console, games = Console(), [record.game for record in records]
+    sitting = Sitting(rules, players, console.card, earlier=games, seed=arguments.seed)
+    Dialogue(sitting, console, records, file).run()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from agents.terminal.console import short_names
+from agents.sitting.names import short_names
 from fool_env import Record
 from fool_env.errors import whole_number
 from fool_env.records.syntax import write_rules

@@ -3,31 +3,17 @@
 import contextlib
 import io
 import os
-import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
 
+from agents.sitting.names import printable
+from agents.sitting.words import dressed
 from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, tidy
 from fool_env.errors import InputError
 
 _MAX_ENTRY = 10_000
-_MAX_NAME = 24
-_CARD = re.compile(r"(?<![\w'])[2-9TJQKA][SHDC](?![\w'])")
 _COLOURS = {"S": "1", "H": "1;31", "D": "1;31", "C": "1"}  # Black would vanish on a dark screen.
-
-
-def _printable(text: str) -> str:
-    """Text from a file must not send commands to the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
-def short_names(players: Sequence[str]) -> list[str]:
-    """Names that fit a line and tell the seats apart."""
-    names = [_printable(name).strip() or "Seat" for name in players]
-    names = [name if len(name) <= _MAX_NAME else f"...{name[3 - _MAX_NAME :]}" for name in names]
-    return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
 
 
 class Console:
@@ -52,8 +38,7 @@ class Console:
         return f"\x1b[{_COLOURS[suit]}m{text}\x1b[0m" if self._colour else text
 
     def dress(self, text: str) -> str:
-        """Show every card that a text of ours names. What is quoted stays as it was typed."""
-        return _CARD.sub(lambda match: self.card(match[0]), text)
+        return dressed(text, self.card)
 
     def explain(self, *paragraphs: str) -> None:
         width = max(30, min(shutil.get_terminal_size().columns - 1, 79))
@@ -70,5 +55,5 @@ class Console:
             raise EOFError
         if len(line) > _MAX_ENTRY:
             raise InputError(f"an entry is too long: the limit is {_MAX_ENTRY:,} characters")
-        print(_printable(tidy(line).strip()))  # No terminal has echoed it.
+        print(printable(tidy(line).strip()))  # No terminal has echoed it.
         return line.strip()

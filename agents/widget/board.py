@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 from anywidget import AnyWidget
 
-from fool_env.drawing.faces import Card
+from fool_env.drawing import narrow
+from fool_env.drawing.faces import Card, Scene
 from fool_env.drawing.layout import lay_out
 from fool_env.drawing.snapshot import Snapshot
-from fool_env.drawing.svg import write_svg
+from fool_env.drawing.svg import as_image, write_svg
 
 CHOICE, ADVICE = "#56c8ff", "#ff6ad5"
 _STATIC = Path(__file__).parent / "static"
+_SHARED_SCRIPTS = ("table.js", "kernel.js", "chart.js", "study.js")
 
 
 class Mark(NamedTuple):
@@ -20,20 +22,27 @@ class Mark(NamedTuple):
     note: str = ""
 
 
-def marked_svg(shot: Snapshot, marks: Mapping[str, Mark]) -> str:
-    return write_svg(
-        [
-            item._replace(glow=marks[item.name].glow, note=marks[item.name].note)
-            if isinstance(item, Card) and item.name and item.name in marks
-            else item
-            for item in lay_out(shot)
-        ]
-    )
+def _marked(scene: Scene, marks: Mapping[str, Mark]) -> Scene:
+    return [
+        item._replace(glow=marks[item.name].glow, note=marks[item.name].note)
+        if isinstance(item, Card) and item.name and item.name in marks
+        else item
+        for item in scene
+    ]
+
+
+def pictures(shot: Snapshot, marks: Mapping[str, Mark]) -> dict[str, str]:
+    """The table in both layouts. The browser shows the one that suits its width."""
+    column, height = narrow.lay_out_narrow(shot)
+    return {
+        "svg": write_svg(_marked(lay_out(shot), marks)),
+        "narrow": write_svg(_marked(column, marks), narrow.WIDTH, height),
+    }
 
 
 def script(name: str) -> str:
-    """A widget's script reaches the browser as one module, so the shared part is put before it."""
-    return "\n".join((_STATIC / file).read_text("utf-8") for file in ("table.js", name))
+    """A widget's script reaches the browser as one module, so the shared parts go before it."""
+    return "\n".join((_STATIC / file).read_text("utf-8") for file in (*_SHARED_SCRIPTS, name))
 
 
 class Board(AnyWidget):
@@ -43,6 +52,6 @@ class Board(AnyWidget):
         raise NotImplementedError
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        """Viewers that run no widgets, such as GitHub's, show a still picture."""
+        """Where no widget runs, as on GitHub or in a notebook that is not trusted, a picture."""
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        return data | {"image/svg+xml": self._picture()}, metadata
+        return data | {"text/html": as_image(self._picture())}, metadata

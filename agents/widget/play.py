@@ -2,13 +2,49 @@
 
 from typing import Any
 
-from traitlets import Dict
+from traitlets import Dict, Int, observe
 
-from agents.widget.board import ADVICE, CHOICE, Board, Mark, marked_svg, script
-from agents.widget.sitting import Sitting
-from agents.widget.words import passing, prompt, spoken
-from fool_env import InputError, Record
+from agents.sitting.hints import Hint
+from agents.sitting.lessons import lessons
+from agents.sitting.names import seated
+from agents.sitting.sitting import Sitting
+from agents.sitting.words import dressed
+from agents.widget import words
+from agents.widget.board import ADVICE, CHOICE, Board, Mark, pictures, script
+from agents.widget.moments import Moments
+from agents.widget.pages import chart, page
+from agents.widget.study import Study
+from fool_env import Game, InputError, Record, Rules, View
 from fool_env.drawing.animation import checked_pause
+from fool_env.errors import shown, whole_number
+
+
+def new_sitting(start: Any, opponents: Any, seat: int, adviser: Any, seed: int | None) -> Sitting:
+    """From the arguments of `play_widget`."""
+    start = start.game if isinstance(start, Record) else start
+    if not isinstance(start, Rules | Game | None):
+        raise InputError(f"start must be Rules, a Game or a Record, not {shown(start)}")
+    earlier = [start.clone()] if isinstance(start, Game) else []
+    rules = start.rules if isinstance(start, Game) else start or Rules()
+    seat = whole_number("seat", seat, 0, rules.players - 1)
+    listed = opponents if isinstance(opponents, list | tuple) else [opponents]
+    players = seated(listed, rules.players, seat, "opponents")
+    sitting = Sitting(rules, players, words.spoken, earlier=earlier, seed=seed, adviser=adviser)
+    if not earlier:
+        sitting.deal()
+    return sitting
+
+
+def _hint_marks(view: View, hint: Hint) -> dict[str, Mark]:
+    """A lead's cards go in any order, so all are marked. Of a defence, only the next one is."""
+    cards = hint.actions if view.phase == "lead" else hint.actions[:1]
+    return dict.fromkeys(cards, Mark(ADVICE, "hint"))
+
+
+def _result(game: Game, seat: int) -> str:
+    if game.ending != "decided":
+        return str(game.ending)
+    return "lost" if game.returns[seat] < 0 else "won"
 
 
 class PlayWidget(Board):
@@ -16,9 +52,17 @@ class PlayWidget(Board):
 
     _esm = script("play.js")
     _shown: Any = Dict().tag(sync=True)
+    # The replay of a finished game. While there is none, the chart is empty.
+    _chart: Any = Dict().tag(sync=True)
+    _page: Any = Dict().tag(sync=True)
+    _step: Any = Int(0).tag(sync=True)
 
     def __init__(self, sitting: Sitting, pause: float) -> None:
         self._sitting, self._pause = sitting, checked_pause(pause)
+        self._moments = Moments(sitting)
+        self._moments.play_on()
+        self._studies: dict[tuple[int, tuple[int, ...]], Study] = {}  # Undo can change a game.
+        self._study: Study | None = None
         super().__init__()
         self._show()
         self.on_msg(self._receive)
@@ -26,55 +70,89 @@ class PlayWidget(Board):
     @property
     def record(self) -> Record:
         """A copy of the present game, with every hand."""
-        return Record(self._sitting.game.clone(), self._sitting.names)
+        return self._sitting.record(self._sitting.game.clone())
+
+    @property
+    def records(self) -> list[Record]:
+        """Copies of all the games, in order. The last is the present one, finished or not."""
+        return [self._sitting.record(game.clone()) for game in self._sitting.games]
 
     def _picture(self) -> str:
         return self._shown["frames"][-1]["svg"]
 
     def _receive(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
-        if message.get("turn") != self._shown["turn"]:  # A second click, on a table that is gone.
+        self.send("heard")  # So the browser can tell a slow answer from a dead kernel.
+        if message.get("turn") != self._shown["turn"]:  # It was meant for a table that is gone.
             return
         hint, problem = None, ""
         try:
             match message.get("do"):
                 case "play":
-                    self._sitting.play(message.get("action"))
+                    self._moments.play(message.get("action", ""))
                 case "hint":
                     hint = self._sitting.hint()
                 case "undo":
                     self._sitting.undo()
                 case "deal":
                     self._sitting.deal()
+                    self._moments.play_on()
+                case "replay":
+                    self._open_replay(message.get("game"))
+                case "leave":
+                    self._chart = {}
         except InputError as error:
-            problem = str(error)
+            problem = words.problem(self._sitting.view, error)
         except Exception as error:  # A user's player may raise anything, and no cell would show it.
             problem = f"{type(error).__name__}: {error}"
         self._show(hint, problem)
 
-    def _show(self, hint: str | None = None, problem: str = "") -> None:
+    def _open_replay(self, number: Any) -> None:
+        sitting = self._sitting
+        number = whole_number("game", number, 1, len(sitting.games))
+        game = sitting.games[number - 1]
+        if not game.is_over:  # A replay shows every hand.
+            raise InputError("a game can be replayed once it is over")
+        key = number, game.history
+        if key not in self._studies:
+            self._studies[key] = Study(game, sitting.players, seat=sitting.seat)
+        self._study = self._studies[key]
+        with self.hold_sync():
+            self._step, self._chart = 0, chart(self._study) | {"game": number}
+            self._turn_page()
+
+    @observe("_step")
+    def _turn_page(self, _change: Any = None) -> None:
+        if self._study:
+            self._page = page(self._study, self._step)
+
+    def _show(self, hint: Hint | None = None, problem: str = "") -> None:
         sitting, view = self._sitting, self._sitting.view
         legal = [view.action_name(action) for action in view.legal_actions()]
         marks = dict.fromkeys(legal, Mark(CHOICE))
-        within_reach = [*view.ring, view.centre] if view.phase == "ring" else view.hand
-        asked = prompt(view)
         if hint:
-            marks[hint] = Mark(ADVICE, "hint")
-            asked += f" Hint: {passing(view) if hint == 'pass' else spoken(hint)}."
-        *past, now = sitting.moments()
-        frames = [{"svg": marked_svg(shot, {}), "log": log} for shot, log in past]
-        finished = sum(game.is_over for game in sitting.series.games)
-        lost = sitting.series.losses[sitting.seat]
+            marks |= _hint_marks(view, hint)
+        within_reach = [*view.ring, view.centre] if view.phase == "ring" else view.hand
+        *past, now = self._moments.take()
+        frames = [pictures(shot, {}) | {"lines": lines} for shot, lines in past]
+        finished = [_result(game, sitting.seat) for game in sitting.games if game.is_over]
         self._shown = {
             "turn": self._shown.get("turn", 0) + 1,
-            "frames": [*frames, {"svg": marked_svg(now.shot, marks), "log": now.log}],
+            "frames": [*frames, pictures(now.shot, marks) | {"lines": now.lines}],
+            "log": [line for lines in sitting.log for line in lines],
             "pause": self._pause,
             "legal": legal,
             "dimmed": [card for card in within_reach if legal and card not in legal],
-            "pass": passing(view) if "pass" in legal else "",
-            "hint": hint,
-            "prompt": asked,
+            "pass": words.label(view, "pass") if "pass" in legal else "",
+            "hint": hint.actions[0] if hint else None,
+            "advice": words.advice(view, hint) if hint else "",
+            "prompt": words.prompt(view),
             "problem": problem,
             "undo": sitting.can_undo,
             "over": view.is_over,
-            "score": f"You were the fool in {lost} of {finished}" if finished else "",
+            "finished": finished,
+            "score": sitting.score() if finished else "",
+            "lessons": [
+                (lesson.title, dressed(lesson.text, words.spoken), view.phase in lesson.phases)
+                for lesson in lessons(view.rules)
+            ],
         }

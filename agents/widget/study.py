@@ -1,13 +1,16 @@
 """A game step by step, with what the analysis and an agent make of each step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agents.analysis import Verdict, analyse
-from fool_env import Game, InputError, Record
+from agents.sitting.names import YOU, short_names
+from fool_env import Game
 from fool_env.compiled import state_of
-from fool_env.errors import shown, whole_number
+from fool_env.errors import whole_number
 from fool_env.game import game_at
+from fool_env.records.record import checked_names
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng
 from fool_env.specs import make_player
@@ -22,14 +25,28 @@ class Step:
     action: str | None
     verdict: Verdict | None
 
+    @property
+    def mistake(self) -> Verdict | None:
+        return self.verdict if self.verdict and self.verdict.mistake else None
+
 
 class Study:
-    def __init__(self, game: Any, agent: Any, seat: int, seconds: float | None) -> None:
-        self.names = game.players if isinstance(game, Record) else None
-        game = game.game if isinstance(game, Record) else game
-        if not isinstance(game, Game):
-            raise InputError(f"replay_widget takes a Game or a Record, not {shown(game)}")
+    """The arguments are those of `replay_widget`, and the players' names."""
+
+    def __init__(
+        self,
+        game: Game,
+        players: Sequence[str] | None,
+        agent: Any = "ppo",
+        seat: int | None = None,
+        seconds: float | None = 0.05,
+    ) -> None:
+        self.rules, self.players = game.rules, checked_names(players, game.rules.players)
+        self.names = short_names(self.players)
+        if seat is None:
+            seat = self.players.index(YOU) if YOU in self.players else 0
         self.seat = whole_number("seat", seat, 0, game.rules.players - 1)
+        self.is_analysed = seconds is not None
         self._agent: Any = None if agent is None else make_player(agent, 0)
         self._roster = Roster([] if self._agent is None else [self._agent], game.rules)
         self.agent_name = agent if isinstance(agent, str) else "the agent"
@@ -67,7 +84,9 @@ class Study:
             elif verdict.exact and step.game.rules.players == 2:
                 values.append((verdict.step, -verdict.value, True))
         end = self.steps[-1].game
-        return values + [(len(self.steps) - 1, end.returns[self.seat], True)] * end.is_over
+        if end.is_over:
+            values.append((len(self.steps) - 1, end.returns[self.seat], True))
+        return values
 
     def agents_values(self) -> list[tuple[int, float]]:
         """The step and the agent's value, at the seat's own steps."""

@@ -1,55 +1,31 @@
-"""Cards and steps in words."""
+"""The widgets' own words: cards with suit symbols, prompts and buttons."""
 
-from collections import deque
+from agents.sitting import words
+from agents.sitting.hints import Hint
+from fool_env import IllegalAction, InputError, View
+from fool_env.table import Table
 
-from agents.terminal.lessons import leads
-from agents.terminal.story import tell
-from fool_env import Game, View
-from fool_env.turns import turns
-
-_LOG_LINES = 4
 _SYMBOLS = str.maketrans({"S": "♠", "H": "♥", "D": "♦", "C": "♣", "T": "10"})
 
 
-def spoken(action: str | None) -> str:
+def spoken(card: str | None) -> str:
     """Such as "10♦"."""
-    return (action or "").translate(_SYMBOLS)
+    return (card or "").translate(_SYMBOLS)
 
 
-def passing(table: Game | View) -> str:
-    """What `pass` means now."""
-    if table.phase == "ring":
-        return f"Add {spoken(table.drawn)} to the ring"
-    return f"Take {spoken(table.to_answer)}" if table.phase == "defence" else "Close the lead"
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
-def coming(game: Game, action: str) -> str:
-    """The step that is about to be made."""
-    who, card = f"Seat {game.current_player}", spoken(action)
-    if action == "pass":
-        verb, rest = passing(game).split(" ", 1)
-        return f"{who} {verb.lower()}s {rest}."
-    if game.phase == "lead":
-        return f"{who} leads {card}."
-    if game.phase == "defence":
-        return f"{who} beats {spoken(game.to_answer)} with {card}."
-    sweep = ", and sweeps the table" * (action in game.sweeping)
-    return f"{who} captures {card} with {spoken(game.drawn)}{sweep}."
-
-
-def latest(game: Game, you: int) -> list[str]:
-    """The last few things that all at the table saw happen."""
-    names = ["You" if seat == you else f"Seat {seat}" for seat in range(game.rules.players)]
-    recent = deque(turns(game), _LOG_LINES)
-    return [line for turn in recent for line in tell(turn, names, spoken)][-_LOG_LINES:]
+def label(table: Table, action: str) -> str:
+    """A card, or what `pass` means now, such as "Take 7♠"."""
+    return _capitalised(words.move(table, [action], spoken)) if action == "pass" else spoken(action)
 
 
 def prompt(view: View) -> str:
     """What this seat is asked to do, or how the game ended for it."""
-    if view.ending == "decided":
-        return "You are the fool." if view.returns[view.seat] < 0 else "You got out. Well played!"
-    if view.ending:
-        return f"A {view.ending}: nobody is the fool."
+    if view.is_over:
+        return words.outcome(view)
     if view.current_player != view.seat:
         return f"Seat {view.current_player} is to act."
     if view.phase == "ring":
@@ -57,6 +33,19 @@ def prompt(view: View) -> str:
     if view.phase == "defence":
         return f"Beat {spoken(view.to_answer)}, or take it."
     if not view.lead:
-        return leads(view)
-    whole = view.action_id("pass") in view.legal_actions()
-    return "Add a card, or close the lead." if whole else "Add a card to complete the lead."
+        return words.leads(view)
+    if view.action_id("pass") in view.legal_actions():
+        return "Close the lead, or build it up with a pair."
+    return "Add a card to complete the lead."
+
+
+def advice(view: View, hint: Hint) -> str:
+    return f"Hint: {words.move(view, hint.actions, spoken)} ({hint.grounds})."
+
+
+def problem(view: View, error: InputError) -> str:
+    text = words.with_full_stop(_capitalised(words.refusal(error)))
+    if isinstance(error, IllegalAction) and error.legal and view.phase == "defence":
+        cards = " or ".join(name for name in error.legal if name != "pass")
+        text += f" Beat it with {cards}, or take it."
+    return words.dressed(text, spoken)

@@ -102,9 +102,14 @@ def save_animation(
     pause: float = 0.7,
     overwrite: bool = False,
 ) -> None:
-    """Write the steps so far as a GIF that rests for `pause` seconds on each.
+    """Write the steps so far as an animated GIF.
 
-    With a `seat`, it shows only what that seat saw.
+    Args:
+        game: A game or a record of at most 1,000 steps.
+        path: The file to write. Its name must end in ".gif".
+        seat: Show only what this seat saw. None shows every hand.
+        pause: Seconds to rest on each step.
+        overwrite: Replace an existing file.
     """
     game, players = (game.game, game.players) if isinstance(game, Record) else (game, None)
     if not isinstance(game, Game):

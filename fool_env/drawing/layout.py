@@ -1,11 +1,8 @@
 """Where everything lies on the table. SVG and pixels are both drawn from this."""
 
-from itertools import accumulate
-from typing import NamedTuple
-
-from fool_env.cards import RANK_NAMES
-from fool_env.drawing import spreads
+from fool_env.drawing import parts, spreads
 from fool_env.drawing.faces import ASPECT, TRUMP_PAPER, Card, Scene, suit_colour
+from fool_env.drawing.parts import Room, card_at
 from fool_env.drawing.shapes import (
     CHALK,
     CLOTH,
@@ -15,16 +12,13 @@ from fool_env.drawing.shapes import (
     HEIGHT,
     LINE,
     PANEL,
-    RED,
     RIM,
     WIDTH,
     Box,
     Figure,
     Text,
-    tag,
 )
 from fool_env.drawing.snapshot import Snapshot
-from fool_env.drawing.text import counted
 
 _MARGIN, _GAP = 14, 8
 _PANEL_HEIGHT, _SIDE_WIDTH, _HEADING = 142, 168, 32
@@ -34,27 +28,13 @@ _CLOTH_HEIGHT = 312
 _CARD = 64
 
 
-class Room(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float
-
-
-def _card(shot: Snapshot, name: str | None, x: float, y: float, width: float = _CARD) -> Card:
-    """A card placed by its centre."""
-    trump = name is not None and name[1] == shot.table.trump
-    sweeps = name in shot.table.sweeping
-    return Card(x - width / 2, y - width * ASPECT / 2, width, name, trump, sweeps)
-
-
 def _has_sides(shot: Snapshot) -> bool:
     return len(shot.hands) > 4
 
 
 def _rooms(shot: Snapshot) -> dict[int, Room]:
     """The place of each seat, clockwise from the near side."""
-    near, *far = ((shot.bottom + turn) % len(shot.hands) for turn in range(len(shot.hands)))
+    near, *far = parts.clockwise(shot)
     span = WIDTH - 2 * _MARGIN
     rooms = {near: Room(_MARGIN, HEIGHT - _MARGIN - _PANEL_HEIGHT, span, _PANEL_HEIGHT)}
     if _has_sides(shot):
@@ -72,51 +52,23 @@ def _rooms(shot: Snapshot) -> dict[int, Room]:
     return rooms
 
 
-def _role(shot: Snapshot, seat: int) -> str:
-    table = shot.table
-    if table.phase == "ring":
-        return "draws" if seat == table.current_player else "dealer" * (seat == table.dealer)
-    if table.is_over and table.returns[seat] < 0:
-        return "fool"
-    if seat in (table.attacker, table.defender):
-        return "attacks" if seat == table.attacker else "defends"
-    return "" if shot.hands[seat] else "out"
-
-
-def _shortened(name: str, room: float) -> str:
-    """An SVG's font is the reader's, so the widths of letters are a guess."""
-    ends = accumulate(7.3 if letter.islower() or letter <= "?" else 13 for letter in name[:200])
-    fitting = sum(end <= room for end in ends)
-    return name if fitting == len(name) else name[: max(0, fitting - 1)] + ".."
-
-
 def _seat(shot: Snapshot, seat: int, room: Room) -> Scene:
     x, y, width, height = room
     hand, acts = shot.hands[seat], seat == shot.table.current_player
     upright = height > width
     # The role and the count end the heading, or else have a line of their own at the foot.
     right, line = x + width, y + (height - 12 if upright else 23)
-    name = _shortened(shot.names[seat], width - (80 if upright else 184))
+    name = parts.shortened(shot.names[seat], width - (80 if upright else 184))
     scene: Scene = [
         Box(*room, 12, PANEL, GOLD if acts else None, 2.5),
         Text(x + 12, y + 23, f"Seat {seat}", 16, GOLD if acts else CHALK, "start", bold=True),
         Text(x + 72, y + 23, name, 14, FAINT, "start"),
         Text(right - 12, line, str(len(hand)), 16, FAINT, "end", bold=True),
     ]
-    if role := _role(shot, seat):
-        colours = (RED, CHALK) if role == "fool" else (GOLD, RIM) if acts else (FAINT, RIM)
-        scene += tag(x + width / 2 if upright else right - 72, line - 5.5, role, *colours)
-
-    def order(card: str | None) -> tuple[int, int]:
-        """By rank, so that pairs lie together, and with the trumps last."""
-        return (card[1] == shot.table.trump, RANK_NAMES.index(card[0])) if card else (-1, 0)
-
-    free = height - _HEADING - (34 if upright else 9)
-    size, points = spreads.fan(len(hand), width - 20, free, _CARD + 4 * (seat == shot.bottom))
-    return scene + [
-        _card(shot, card, x + width / 2 + dx, y + _HEADING + free / 2 + dy, size)
-        for card, (dx, dy) in zip(sorted(hand, key=order), points, strict=True)
-    ]
+    scene += parts.role_tag(shot, seat, x + width / 2 if upright else right - 72, line - 5.5, 13)
+    free = Room(x + 10, y + _HEADING, width - 20, height - _HEADING - (34 if upright else 9))
+    largest = _CARD + 4 if seat == shot.bottom else _CARD
+    return scene + parts.hand(shot, seat, free, range(spreads.SMALLEST, largest + 1, 2))
 
 
 def _caption(x: float, y: float, text: str) -> Text:
@@ -130,7 +82,7 @@ def _empty_place(x: float, y: float, fill: str = FELT) -> Box:
 
 def _pile(shot: Snapshot, x: float, y: float, count: int, title: str) -> Scene:
     layers = range(min(count, 1 + count // 8))
-    cards = [_card(shot, None, x - 1.5 * layer, y - 1.5 * layer) for layer in layers]
+    cards = [card_at(shot, None, x - 1.5 * layer, y - 1.5 * layer, _CARD) for layer in layers]
     return [_empty_place(x, y), *cards, _caption(x, y, f"{title} {count}")]
 
 
@@ -144,24 +96,23 @@ def _beside_cloth(shot: Snapshot) -> tuple[float, float]:
 
 
 def on_stock(shot: Snapshot, name: str) -> Card:
-    return _card(shot, name, _beside_cloth(shot)[0], _UPPER_Y)
+    return card_at(shot, name, _beside_cloth(shot)[0], _UPPER_Y, _CARD)
 
 
 def on_discards(shot: Snapshot, name: str) -> Card:
-    return _card(shot, name, _beside_cloth(shot)[1], _LOWER_Y)
+    return card_at(shot, name, _beside_cloth(shot)[1], _LOWER_Y, _CARD)
 
 
 def _piles(shot: Snapshot) -> Scene:
     table, (left, right) = shot.table, _beside_cloth(shot)
-    aside = table.phase != "ring" and table.rules.stock == "aside"
     scene: Scene = [
-        *_pile(shot, left, _UPPER_Y, table.stock_size, "Aside" if aside else "Stock"),
+        *_pile(shot, left, _UPPER_Y, table.stock_size, parts.stock_title(shot)),
         Box(right - 32, _UPPER_Y - 24, 64, 64, 32, TRUMP_PAPER, GOLD, 3),
         Figure(right, _UPPER_Y + 8, table.trump, 34, suit_colour(table.trump)),
         _caption(right, _UPPER_Y, "Trumps"),
     ]
     if table.phase != "ring":
-        if table.quiet_bouts >= table.rules.stalemate_after / 2:
+        if parts.nears_stalemate(shot):
             scene.append(Text(left, _LOWER_Y + 40, str(table.quiet_bouts), 30, CHALK, bold=True))
             scene.append(_caption(left, _LOWER_Y, "Quiet bouts"))
         return scene + _pile(shot, right, _LOWER_Y, len(table.discards), "Discards")
@@ -170,7 +121,7 @@ def _piles(shot: Snapshot) -> Scene:
             Figure(right, _LOWER_Y + 28, "star", 26, GOLD),
             _caption(right, _LOWER_Y, "Sweeps"),
         ]
-    drawn = _card(shot, table.drawn, left, _LOWER_Y)._replace(glow=GOLD)
+    drawn = card_at(shot, table.drawn, left, _LOWER_Y, _CARD)._replace(glow=GOLD)
     return [*scene, drawn, _caption(left, _LOWER_Y, "Drawn")]
 
 
@@ -178,7 +129,7 @@ def _ring(shot: Snapshot, room_width: float) -> Scene:
     cards = shot.table.ring
     size, points = spreads.ring(len(cards), room_width - 24, _CLOTH_HEIGHT - 24, 58)
     return [
-        _card(shot, card, _MIDDLE_X + dx, _MIDDLE_Y + dy, size)
+        card_at(shot, card, _MIDDLE_X + dx, _MIDDLE_Y + dy, size)
         for card, (dx, dy) in zip((shot.table.centre, *cards), [(0, 0), *points], strict=True)
     ]
 
@@ -187,52 +138,17 @@ def _bout(shot: Snapshot, room_width: float) -> Scene:
     table = shot.table
     if not table.lead:
         return [_empty_place(_MIDDLE_X, _MIDDLE_Y - 30, CLOTH)]
-    scene: Scene = []
     step = min(104, (room_width - 14) / len(table.lead))
-    size = min(76, step - 14)
-    for index, name in enumerate(table.lead):
-        x, y = _MIDDLE_X + step * (index - (len(table.lead) - 1) / 2), _MIDDLE_Y - 30
-        answer = shot.answers[index] if index < len(shot.answers) else None
-        waiting = name == table.to_answer and answer is None
-        scene.append(_card(shot, name, x, y, size)._replace(glow=GOLD if waiting else None))
-        if answer == "pass":
-            scene += tag(x, y + size * ASPECT / 2 + 17, "taken", RED, CHALK)
-        elif answer:
-            scene.append(_card(shot, answer, x + 7, y + 0.8 * size, size))
-    return scene
+    return parts.lead(shot, _MIDDLE_X, _MIDDLE_Y - 30, step, min(76, step - 14))
 
 
 def _result(shot: Snapshot) -> Scene:
-    table = shot.table
-    fools = [str(seat) for seat, value in enumerate(table.returns) if value < 0]
-    if table.ending == "draw":
-        title, reason = "A draw", "Nobody holds cards"
-    elif table.ending == "stalemate":
-        title, reason = "Stalemate", f"{counted(table.quiet_bouts, 'bout')} without a discard"
-    elif len(fools) == 1:
-        left = counted(sum(table.hand_sizes), "card")
-        title, reason = f"Seat {fools[0]} is the fool", f"Left with {left}"
-    else:
-        title, reason = f"{len(fools)} fools", f"Seats {', '.join(fools)} still hold cards"
+    title, reason = parts.ending(shot)
     return [
         Box(_MIDDLE_X - 172, _MIDDLE_Y - 58, 344, 116, 16, RIM, GOLD, 2),
         Text(_MIDDLE_X, _MIDDLE_Y - 3, title, 30, GOLD, bold=True),
         Text(_MIDDLE_X, _MIDDLE_Y + 28, reason, 17, CHALK),
     ]
-
-
-def _status(shot: Snapshot) -> str:
-    table, mover = shot.table, f"Seat {shot.table.current_player}"
-    if table.is_over:
-        return "The game is over"
-    if table.phase == "ring":
-        return f"{mover} has drawn, and captures a card if it can"
-    if table.phase == "lead":
-        return f"{mover} leads against seat {table.defender}"
-    if len(shot.answers) < len(table.lead):
-        return f"{mover} beats the marked card, or takes it"
-    taken = shot.answers.count("pass")
-    return f"{mover} takes {counted(taken, 'card')}" if taken else f"{mover} beats the lead"
 
 
 def lay_out(shot: Snapshot) -> Scene:
@@ -241,11 +157,13 @@ def lay_out(shot: Snapshot) -> Scene:
     scene: Scene = [
         Box(0, 0, WIDTH, HEIGHT, 20, FELT, RIM, 5),
         Box(_MIDDLE_X - width / 2, top, width, _CLOTH_HEIGHT, corners, CLOTH),
-        Text(_MIDDLE_X, top + _CLOTH_HEIGHT + 24, _status(shot), 17, CHALK),
+        Text(_MIDDLE_X, top + _CLOTH_HEIGHT + 24, parts.status(shot), 17, CHALK),
         *_piles(shot),
     ]
     for seat, room in _rooms(shot).items():
         scene += _seat(shot, seat, room)
     if shot.table.is_over:
         return scene + _result(shot)
-    return scene + (_ring if shot.table.phase == "ring" else _bout)(shot, width)
+    if shot.table.phase == "ring":
+        return scene + _ring(shot, width)
+    return scene + _bout(shot, width)

@@ -26,7 +26,7 @@ def _labels(players: Iterable[str] | None, table: Game | View) -> tuple[str, ...
     """What stands beside each seat's number."""
     names = checked_names(players, table.rules.players)
     if players is None and isinstance(table, View):
-        return tuple("you" * (seat == table.seat) for seat in range(len(names)))
+        return tuple("you" if seat == table.seat else "" for seat in range(len(names)))
     return tuple(
         "" if name == default_name(seat) else "".join(filter(str.isprintable, name))
         for seat, name in enumerate(names)

@@ -1,6 +1,7 @@
 """Find room for any number of cards: in a hand, and round the ring."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from itertools import combinations
 
@@ -12,21 +13,24 @@ Point = tuple[float, float]
 Spread = tuple[int, list[Point]]
 """The width of the cards, and the centre of each relative to the centre of the room."""
 
-_SMALLEST = 20
+SMALLEST = 20
 _GAP = 5
 _ONE_RING = 22
 
 
-def fan(count: int, room_width: float, room_height: float, largest: int) -> Spread:
-    """Overlapping rows of cards whose corners all stay in sight."""
+def fan(
+    count: int, room_width: float, room_height: float, widths: Iterable[int], least_rows: int
+) -> Spread:
+    """Overlapping rows of cards whose corners all stay in sight, at one of these widths."""
     fits = []
-    for width in range(_SMALLEST, largest + 1, 2):
+    for width in widths:
         strip, band = corner(width)
-        rows = max(1, math.ceil(count / ((room_width - width) // strip + 1)))
+        rows = max(least_rows, math.ceil(count / ((room_width - width) // strip + 1)))
         if width * ASPECT + (rows - 1) * band <= room_height:
             fits.append((width, rows))
-    # Large cards read well, and so do few rows.
-    width, rows = max(fits, key=lambda fit: fit[0] - 6 * fit[1] * (room_width > room_height))
+    # Large cards read well, and so do few rows where the room is wide.
+    row_cost = 6 if room_width > room_height else 0
+    width, rows = max(fits, key=lambda fit: fit[0] - row_cost * fit[1])
     columns = math.ceil(count / rows)
     across = min(width + _GAP, (room_width - width) / max(1, columns - 1))
     down = min(width * ASPECT + _GAP, (room_height - width * ASPECT) / max(1, rows - 1))
@@ -51,7 +55,7 @@ def _oval(count: int, radius_x: float, radius_y: float) -> list[Point]:
 @cache
 def ring(count: int, room_width: float, room_height: float, largest: int) -> Spread:
     """The largest cards that lie apart round a centre card. Very many make two rings."""
-    for width in range(largest, _SMALLEST - 1, -2):
+    for width in range(largest, SMALLEST - 1, -2):
         height = width * ASPECT
         radius_y = (room_height - height) / 2
         radius_x = min((room_width - width) / 2, radius_y * max(1.35, count / 7))

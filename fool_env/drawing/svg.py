@@ -61,15 +61,15 @@ def as_image(svg: str) -> str:
     return f'<img src="{address}" alt="The card table" style="max-width:100%">'
 
 
-def write_svg(scene: Scene) -> str:
+def write_svg(scene: Scene, width: float = WIDTH, height: float = HEIGHT) -> str:
     """Each open card is a group whose `data-card` is its name."""
     return _element(
         "svg",
         "".join(map(_item, scene)),
         xmlns="http://www.w3.org/2000/svg",
-        viewBox=f"0 0 {WIDTH} {HEIGHT}",
-        width=WIDTH * _SHOWN_AT,
-        height=HEIGHT * _SHOWN_AT,
+        viewBox=f"0 0 {width} {height}",
+        width=width * _SHOWN_AT,
+        height=height * _SHOWN_AT,
         style="max-width:100%;height:auto",
         font_family=_FONTS,
     )

@@ -13,7 +13,7 @@ _CARDS_IN_A_ROW = 13
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + "s" * (number != 1)
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _rows(cards: Sequence[str], show: ShowCard) -> list[str]:
@@ -38,7 +38,8 @@ def _labelled(label: str, rows: Sequence[str]) -> Iterator[str]:
 def _counts(table: Game | View) -> str:
     parts = [f"Trumps: {SUIT_WORDS[SUIT_NAMES.index(table.trump)]}", f"Stock: {table.stock_size}"]
     if table.phase != "ring":
-        parts[1] += " (out of play)" * bool(table.rules.stock == "aside" and table.stock_size)
+        if table.rules.stock == "aside" and table.stock_size:
+            parts[1] += " (out of play)"
         parts.append(f"Discarded: {len(table.discards)}")
     if table.quiet_bouts > table.rules.stalemate_after // 2 and not table.is_over:
         parts.append(f"Stalemate in: {table.rules.stalemate_after - table.quiet_bouts}")
@@ -77,7 +78,8 @@ def _hands(table: Game | View, names: Sequence[str], show: ShowCard) -> Iterator
     labels = []
     for seat, size in enumerate(table.hand_sizes):
         role = roles.get(seat, "" if size or table.phase == "ring" else "out")
-        labels.append(f"{names[seat]} ({counted(size, 'card')}{', ' * bool(role)}{role})")
+        cards = counted(size, "card")
+        labels.append(f"{names[seat]} ({cards}, {role})" if role else f"{names[seat]} ({cards})")
     width = max(map(len, labels))
     for seat, (hand, size) in enumerate(zip(hands, table.hand_sizes, strict=True)):
         rows = _rows(hand, show)
@@ -94,7 +96,8 @@ def result(table: Game | View, names: Sequence[str]) -> str:
     if table.ending == "stalemate":
         return f"A stalemate: {counted(table.quiet_bouts, 'bout')} in a row without a discard."
     fools = [name for name, value in zip(names, table.returns, strict=True) if value < 0]
-    return f"The fool{'s' * (len(fools) > 1)}: {', '.join(fools)}."
+    title = "The fools" if len(fools) > 1 else "The fool"
+    return f"{title}: {', '.join(fools)}."
 
 
 def _status(table: Game | View, names: Sequence[str], show: ShowCard) -> str:

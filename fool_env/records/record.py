@@ -38,7 +38,13 @@ def write_text(path: StrPath, text: str) -> None:
 
 
 class Record:
-    """A game and who played it. `str(record)` is its text, with every step made so far."""
+    """A game and who played it. `str(record)` is its text, with every step made so far.
+
+    Args:
+        game: A game that starts at a deal or a position. It is not copied, so later steps are in
+            the record too.
+        players: A name for each seat.
+    """
 
     def __init__(self, game: Game, players: Iterable[str] | None = None) -> None:
         if not isinstance(game, Game):
@@ -49,6 +55,7 @@ class Record:
 
     @property
     def game(self) -> Game:
+        """The game itself, after its last step."""
         return self._game
 
     @property
@@ -58,17 +65,29 @@ class Record:
 
     @classmethod
     def parse(cls, text: str) -> Record:
-        """Read the text of one record."""
+        """Read one record from text.
+
+        Args:
+            text: What `str(record)` gives, or the same format typed by hand.
+        """
         return _only([cls(*parts) for parts in read_records(text)], "the text")
 
     @classmethod
     def load(cls, path: StrPath) -> Record:
-        """Read a file that holds one record."""
+        """Read one record from a file.
+
+        Args:
+            path: A file with exactly one record. For a series, see `load_all`.
+        """
         return _only(cls.load_all(path), path)
 
     @classmethod
     def load_all(cls, path: StrPath) -> list[Record]:
-        """Read a file of records, one after another, such as a series from `fool play`."""
+        """Read all the records in a file, in order.
+
+        Args:
+            path: A file with one record or more, such as a series from `fool play`.
+        """
         data = read_bytes(path, MAX_BYTES)
         try:
             return [cls(*parts) for parts in read_records(decode(data))]
@@ -76,7 +95,12 @@ class Record:
             raise InputError(f"{path}: {error}") from None
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Write the file whole or not at all."""
+        """Write the record as UTF-8 text, atomically: if that fails, the old file stays whole.
+
+        Args:
+            path: The file to write.
+            overwrite: Replace an existing file.
+        """
         check_writable(path, overwrite=switch("overwrite", overwrite))
         write_text(path, str(self))
 

@@ -66,7 +66,9 @@ def start_lines(game: Game) -> list[str]:
 def _move_line(turn: Turn, is_last: bool) -> str:
     words, note = list(turn.actions), ""
     if turn.before.phase == "ring":
-        note = f"drew {turn.before.drawn}" + ", sweeps" * (turn.after.phase != "ring")
+        note = f"drew {turn.before.drawn}"
+        if turn.after.phase != "ring":
+            note += ", sweeps"
     elif turn.before.phase == "defence":
         words = ["take" if word == "pass" else word for word in words]
         if len(turn.before.lead) > 1:
@@ -82,6 +84,9 @@ def write_record(game: Game, players: Sequence[str]) -> str:
     # The end is told from the history, which Ctrl-C in mid-step can leave behind the state.
     last = played[-1].after if played else rewound(game)
     fools = [str(seat) for seat, value in enumerate(last.returns) if value < 0]
+    end = f"end: {last.ending or UNFINISHED}"
+    if fools:
+        end += f"  # lost by seat {', '.join(fools)}"
     lines = [
         f"{TITLE} {VERSION}",
         f"rules: {write_rules(game.rules)}",
@@ -93,6 +98,6 @@ def write_record(game: Game, players: Sequence[str]) -> str:
         *start_lines(game),
         "moves:",
         *(_move_line(turn, turn is played[-1]) for turn in played),
-        f"end: {last.ending or UNFINISHED}" + f"  # lost by seat {', '.join(fools)}" * bool(fools),
+        end,
     ]
     return "\n".join(lines) + "\n"

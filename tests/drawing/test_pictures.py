@@ -10,6 +10,7 @@ import pytest
 from PIL import ImageColor
 
 from fool_env import Game, InputError, Rules, to_rgb, to_svg
+from fool_env.drawing import narrow
 from fool_env.drawing.faces import ASPECT, BACK, Card, corner, index_size, suit_colour
 from fool_env.drawing.layout import lay_out
 from fool_env.drawing.shapes import HEIGHT, WIDTH
@@ -22,10 +23,13 @@ def open_cards(table):
 
 
 def assert_every_corner_shows(table):
-    cards = open_cards(table)
+    assert_corners_show(open_cards(table), WIDTH, HEIGHT)
+
+
+def assert_corners_show(cards, table_width, table_height):
     for card in cards:
-        assert 0 < card.x < WIDTH - card.width
-        assert 0 < card.y < HEIGHT - card.width * ASPECT
+        assert 0 < card.x < table_width - card.width
+        assert 0 < card.y < table_height - card.width * ASPECT
     for under, over in combinations(cards, 2):
         width, height = corner(under.width)
         across = min(under.x + width, over.x + over.width) - max(under.x, over.x)
@@ -75,6 +79,18 @@ def test_a_view_looks_the_same_in_games_that_its_seat_cannot_tell_apart(players)
                 assert to_svg(twin) != to_svg(game)
                 assert np.array_equal(to_rgb(twin.view(seat)), to_rgb(game.view(seat)))
     assert differed
+
+
+@pytest.mark.parametrize("players", [2, 6])
+def test_the_narrow_layout_shows_every_card_at_a_readable_size(players):
+    games = [large_hand(players, seat, 53 - players) for seat in (0, 1)]
+    games += [large_ring(players, size) for size in (10, 11, 50)]
+    for game in games + [step.clone() for step in random_steps(Rules(players), 1)][::4]:
+        scene, height = narrow.lay_out_narrow(snapshot(game))
+        cards = [item for item in scene if isinstance(item, Card)]
+        assert {card.name for card in cards} == {card.name for card in open_cards(game)}
+        assert min(index_size(card.width) for card in cards) >= 12
+        assert_corners_show(cards, narrow.WIDTH, height)
 
 
 def test_a_view_shows_the_back_of_a_card_drawn_from_the_stock():

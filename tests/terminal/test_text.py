@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from agents.terminal.story import tell
+from agents.sitting.story import tell
 from fool_env import Game, Rules
 from fool_env.turns import turns
 

@@ -1,13 +1,16 @@
 """The playing widget's Python half, driven by the messages that its script sends."""
 
+import io
 import json
 import re
 import sys
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 
 import agents
+from agents.cli import main
 from agents.widget.words import spoken
 from fool_env import Game, InputError, Record, Rules
 from tests.drawing.tables import PACK, after, cards_in, words_in
@@ -17,8 +20,9 @@ def widget_for(start=None, **options):
     return agents.play_widget(start, **{"adviser": "greedy", "seed": 1} | options)
 
 
-def send(widget, do, action=None):
-    widget._handle_custom_msg({"do": do, "action": action, "turn": widget._shown["turn"]}, [])
+def send(widget, do, action=None, game=None):
+    message = {"do": do, "action": action, "game": game, "turn": widget._shown["turn"]}
+    widget._handle_custom_msg(message, [])
     return widget._shown
 
 
@@ -29,14 +33,16 @@ def position():
 def all_that_is_sent(widget):
     state = {key: value for key, value in widget.get_state().items() if key not in ("_esm", "_css")}
     del state["layout"]  # The id of another widget, which is random.
-    return json.dumps([state, widget._repr_mimebundle_()[0]["image/svg+xml"]], ensure_ascii=False)
+    state["_shown"] = state["_shown"] | {"lessons": None}  # Their example is in no game.
+    still = unquote(widget._repr_mimebundle_()[0]["text/html"])
+    return json.dumps([state, still], ensure_ascii=False)
 
 
 @pytest.mark.parametrize(("players", "seat"), [(2, 0), (4, 2)])
 def test_the_browser_gets_no_card_that_the_seat_has_not_seen(players, seat):
     rng, hidden_in_hands = np.random.default_rng(0), 0
     for seed in range(3):
-        rules = Rules(players=players, deck=52, stock="refill", stalemate_after=5)
+        rules = Rules(players=players, deck=52, ninth_card="added", stock="refill")
         widget = widget_for(rules, seat=seat, seed=seed, opponents="random")
         for _ in range(12):
             game = widget.record.game
@@ -74,7 +80,7 @@ def test_the_opponents_answer_is_shown_before_the_table_is_cleared():
     assert "Seat 1 beats the lead" in words_in(frames[1]["svg"])
     assert {"6S", "7S"} <= set(cards_in(frames[1]["svg"]))
     assert not {"6S", "7S"} & set(cards_in(frames[2]["svg"]))
-    assert frames[1]["log"] == ["You led 6♠.", "Seat 1 beat 6♠ with 7♠."]
+    assert widget._shown["log"][: frames[1]["lines"]] == ["You led 6♠.", "greedy beat 6♠ with 7♠."]
 
 
 def test_hints_change_nothing_and_a_seed_repeats_the_game():
@@ -95,16 +101,59 @@ def test_undo_goes_back_to_the_last_choice_and_the_given_game_is_left_alone():
     before = widget._shown["frames"][-1]
     assert send(widget, "play", "AD")["undo"]
     assert send(widget, "undo")["frames"] == [before]
-    assert "no move of yours" in send(widget, "undo")["problem"]
+    assert "no choice in this game" in send(widget, "undo")["problem"]
     assert game.history == ()
 
 
 def test_the_fool_deals_the_next_game():
     widget = widget_for(Game.from_position(Rules(), ["6S 7H", "8S"], "D", 1))
-    assert widget._shown["prompt"] == "You are the fool."
-    assert send(widget, "deal")["score"] == "You were the fool in 1 of 1"
+    assert widget._shown["prompt"] == "You lost."
+    assert send(widget, "deal")["score"] == "Losses after 1 game: You (1), greedy (0)."
     assert widget.record.game.dealer == 0
     assert widget.record.players == ("You", "greedy")
+
+
+def test_every_game_is_kept_and_only_a_finished_one_is_replayed():
+    widget = widget_for(Game.from_position(Rules(), ["6S 7H", "8S"], "D", 1))
+    assert send(widget, "deal")["finished"] == ["lost"]
+    assert [record.game.is_over for record in widget.records] == [True, False]
+    assert "once it is over" in send(widget, "replay", game=2)["problem"]
+    assert not widget._page
+    assert not send(widget, "replay", game=1)["problem"]
+    assert (widget._chart["game"], widget._page["told"]) == (1, "greedy's move: lead 8♠.")
+
+
+def test_a_seed_gives_the_same_series_as_in_the_terminal(tmp_path, monkeypatch):
+    widget, entries = widget_for(opponents="random", seed=4), []
+    while len(widget.records) < 3:
+        game = widget.record.game
+        if game.is_over:
+            entries.append("yes")
+            send(widget, "deal")
+            continue
+        action = widget._shown["legal"][0]
+        entries.append(action)
+        send(widget, "play", action)
+        if widget.record.game.phase == "lead" and widget.record.game.lead:
+            send(widget, "play", "pass")
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(entries)))
+    file = tmp_path / "series"
+    assert main(["play", "--opponents", "random", "--seed", "4", "--save", str(file)]) == 0
+    assert list(map(str, Record.load_all(file))) == list(map(str, widget.records))
+
+
+def test_each_seat_may_have_its_own_opponent():
+    widget = widget_for(Rules(players=3), seat=1, opponents=["random", agents.make("greedy")])
+    assert widget.record.players == ("random", "You", "Greedy")
+
+
+def test_a_hint_is_a_whole_turn_and_without_an_adviser_it_may_be_proved():
+    game = Game.parse_position("6S 6H 7C / 7S 8H AD trump=D attacker=0")
+    shown = send(widget_for(game, adviser=None), "hint")
+    assert re.fullmatch(
+        r"Hint: lead .. .. .. \(solved: it draws against best play\)\.", shown["advice"]
+    )
+    assert words_in(shown["frames"][-1]["svg"]).count("hint") == 3
 
 
 def test_a_wrong_or_stale_message_changes_no_game():
@@ -124,7 +173,7 @@ def test_a_players_failure_is_shown_and_can_be_undone():
 
     widget = widget_for(position(), seat=1, opponents=Broken())
     assert send(widget, "play", "7S")["problem"] == "KeyError: 'oops'"
-    assert send(widget, "play", "AD")["problem"] == "it is not your turn"
+    assert send(widget, "play", "AD")["problem"] == "It is not your turn."
     assert "7S" in send(widget, "undo")["legal"]
 
 
@@ -139,6 +188,7 @@ def test_the_default_adviser_finds_the_only_winning_lead():
         ({"start": "greedy"}, "start must be"),
         ({"seat": 2}, "seat must be"),
         ({"opponents": "gredy"}, "did you mean 'greedy'"),
+        ({"opponents": ["greedy", "random"]}, "opponents names one opponent"),
         ({"adviser": 3}, "not a player"),
         ({"seed": -1}, "seed must be"),
         ({"pause": "1"}, "pause must be"),

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 import agents
-from fool_env import Game, InputError, Rules
+from agents.sitting.chances import points_lost, winning_chance
+from fool_env import Game, InputError, Record, Rules
 from tests.drawing.tables import after, cards_in, random_steps
 
 
@@ -15,18 +16,36 @@ def thrown_away():
 
 
 def notes(widget):
-    groups = ElementTree.fromstring(widget._shown["svg"]).findall("*[@data-card]")
+    groups = ElementTree.fromstring(widget._page["svg"]).findall("*[@data-card]")
     last_words = {group.get("data-card"): list(group.itertext())[-1] for group in groups}
     return {card: word for card, word in last_words.items() if word.endswith("%")}
 
 
-@pytest.mark.parametrize(("seat", "sign"), [(0, 1), (1, -1)])
-def test_the_chart_follows_one_seat_and_marks_the_mistake(seat, sign):
+@pytest.mark.parametrize(("seat", "own", "others"), [(0, [0], []), (1, [], [0])])
+def test_the_chart_follows_one_seat_and_marks_the_mistake(seat, own, others):
     widget = agents.replay_widget(thrown_away(), agent=None, seat=seat, seconds=30)
-    assert widget._chart["analysis"] == [(0, sign, True), (1, -sign, True), (2, -sign, True)]
-    assert widget._chart["mistakes"] == [0]
-    assert widget._shown["judgement"] == "A mistake (exact): it loses 2.00. Better: A♥."
+    assert widget._chart["analysis"] == [(0, 1 - seat, True), (1, seat, True), (2, seat, True)]
+    assert (widget._chart["own"], widget._chart["others"]) == (own, others)
+    assert widget._page["judgement"] == (
+        "Seat 0's mistake (exact): it loses 100 points of winning chance. Better: lead A♥."
+    )
     assert not notes(widget)
+
+
+@pytest.mark.parametrize(("seat", "whose"), [(None, "Your"), (0, "Ann's")])
+def test_it_follows_the_seat_named_you_unless_told_another(seat, whose):
+    record = Record(thrown_away(), ["Ann", "You"])
+    assert agents.replay_widget(record, seat=seat, seconds=None)._chart["whose"] == whose
+
+
+@pytest.mark.parametrize(
+    ("goal", "loser", "winner"), [("last_fool", -1, 1 / 3), ("first_out", -1 / 3, 1)]
+)
+def test_a_winning_chance_runs_from_the_losers_return_to_the_winners(goal, loser, winner):
+    rules = Rules(players=4, goal=goal)
+    chances = [winning_chance(value, rules) for value in (loser, (loser + winner) / 2, winner)]
+    assert chances == pytest.approx([0, 0.5, 1])
+    assert points_lost((winner - loser) / 4, rules).startswith("25 points")
 
 
 def test_another_seats_estimate_is_not_charted():
@@ -42,13 +61,14 @@ def test_the_cards_and_the_chart_carry_the_agents_numbers(players):
     widget, values = agents.replay_widget(whole, seconds=None), []
     for step, game in enumerate(random_steps(rules, 3, limit=30)):
         widget.step = step
-        assert set(sum(game.hands, ())) <= set(cards_in(widget._shown["svg"]))
+        assert set(sum(game.hands, ())) <= set(cards_in(widget._page["svg"]))
         if game.is_over:
             break
         view = game.view(game.current_player)
         odds = enumerate(agent.probabilities(view)[:52])
         assert notes(widget) == {game.action_name(a): f"{p:.0%}" for a, p in odds if p > 0.005}
-        values += [(step, agent.value(view))] * (view.seat == 0)
+        if view.seat == 0:
+            values.append((step, winning_chance(agent.value(view), rules)))
     assert widget._chart["beliefs"] == values
 
 

@@ -1,37 +1,106 @@
 // Playing. Python knows the rules and draws the table; this shows its frames and reports clicks.
 
+// Hint and Undo come first, so that no other button ever appears in their place.
 const MARKUP = `
-  <div data-part="table"></div>
-  <div class="row">
-    <strong data-part="prompt" aria-live="polite"></strong>
-    <button data-part="pass"></button>
-    <button data-part="hint">Hint</button>
-    <button data-part="undo">Undo</button>
-    <button data-part="deal">Next game</button>
+  <div data-part="game">
+    <div data-part="table" class="table" tabindex="-1"></div>
+    <p class="caption"><strong data-part="prompt" aria-live="polite"></strong></p>
+    <div class="row">
+      <button data-part="hint">Hint</button>
+      <button data-part="undo">Undo</button>
+      <span class="group">
+        <button data-part="pass" class="primary"></button>
+        <button data-part="replay" class="primary">Replay this game</button>
+        <button data-part="deal" class="primary">Next game</button>
+      </span>
+    </div>
+    <p data-part="advice" aria-live="polite"></p>
+    <p data-part="problem" role="alert"></p>
   </div>
-  <div data-part="problem" role="alert"></div>
-  <div class="row">
-    <div data-part="log"></div>
-    <div data-part="score"></div>
+  <p data-part="kernel" role="alert"></p>
+  <div data-part="notes" class="columns">
+    <div data-part="lessons" class="wider"></div>
+    <div>
+      <div data-part="log" role="log" aria-label="The moves so far" tabindex="0"></div>
+      <p data-part="score"></p>
+      <div data-part="finished" class="row"></div>
+    </div>
+  </div>
+  <div data-part="review" hidden>
+    <div class="row">
+      <button data-part="leave">Back to the table</button>
+      <strong data-part="reviewed"></strong>
+    </div>
+    <div data-part="study"></div>
   </div>`;
 
+/** The second click of a double click is not a second wish. */
+function onClick(el, listener) {
+  el.addEventListener("click", (event) => {
+    if (event.detail < 2 && isEnabled(el)) listener(event);
+  });
+}
+
+/** A lesson opens when it is first due, and closes when it no longer is. */
+function showLessons(el, lessons) {
+  for (const [index, [title, text, isDue]] of lessons.entries()) {
+    if (!el.children[index]) {
+      el.appendChild(element("details")).append(element("summary", title), element("p", text));
+    }
+    const details = el.children[index];
+    if (isDue && !details.dataset.taught) {
+      details.open = true;
+      details.dataset.taught = "now";
+    } else if (!isDue && details.dataset.taught === "now") {
+      details.open = false;
+      details.dataset.taught = "before";
+    }
+  }
+}
+
+function scrollToEnd(el) {
+  el.scrollTop = el.scrollHeight;
+}
+
+/** Follows the newest line, unless the person has scrolled back. */
+function showLog(el, lines) {
+  const wasAtEnd = el.scrollHeight - el.scrollTop - el.clientHeight < 4;
+  el.textContent = lines.join("\n");
+  if (wasAtEnd) scrollToEnd(el);
+}
+
 function render({ model, el }) {
+  claim(el);
   const parts = build(el, MARKUP);
-  let shown, timer;
+  const kernel = watchKernel(model, parts.kernel, wait);
+  let shown, frame, timer, stopStudy, lastCard;
 
   /** While Python thinks or frames play, nothing can be clicked. */
   function wait() {
     delete el.dataset.turn;
-    for (const button of el.querySelectorAll("button")) button.disabled = true;
+    for (const button of commandButtons()) enable(button, false);
   }
 
-  function send(command, action) {
+  function commandButtons() {
+    return [...el.querySelectorAll("button")].filter((button) => !parts.study.contains(button));
+  }
+
+  function send(message) {
     if (!el.dataset.turn) return;
     wait();
-    model.send({ do: command, action, turn: shown.turn });
+    kernel.ask(() => model.send({ ...message, turn: shown.turn }));
   }
 
-  function offer() {
+  function askForReplay(game) {
+    parts.prompt.textContent = `Analysing game ${game}…`;
+    send({ do: "replay", game });
+  }
+
+  function legalCards() {
+    return [...parts.table.querySelectorAll(".legal")];
+  }
+
+  function markCards() {
     for (const card of cardsOn(parts.table)) {
       card.classList.toggle("dimmed", shown.dimmed.includes(card.dataset.card));
       if (!shown.legal.includes(card.dataset.card)) continue;
@@ -40,57 +109,118 @@ function render({ model, el }) {
       card.setAttribute("tabindex", "0");
       card.setAttribute("aria-label", card.dataset.card);
     }
-    parts.prompt.textContent = shown.prompt;
-    parts.score.textContent = shown.score;
-    parts.pass.textContent = shown.pass;
+    if (!hasFocus(parts.table)) return;
+    const cards = legalCards();
+    const fallback = shown.over ? parts.replay : parts.table;
+    focus(cards.find((card) => card.dataset.card === lastCard) ?? cards[0] ?? fallback);
+  }
+
+  /** A button that goes hands the keyboard's focus to the table. */
+  function showButton(button, visible) {
+    if (!visible && hasFocus(button)) focus(parts.table);
+    button.hidden = !visible;
+  }
+
+  function showFinished() {
+    const list = parts.finished;
+    while (list.children.length > shown.finished.length) list.lastChild.remove();
+    for (const [index, result] of shown.finished.entries()) {
+      if (!list.children[index]) {
+        onClick(list.appendChild(element("button")), () => askForReplay(index + 1));
+      }
+      list.children[index].textContent = `Replay game ${index + 1} (${result})`;
+    }
+  }
+
+  function offer() {
+    for (const name of ["prompt", "advice", "score", "pass"]) parts[name].textContent = shown[name];
     parts.pass.classList.toggle("advised", shown.hint === "pass");
-    parts.pass.hidden = parts.pass.disabled = !shown.pass;
-    parts.deal.hidden = parts.deal.disabled = !shown.over;
-    parts.hint.disabled = !shown.legal.length;
-    parts.undo.disabled = !shown.undo;
+    showButton(parts.pass, Boolean(shown.pass));
+    showButton(parts.replay, shown.over);
+    showButton(parts.deal, shown.over);
+    showFinished();
+    showLessons(parts.lessons, shown.lessons);
+    for (const button of commandButtons()) enable(button, true);
+    enable(parts.hint, shown.legal.length > 0);
+    enable(parts.undo, shown.undo);
+    markCards();
     el.dataset.turn = shown.turn;
+  }
+
+  function isLastFrame() {
+    return frame === shown.frames.length - 1;
   }
 
   function showFrame(index) {
     clearTimeout(timer);
-    timer = undefined;
-    const frame = shown.frames[index];
-    showTable(parts.table, frame.svg, Math.min(350, 500 * shown.pause));
-    parts.log.textContent = frame.log.join("\n");
-    if (index === shown.frames.length - 1) return offer();
+    frame = index;
+    showTable(parts.table, shown.frames[frame], Math.min(350, 500 * shown.pause));
+    showLog(parts.log, shown.log.slice(0, shown.frames[frame].lines));
+    if (isLastFrame()) return offer();
     parts.prompt.textContent = "Click the table to skip ahead.";
-    timer = setTimeout(showFrame, 1000 * shown.pause, index + 1);
+    parts.advice.textContent = "";
+    for (const button of [parts.pass, parts.replay, parts.deal]) showButton(button, false);
+    timer = setTimeout(showFrame, 1000 * shown.pause, frame + 1);
   }
 
   function choose(event) {
     const card = event.target.closest("[data-card]");
-    if (timer) showFrame(shown.frames.length - 1);
-    else if (card && shown.legal.length) send("play", card.dataset.card);
+    if (!isLastFrame()) return showFrame(shown.frames.length - 1);
+    if (!card || !shown.legal.length) return;
+    lastCard = card.dataset.card;
+    send({ do: "play", action: lastCard });
   }
 
-  parts.table.addEventListener("click", choose);
-  parts.table.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
+  function onKey(event) {
+    if (event.key in ARROWS) {
+      const cards = legalCards();
+      const next = cards.at((cards.indexOf(event.target) + ARROWS[event.key]) % cards.length);
+      if (next) focus(next);
+    } else if (event.key === "Enter" || event.key === " ") {
+      if (!event.repeat) choose(event);
+    } else return;
     event.preventDefault();
-    event.stopPropagation();
-    choose(event);
-  });
-  parts.pass.addEventListener("click", () => send("play", "pass"));
-  for (const command of ["hint", "undo", "deal"]) {
-    parts[command].addEventListener("click", () => send(command));
   }
 
-  const stop = follow(model, "_shown", () => {
-    shown = model.get("_shown");
-    wait();
-    parts.pass.hidden = parts.deal.hidden = true;
-    parts.problem.textContent = shown.problem;
-    showFrame(shown.pause ? 0 : shown.frames.length - 1);
-  });
-  return () => {
-    clearTimeout(timer);
-    stop();
-  };
+  function showReview() {
+    const { game } = model.get("_chart");
+    const hadFocus = hasFocus(el);
+    stopStudy?.();
+    parts.review.hidden = !game;
+    parts.game.hidden = parts.notes.hidden = Boolean(game);
+    stopStudy = game ? showStudy(model, parts.study, "_step", kernel) : undefined;
+    if (game) parts.reviewed.textContent = `Game ${game}`;
+    else scrollToEnd(parts.log);
+    if (hadFocus) focus(game ? parts.study : parts.table);
+  }
+
+  onClick(parts.table, choose);
+  parts.table.addEventListener("keydown", onKey);
+  onClick(parts.pass, () => send({ do: "play", action: "pass" }));
+  onClick(parts.replay, () => askForReplay(shown.finished.length));
+  for (const command of ["hint", "undo", "deal", "leave"]) {
+    onClick(parts[command], () => send({ do: command }));
+  }
+
+  const stops = [
+    follow(model, "_shown", () => {
+      shown = model.get("_shown");
+      wait();
+      parts.problem.textContent = shown.problem;
+      if (!parts.lessons.children.length) showLessons(parts.lessons, shown.lessons);
+      showFrame(shown.pause ? 0 : shown.frames.length - 1);
+    }),
+    follow(model, "_chart", showReview),
+    followWidth(parts.table, () => {
+      showTable(parts.table, shown.frames[frame], 0);
+      if (isLastFrame()) markCards();
+      scrollToEnd(parts.log);
+    }),
+    kernel.stop,
+    () => stopStudy?.(),
+    () => clearTimeout(timer),
+  ];
+  return () => stops.forEach((stop) => stop());
 }
 
 export default { render };

@@ -10,6 +10,19 @@ def _listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
+def defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: str) -> str:
+    """Answers to led cards in words. `take` is that verb in the tense wanted."""
+    answers = list(zip(lead, actions, strict=False))
+    beaten = [f"{show(led)} with {show(card)}" for led, card in answers if card != "pass"]
+    taken = [show(led) for led, card in answers if card == "pass"]
+    parts = []
+    if beaten:
+        parts.append(f"beat {_listed(beaten)}")
+    if taken:
+        parts.append(f"{take} {' '.join(taken)}")
+    return ", and ".join(parts)
+
+
 def deed(turn: Turn, show: ShowCard) -> str:
     """What the mover did, such as "led 6S 6H 9D"."""
     before, cards = turn.before, [show(card) for card in turn.actions if card != "pass"]
@@ -18,11 +31,7 @@ def deed(turn: Turn, show: ShowCard) -> str:
         return f"{drew} and captured {cards[0]}" if cards else f"{drew}, which joined the ring"
     if before.phase == "lead":
         return f"led {' '.join(cards)}"
-    answers = list(zip(before.lead, turn.actions, strict=False))
-    beaten = [f"{show(led)} with {show(card)}" for led, card in answers if card != "pass"]
-    taken = [show(led) for led, card in answers if card == "pass"]
-    parts = [f"beat {_listed(beaten)}"] if beaten else []
-    return ", and ".join(parts + [f"took {' '.join(taken)}"] * bool(taken))
+    return defence(before.lead, turn.actions, show, take="took")
 
 
 def _swept(turn: Turn, show: ShowCard) -> tuple[str, int]:

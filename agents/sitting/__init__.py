@@ -1,0 +1,1 @@
+"""A person against programs: what `fool play` and the play widget share. Start at `sitting.py`."""

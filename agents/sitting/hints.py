@@ -1,0 +1,50 @@
+"""Hints: a good way to finish the turn."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from agents.analysis import Judge
+from fool_env import Game, Rules
+from fool_env.compiled import state_of
+from fool_env.roster import Roster
+from fool_env.seeds import new_rng
+from fool_env.specs import make_player
+from fool_env.turns import turn_goes_on
+
+_SECONDS = 0.5
+
+
+class Hint(NamedTuple):
+    actions: tuple[str, ...]
+    """From now to the end of the capture, the lead or the defence."""
+    grounds: str
+
+
+Adviser = Callable[[Game, int], Hint]
+"""From a game and a seed to a hint for the player to move."""
+
+
+def _judges_hint(judge: Judge, game: Game, _seed: int) -> Hint:
+    actions, value = judge.advise(game)
+    if value is None:
+        return Hint(actions, "an estimate, by search")
+    if value < 0:
+        return Hint(actions, "solved: you lose against best play, so hope for a slip")
+    return Hint(actions, f"solved: it {'wins' if value else 'draws'} against best play")
+
+
+def _players_hint(roster: Roster, game: Game, seed: int) -> Hint:
+    trial, rng = game.clone(), new_rng(seed)
+    actions: list[int] = []
+    while not actions or (trial.phase == game.phase and turn_goes_on(trial)):
+        actions.append(roster.choose(0, state_of(trial), rng))
+        trial.step(actions[-1])
+    return Hint(tuple(map(game.action_name, actions)), "the adviser's choice")
+
+
+def make_adviser(player: Any, rules: Rules) -> Adviser:
+    """Hints from this player. With None, from the solver where it reaches, or else the search."""
+    if player is None:
+        return partial(_judges_hint, Judge(_SECONDS))
+    return partial(_players_hint, Roster([make_player(player)], rules))

@@ -1,0 +1,161 @@
+"""One person's series of games: the deals, the other seats' moves, undo, hints and the log."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from agents.sitting.hints import Hint, make_adviser
+from agents.sitting.names import YOU, name_of, short_names
+from agents.sitting.story import tell
+from fool_env import Game, InputError, Record, Rules, Series, View
+from fool_env.compiled import state_of
+from fool_env.drawing.text import ShowCard, counted
+from fool_env.roster import Roster
+from fool_env.seeds import new_rng, seed_word
+from fool_env.specs import seated_player
+from fool_env.turns import rewound, turn_goes_on, turns
+
+_MOVE, _HINT = 0, 1  # Hints have random numbers of their own, so that asking changes no game.
+
+
+class Sitting:
+    """Call `deal`, then `play_on` and `play` in turn until the game is over.
+
+    Args:
+        rules: The rules of every game.
+        players: By seat, YOU or anything that `agents.make` takes.
+        show: How the log writes a card.
+        earlier: The games so far. The last one is played on, if it is not over.
+        seed: Fixes the deals and the players' random choices.
+        adviser: The player that gives hints. None means the solver and the search.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        players: Sequence[Any],
+        show: ShowCard,
+        *,
+        earlier: Sequence[Game] = (),
+        seed: int | None = None,
+        adviser: Any = None,
+    ) -> None:
+        self.rules = rules
+        self.players = tuple(map(name_of, players))
+        self.names = short_names(self.players)
+        self.seat = self.players.index(YOU)
+        self.log: list[list[str]] = []
+        """The lines that tell each whole turn of the present game."""
+        self._show, self._seed = show, seed_word(seed)
+        self._opponents = {
+            seat: Roster([seated_player(player, self._seed_for(seat))], rules)
+            for seat, player in enumerate(players)
+            if seat != self.seat
+        }
+        self._adviser = make_adviser(adviser, rules)
+        self.games = list(earlier)
+        if self.games:
+            self._extend_log()
+
+    @property
+    def game(self) -> Game:
+        return self.games[-1]
+
+    @property
+    def view(self) -> View:
+        return self.game.view(self.seat)
+
+    @property
+    def can_undo(self) -> bool:
+        return self._last_choice() is not None
+
+    def record(self, game: Game) -> Record:
+        return Record(game, self.players)
+
+    def score(self) -> str:
+        played = sum(game.is_over for game in self.games)
+        losses = zip(self.names, self._series(self._seed).losses, strict=True)
+        score = ", ".join(f"{name} ({lost})" for name, lost in losses)
+        return f"Losses after {counted(played, 'game')}: {score}."
+
+    def deal(self) -> None:
+        """Start the next game. The first is the one that `Game(rules, seed)` deals."""
+        seed = self._seed_for(len(self.games), 0) if self.games else self._seed
+        self.games.append(self._series(seed).next_game())
+        self.log = []
+
+    def play(self, actions: Iterable[int | str]) -> None:
+        """Make the person's steps."""
+        for action in actions:
+            self._check_turn()
+            self._step(action)
+
+    def play_on(self) -> Iterator[int]:
+        """Make and yield the others' steps and the forced ones, up to the person's next choice."""
+        game = self.game
+        while game.current_player is not None and not self._has_choice(game):
+            if game.current_player == self.seat:
+                action = game.legal_actions()[0]
+            else:
+                rng = new_rng(self._seed_here(_MOVE))
+                action = self._opponents[game.current_player].choose(0, state_of(game), rng)
+            self._step(action)
+            yield action
+
+    def undo(self) -> None:
+        """Go back to the person's last choice. A lead is taken back as a whole."""
+        earlier = self._last_choice()
+        if earlier is None:
+            raise InputError("you have made no choice in this game yet")
+        while len(self.game.history) > earlier:
+            self.game.undo()
+        self.log = []
+        self._extend_log()
+
+    def hint(self) -> Hint:
+        self._check_turn()
+        return self._adviser(self.game, self._seed_here(_HINT))
+
+    def _series(self, seed: int) -> Series:
+        series = Series(self.rules, seed)
+        series.games += self.games
+        return series
+
+    def _seed_for(self, *place: int) -> int:
+        """Chance depends on the place in the series, so a break or an undo changes nothing."""
+        sequence = np.random.SeedSequence(self._seed, spawn_key=place)
+        return int(sequence.generate_state(1, np.uint64)[0])
+
+    def _seed_here(self, purpose: int) -> int:
+        return self._seed_for(len(self.games), len(self.game.history), purpose)
+
+    def _check_turn(self) -> None:
+        if self.game.is_over:
+            raise InputError("the game is over")
+        if self.game.current_player != self.seat:
+            raise InputError("it is not your turn")
+
+    def _has_choice(self, game: Game) -> bool:
+        return game.current_player == self.seat and len(game.legal_actions()) > 1
+
+    def _last_choice(self) -> int | None:
+        """How many steps came before it."""
+        game, last = rewound(self.game), None
+        for steps, action in enumerate(self.game.history):
+            within_lead = game.phase == "lead" and turn_goes_on(game)
+            if self._has_choice(game) and not within_lead:
+                last = steps
+            game.step(action)
+        return last
+
+    def _step(self, action: int | str) -> None:
+        self.game.step(action)
+        if not turn_goes_on(self.game):
+            self._extend_log()
+
+    def _extend_log(self) -> None:
+        for turn in islice(turns(self.game), len(self.log), None):
+            if not turn_goes_on(turn.after):
+                self.log.append(list(tell(turn, self.names, self._show)))
