@@ -52,7 +52,7 @@ class Card(NamedTuple):
         if self.note:
             span = max(corner(width)[0], 29)
             shapes.append(Box(x - 2, y - 12, span + 4, 15, 5, INK))
-            shapes.append(Text(x + span / 2, y - 0.5, self.note, 11.5, PAPER, bold=True))
+            shapes.append(Text(x + span / 2, y - 0.5, self.note, 12, PAPER, bold=True))
         return shapes
 
     def _face(self, name: str) -> list[Shape]:

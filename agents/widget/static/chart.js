@@ -1,6 +1,6 @@
 // The chart of a game's winning chance. It is drawn at its true width, so that no label shrinks.
 
-const PLOT = { left: 38, right: 8, top: 26, height: 104, foot: 10 };
+const PLOT = { left: 42, right: 8, top: 26, height: 104, foot: 10 };
 
 function chartX(svg, chart, step) {
   const width = svg.clientWidth - PLOT.left - PLOT.right;
