@@ -50,7 +50,7 @@ class Card(NamedTuple):
             shapes.append(Box(middle_x - size / 2, middle_y - size / 2, size, size, size / 2, RIM))
             shapes.append(Figure(middle_x, middle_y, "star", 0.76 * size, GOLD))
         if self.note:
-            span = max(corner(width)[0], 29)
+            span = max(corner(width)[0], 29, 9 * len(self.note))
             shapes.append(Box(x - 2, y - 12, span + 4, 15, 5, INK))
             shapes.append(Text(x + span / 2, y - 0.5, self.note, 12, PAPER, bold=True))
         return shapes
