@@ -1,5 +1,7 @@
 """How a batch shows itself."""
 
+from collections import Counter
+
 import numpy as np
 
 from fool_env.display import Grid, Section, counted
@@ -19,8 +21,10 @@ def _row(index: int, game: Game) -> list[str]:
 def _phases(rules: Rules, states: State) -> str:
     """Such as "ring 1,000, lead 24"."""
     _, firsts, counts = np.unique(states[:, PHASE], return_index=True, return_counts=True)
-    names = [game_at(rules, states[first]).phase for first in firsts]
-    return ", ".join(f"{name} {count:,}" for name, count in zip(names, counts, strict=True))
+    games = Counter[str]()
+    for first, count in zip(firsts, counts, strict=True):
+        games[game_at(rules, states[first]).phase] += count  # Each ending is named "over".
+    return ", ".join(f"{phase} {count:,}" for phase, count in games.items())
 
 
 def batch_sections(rules: Rules, size: int, states: State | None) -> list[Section]:

@@ -115,9 +115,15 @@ def test_a_batch_shows_its_games_and_changes_none():
     assert "By phase: ring 7." in repr(batch)
     assert words_of(batch._repr_html_()) == set(repr(batch).split())
     assert (batch.random_actions() == twin.random_actions()).all()
+
+
+def test_a_batch_counts_its_finished_games_together_however_they_ended():
+    batch = Batch(Rules(stalemate_after=2), size=50, seed=1, autoreset=False)
+    out = batch.reset()
     while not out.done.all():
         out = batch.step(batch.random_actions())
-    assert "By phase: over 7." in repr(batch)
+    assert len({batch.game(index).ending for index in range(50)}) > 1
+    assert "By phase: over 50." in repr(batch)
 
 
 class Mine(CompiledPlayer):
