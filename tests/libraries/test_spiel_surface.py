@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.project.test_docstrings import module_gaps
 from tests.project.test_public_names import describe
 from tests.test_docs import ROOT, SPIEL_PAGE, run_page
 
@@ -25,6 +26,10 @@ def test_the_public_names_and_signatures_are_the_pinned_ones():
         "to_game(state, seed=None)",
         "to_state(game, *, perfect_recall=True)",
     ]
+
+
+def test_every_public_name_is_explained():
+    assert list(module_gaps(spiel)) == []
 
 
 def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
