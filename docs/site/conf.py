@@ -36,7 +36,6 @@ smartquotes_action = "D"  # Dashes only: docstrings quote values, to be copied.
 autodoc_default_options = {"members": True, "inherited-members": True}
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"
-python_maximum_signature_line_length = 90
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
