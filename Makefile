@@ -61,8 +61,9 @@ bench: $(VENV)/.has-train $(VENV)/.has-peers
 networks: $(VENV)/.has-train
 	$(BIN)/python -m recipes.networks $(ARGS)
 
+# The server's root is the repository, so that the notebooks' links to docs/ open.
 notebooks: $(VENV)/.has-notebooks
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --FileContentsManager.preferred_dir=notebooks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
