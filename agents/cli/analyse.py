@@ -12,7 +12,8 @@ from agents.sitting.names import short_names
 from agents.sitting.story import deed
 from agents.terminal.choosing import add_record, chosen_record
 from agents.terminal.console import Console
-from fool_env.drawing.text import counted, result
+from fool_env.display import counted
+from fool_env.drawing.text import result
 from fool_env.errors import positive_number
 from fool_env.turns import Turn, turns
 

@@ -7,8 +7,8 @@ from agents.arena.output.rows import Row, estimate_in
 from agents.arena.output.text import conditions, percent
 from agents.response.api import GANGING_UP
 from agents.solver.mistakes import Mistake
-from fool_env import to_svg
 from fool_env.display import Grid, Section, as_html
+from fool_env.drawing.pictures import to_narrow_svg, to_svg
 
 _MISTAKES = "The worst mistakes, proven by the solver"
 _NO_MISTAKES = "The solver proved no mistake in its games against ppo."
@@ -54,7 +54,11 @@ def overview(summary: Row, mistakes: list[Mistake]) -> list[Section]:
 
 def _figure(mistake: Mistake) -> str:
     caption = f"<p>{escape(repr(mistake))}</p><p><code>{escape(mistake.position)}</code></p>"
-    return f"<figure><figcaption>{caption}</figcaption>{to_svg(mistake.game)}</figure>"
+    pictures = (  # The style sheet shows the one that suits the page's width.
+        f'<div class="broad">{to_svg(mistake.game)}</div>'
+        f'<div class="narrow">{to_narrow_svg(mistake.game)}</div>'
+    )
+    return f"<figure><figcaption>{caption}</figcaption>{pictures}</figure>"
 
 
 def page(summary: Row, mistakes: list[Mistake]) -> str:

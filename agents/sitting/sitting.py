@@ -11,7 +11,8 @@ from agents.sitting.names import YOU, name_of, short_names
 from agents.sitting.story import tell
 from fool_env import Game, InputError, Record, Rules, Series, View
 from fool_env.compiled import state_of
-from fool_env.drawing.text import ShowCard, counted
+from fool_env.display import counted
+from fool_env.drawing.text import ShowCard
 from fool_env.roster import Roster
 from fool_env.seeds import new_rng, seed_word
 from fool_env.specs import seated_player

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from fool_env.drawing.text import ShowCard, counted
+from fool_env.display import counted
+from fool_env.drawing.text import ShowCard
 from fool_env.turns import Turn
 
 

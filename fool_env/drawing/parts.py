@@ -5,11 +5,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from fool_env.cards import RANK_NAMES
+from fool_env.display import counted
 from fool_env.drawing import spreads
 from fool_env.drawing.faces import ASPECT, Card, Scene
 from fool_env.drawing.shapes import CHALK, FAINT, GOLD, RED, RIM, tag
 from fool_env.drawing.snapshot import Snapshot
-from fool_env.drawing.text import counted
 
 
 class Room(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from fool_env.drawing import narrow
 from fool_env.drawing.layout import lay_out
 from fool_env.drawing.snapshot import snapshot
 from fool_env.drawing.svg import as_image, write_svg
@@ -19,6 +20,12 @@ def to_svg(table: Game | View, *, players: Iterable[str] | None = None) -> str:
         players: A name for each seat.
     """
     return write_svg(lay_out(snapshot(table, players)))
+
+
+def to_narrow_svg(table: Game | View) -> str:
+    """The card table in one column, for a phone."""
+    column, height = narrow.lay_out_narrow(snapshot(table, None))
+    return write_svg(column, narrow.WIDTH, height)
 
 
 def to_html(table: Game | View) -> str:

@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, zip_longest
 
 from fool_env.cards import SUIT_NAMES, SUIT_WORDS
+from fool_env.display import counted
 from fool_env.game import Game, View
 from fool_env.records.syntax import default_name
 
 ShowCard = Callable[[str], str]
 
 _CARDS_IN_A_ROW = 13
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _rows(cards: Sequence[str], show: ShowCard) -> list[str]:

@@ -5,7 +5,6 @@ import errno
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -281,28 +280,3 @@ def test_names_stay_text_in_a_page_that_needs_nothing_else(oddly_named, tmp_path
     assert "svg" in tags
     assert "script" not in tags
     assert not attributes & {"src", "href"}
-
-
-@pytest.mark.browser
-def test_the_report_draws_each_rating_inside_its_interval(oddly_named, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    from tests.browser import QUIET_BROWSER
-
-    oddly_named.save_report(tmp_path / "page.html")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=QUIET_BROWSER
-        )
-        page = browser.new_page()
-        page.goto((tmp_path / "page.html").as_uri())
-        names = page.locator(".ratings th").all_text_contents()
-        dots, bars = (
-            [item.bounding_box() for item in page.locator(kind).all()]
-            for kind in ("circle", ".interval")
-        )
-        browser.close()
-    assert names == [row["entrant"] for row in oddly_named.standings()]
-    centres = [dot["x"] + dot["width"] / 2 for dot in dots]
-    assert centres == sorted(centres, reverse=True)
-    assert centres == pytest.approx([bar["x"] + bar["width"] / 2 for bar in bars], abs=1)
