@@ -3,18 +3,15 @@
 from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import accumulate
+from typing import ClassVar
 
 import numpy as np
 
 from agents.dense import LANES, dense
 from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
-from agents.network.features import (
-    SCENE_SIZE,
-    Floats,
-    describe_action,
-    describe_position,
-    read_scene,
-)
+from agents.network.boards import BOARDS_SIZE, read_boards
+from agents.network.feature_sets import BASIC, COMPARED, FeatureSet
+from agents.network.features import Floats
 from agents.network.forward import (
     LARGEST_OBSERVATION,
     Kernels,
@@ -24,7 +21,6 @@ from agents.network.forward import (
     rounded_up,
     with_policies,
 )
-from agents.network.layout import ACTION_FEATURES, POSITION_FEATURES
 from agents.network.tensors import Tensors
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import float_kernel, shared
@@ -40,9 +36,10 @@ _PER_PLAYER = observation_length(3, True) - _SMALLEST_OBSERVATION
 
 @dataclass(frozen=True)
 class CardScorer(CompiledArchitecture):
-    """The widths of its four hidden layers. The defaults are those of the shipped networks."""
+    """The widths of its four hidden layers. The defaults are those of `ppo`."""
 
     name = "card-scorer-1"
+    features: ClassVar[FeatureSet] = BASIC
     position: int = 128
     summary: int = 96
     action: int = 64
@@ -55,17 +52,17 @@ class CardScorer(CompiledArchitecture):
     def layers(self) -> dict[str, tuple[int, int]]:
         """Inputs and outputs, in the order of the flat weights."""
         return {
-            "position": (POSITION_FEATURES, self.position),
+            "position": (self.features.position_size, self.position),
             "summary": (self.position, self.summary),
             "context": (self.summary, self.action),
-            "action": (ACTION_FEATURES, self.action),
+            "action": (self.features.action_size, self.action),
             "blend": (self.action, self.blend),
             "score": (self.blend, 1),
             "value": (self.summary, 1),
         }
 
     def _padded(self) -> "CardScorer":
-        return CardScorer(*(rounded_up(width, LANES) for width in asdict(self).values()))
+        return type(self)(*(rounded_up(width, LANES) for width in asdict(self).values()))
 
     def shapes(self, rules: Rules) -> Shapes:
         return linear_shapes(self.layers())
@@ -82,6 +79,18 @@ class CardScorer(CompiledArchitecture):
         return _kernels(self)
 
 
+@dataclass(frozen=True)
+class ComparingScorer(CardScorer):
+    """With inputs that compare two hands card by card. The defaults are those of `master`."""
+
+    name = "card-scorer-2"
+    features: ClassVar[FeatureSet] = COMPARED
+    position: int = 192
+    summary: int = 128
+    action: int = 96
+    blend: int = 48
+
+
 @float_kernel
 def _head(layer: Weights, x: Floats) -> float:
     total = layer[0]
@@ -95,7 +104,10 @@ def _kernels(architecture: CardScorer) -> Kernels:
     """Each set of sizes is compiled for itself, since `dense` takes its width as a constant."""
     padded = architecture._padded()
     n_wide, n_summary, n_joint, n_narrow = asdict(padded).values()
-    n_used = max(POSITION_FEATURES, n_wide, n_summary, n_joint)
+    features = architecture.features
+    n_position, n_action = features.position_size, features.action_size
+    describe_position, describe_action = features.of_position, features.of_action
+    n_used = max(n_position, n_wide, n_summary, n_joint)
     at_position, at_summary, at_context, at_action, at_blend, at_score, at_value, _ = accumulate(
         ((inputs + 1) * outputs for inputs, outputs in padded.layers().values()), initial=0
     )
@@ -106,16 +118,16 @@ def _kernels(architecture: CardScorer) -> Kernels:
         setting = players, state[DECK], state[REFILL] != 0
         size = _SMALLEST_OBSERVATION + (players - 2) * _PER_PLAYER
         observation = scratch(LARGEST_OBSERVATION, np.int8)[:size]
-        scene, used = scratch(SCENE_SIZE, np.int64), scratch(n_used, np.int64)
-        position = scratch(POSITION_FEATURES, np.float32)
-        action = scratch(ACTION_FEATURES, np.float32)
+        boards, used = scratch(BOARDS_SIZE, np.int64), scratch(n_used, np.int64)
+        position = scratch(n_position, np.float32)
+        action = scratch(n_action, np.float32)
         wide, summary = scratch(n_wide, np.float32), scratch(n_summary, np.float32)
         context, joint = scratch(n_joint, np.float32), scratch(n_joint, np.float32)
         narrow = scratch(n_narrow, np.float32)
 
         write_observation(state, state[PLAYER], observation)
-        read_scene(observation, setting, scene)
-        describe_position(observation, setting, scene, position)
+        read_boards(observation, setting, boards)
+        describe_position(observation, setting, boards, position)
         n = inputs_above(position, -np.inf, used)
         dense(weights[at_position:], position, used[:n], wide, n_wide)
         n = inputs_above(wide, 0, used)
@@ -123,7 +135,7 @@ def _kernels(architecture: CardScorer) -> Kernels:
         n = inputs_above(summary, 0, used)
         dense(weights[at_context:], summary, used[:n], context, n_joint)
         while actions:
-            describe_action(scene, lowest(actions), action)
+            describe_action(boards, lowest(actions), action)
             n = inputs_above(action, -np.inf, used)
             dense(weights[at_action:], action, used[:n], joint, n_joint)
             for unit in range(n_joint):

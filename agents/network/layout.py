@@ -1,4 +1,4 @@
-"""The names and the order of the features that `features.py` computes.
+"""The names and the order of the features that `features.py` and `comparisons.py` compute.
 
 `next`, `third` and `previous` are the cards known to be with the other seats in play, clockwise.
 `held` is the mover's hand with its drawn or taken cards. Counts are scaled to about 0 to 1.
@@ -113,6 +113,55 @@ ACTION: Blocks = {
         "is_one_lead",
         "next_odd_ranks",
         "has_higher_trump",
+    ),
+}
+
+LADDER_STEPS, SUIT_PATTERNS = 6, 15
+_SHAPE = (
+    "weak_singles",
+    "singles_that_need_trumps",
+    "single_trumps",
+    "unbeatable_singles",
+    "triples",
+    "paired_ranks",
+    "weak_cards_in_pairs",
+    "pairs_that_need_trumps",
+    "pairs_with_an_unbeatable_card",
+    "pairs_only_with_a_trump",
+    "trumps_that_beat_trumps",
+    "runs_out",
+    "cards_left_after_run",
+    "leads_left_after_run",
+)
+
+COMPARED_POSITION: Blocks = POSITION | {
+    **{
+        f"{cards}_ladder": tuple(f"trump_{n + 1}" for n in range(LADDER_STEPS))
+        for cards in ("held", "next")
+    },
+    "suits": tuple(f"pattern_{n + 1:b}" for n in range(SUIT_PATTERNS)),
+    **{
+        f"{cards}_odd": tuple("AKQJT9876")
+        for cards in ("held", "next", "held_with_ring", "next_with_ring")
+    },
+    "held_shape": _SHAPE,
+    "next_shape": _SHAPE,
+}
+
+COMPARED_ACTION: Blocks = ACTION | {
+    "shape_after": _SHAPE,
+    "next_shape_after": _SHAPE,
+    "filled_lead": (
+        "cards",
+        "keeps_attack",
+        "trumps_spent",
+        "trumps_led",
+        "beatable_only_by_trumps",
+        "leads_left",
+        "next_leads_after_defence",
+        "next_leads_without_trumping",
+        "next_leads_after_taking",
+        "unbeatable_left",
     ),
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from agents.network.architecture import CompiledArchitecture
-from agents.network.card_scorer import CardScorer
+from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.custom import Custom
 from agents.network.mlp import Mlp
 from agents.network.tensors import MAX_MODEL_BYTES, Tensors, load_tensors, tensor_bytes
@@ -22,7 +22,7 @@ Architecture = CardScorer | Mlp | Custom
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
 _FORMAT, _VERSION = "round-fool model", 1
-_ARCHITECTURES = {kind.name: kind for kind in (CardScorer, Mlp, Custom)}
+_ARCHITECTURES = {kind.name: kind for kind in (CardScorer, ComparingScorer, Mlp, Custom)}
 _OWN_KEYS = ("format", "version", "observation_version", "architecture", "sizes", "rules")
 _MAX_CARD_BYTES = 2**20
 _FOREIGN_SUFFIXES = (".zip", ".pt", ".pth", ".pkl", ".ckpt")

@@ -99,7 +99,7 @@ class NetworkPlayer(CompiledPlayer):
         return clamped(self._evaluate(view)[1])
 
 
-class Snapshot(NetworkPlayer):
+class LiveNetwork(NetworkPlayer):
     """Weights in memory, for games under the rules that they are trained with."""
 
     def __init__(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.players.costs import cheapest, costliest
+from agents.players.runs import left_after_run
 from agents.solved.asking import Odds, ask
 from agents.solved.keys import perfect_key, response_key
 from agents.solved.table import look_up, store
@@ -26,7 +27,6 @@ from agents.solved.task import (
     put_question,
     table_of,
 )
-from agents.solver.runs import runs_out
 from fool_env.engine.bitboards import ACTIONS, ALL_CARDS, PASS, PASS_BIT
 from fool_env.engine.intrinsics import call_at, count, highest, lowest, scratch
 from fool_env.engine.jit import inline, kernel
@@ -151,7 +151,7 @@ def _perfect_bout(state: State, task: Task) -> int:
     mover = state[PLAYER]
     attacker, defender = state[HANDS + mover], state[HANDS + 1 - mover]
     no_stalemate = state[STALEMATE_AFTER] - state[QUIET_BOUTS] >= count(attacker)
-    if no_stalemate and runs_out(attacker, defender):
+    if no_stalemate and left_after_run(attacker, defender) == 0:
         return sign_of(mover) * WIN
     if count(attacker | defender) > MOST_CARDS:
         put_question(state, task)

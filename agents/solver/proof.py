@@ -9,9 +9,9 @@ can pause and go on.
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.players.runs import left_after_run
 from agents.players.tactics import MAX_LEADS, cheapest_defence, cheapest_pairs, list_leads
 from agents.solver.ordering import Floats, lead_prospects, prospects
-from agents.solver.runs import runs_out
 from agents.solver.table import Table, canonical, look_up, store
 from fool_env.engine.bitboards import (
     CARDS,
@@ -145,7 +145,7 @@ def _after_bout(table: Table, frame: Ints, defence: int, child: Ints, task: Ints
     if defence & ~frame[DEFENDER] == 0:
         attacker, defender, attacks = defender, attacker, 1 - attacks
     stalemate_near = task[STALEMATE_AFTER] - quiet < count(attacker)
-    if not stalemate_near and runs_out(attacker, defender):
+    if not stalemate_near and left_after_run(attacker, defender) == 0:
         return PROVED if attacks else REFUTED
     child[ATTACKER], child[DEFENDER] = canonical(attacker, defender)
     child[QUIET], child[PROVER_ATTACKS] = quiet, attacks

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.features import describe
+from agents.network.feature_sets import BASIC
 from agents.network.layout import ACTION, ACTION_FEATURES, POSITION, names
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError
@@ -59,7 +59,7 @@ def card_features(observations: Any, masks: Any, rules: Rules | None = None) -> 
     """
     rules = checked_rules(rules)
     whole, legal = checked_arrays(observations, masks, rules)
-    positions, rows = describe(whole, legal, rules)
+    positions, rows = BASIC.describe(whole, legal, rules)
     actions = np.zeros((len(legal), ACTIONS, ACTION_FEATURES), np.float32)
     actions[legal] = rows
     if not _is_tensor(observations):

@@ -12,11 +12,10 @@ from torch import Tensor, nn
 
 from agents.network.card_scorer import CardScorer
 from agents.network.custom import Custom, blamed_on
-from agents.network.features import describe
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import Architecture
 from agents.network.module_player import ModulePlayer, run_module, tensors_of
-from agents.network.player import Snapshot, TrainedRules
+from agents.network.player import LiveNetwork, TrainedRules
 from agents.training.inputs import Inputs
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.observation import Bytes, largest_values
@@ -60,13 +59,13 @@ class Network(nn.Module):
         """A module that holds on to an activation cannot be copied once it has been trained."""
         self._unused_copy = partial(deepcopy, deepcopy(self.layers))
 
-    def player(self, sample: bool = False) -> Snapshot | ModulePlayer:
+    def player(self, sample: bool = False) -> LiveNetwork | ModulePlayer:
         """A copy as it stands."""
         if isinstance(self.architecture, Custom):
             player = ModulePlayer(self._unused_copy(), TrainedRules(self.rules, True), 0, sample)
             player.load(tensors_of(self.layers))
             return player
-        return Snapshot(self.architecture, tensors_of(self.layers), sample)
+        return LiveNetwork(self.architecture, tensors_of(self.layers), sample)
 
 
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
@@ -79,6 +78,7 @@ def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
 class CardNetwork(Network):
     """It mirrors `agents/network/card_scorer.py`."""
 
+    architecture: CardScorer
     layers: nn.ModuleDict
 
     def __init__(self, architecture: CardScorer, rules: Rules) -> None:
@@ -90,7 +90,7 @@ class CardNetwork(Network):
         super().__init__(architecture, rules, nn.ModuleDict(layers))
 
     def _features(self, observations: Bytes, masks: NDArray[np.bool_]) -> tuple[Any, Any]:
-        return describe(observations, masks, self.rules)
+        return self.architecture.features.describe(observations, masks, self.rules)
 
     def _logits(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         layers = self.layers

@@ -11,7 +11,7 @@ from typing import Any
 
 from agents.arena.playing.entrants import checked_name, player_of
 from agents.fingerprint import fingerprint
-from agents.network.card_scorer import CardScorer
+from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.custom import Blueprint, Custom
 from agents.network.mlp import Mlp
 from agents.network.model import Architecture, architecture_from, load_model
@@ -25,7 +25,7 @@ from fool_env.roster import Roster
 from fool_env.specs import UnknownPlayer, find_in_source, parse_settings
 
 BASELINES = ("random", "greedy", "heuristic")
-BUILT_IN = {"card-scorer": CardScorer.name, "mlp": Mlp.name}
+BUILT_IN = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
 
 
 @dataclass

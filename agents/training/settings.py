@@ -32,7 +32,10 @@ class Settings:
     )
     against: tuple[str, ...] = _setting((), str, "more players to evaluate against", "NAME")
     network: str | None = _setting(
-        None, str, "card-scorer (the default), mlp, or file.py:Class; each with :key=value", "NAME"
+        None,
+        str,
+        "card-scorer (the default), card-scorer-2, mlp or file.py:Class, with :key=value",
+        "NAME",
     )
     reward: str | None = _setting(None, str, "file.py:function that shapes the rewards", "NAME")
     starts: str | None = _setting(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agents.network.features import describe_batch
+from agents.network.feature_sets import BASIC
 from agents.training import card_features, feature_names
 from fool_env import PASS, Batch, Game, InputError, Rules
 
@@ -23,10 +23,9 @@ RULE_SETS = {
 def weighted_sums(rules):
     """Of each feature, over 25,600 positions of random play. No two rows weigh the same."""
     batch, sums = Batch(rules, 64, seed=0), np.zeros(275)
-    out, setting = batch.reset(), (rules.players, rules.deck, rules.stock == "refill")
+    out = batch.reset()
     for step in range(400):
-        rows = np.empty((64, 211), "f4"), np.empty((out.action_mask.sum(), 64), "f4")
-        describe_batch(out.observation, out.action_mask, setting, *rows)
+        rows = BASIC.describe(out.observation, out.action_mask, rules)
         sums += np.hstack([(2 + np.sin(step + np.arange(len(part)))) @ part for part in rows])
         out = batch.step(batch.random_actions())
     return sums

@@ -17,7 +17,7 @@ from agents.network.card_scorer import CardScorer
 from agents.network.features import describe_batch
 from agents.network.layout import ACTION_FEATURES, POSITION_FEATURES
 from agents.network.model import load_model, model_files
-from agents.network.player import Snapshot
+from agents.network.player import LiveNetwork
 from agents.network.shipped import FOLDER, network_name
 from agents.training.folder import write_files
 from fool_env import Batch, Game, InputError, Rules
@@ -132,7 +132,7 @@ def test_any_card_loads_or_gets_our_error(scratch, card):
 @pytest.mark.parametrize("scale", [1e4, 1e20, 1e38])
 @pytest.mark.parametrize("sample", [False, True])
 def test_extreme_logits_give_legal_moves_and_no_nan(scale, sample):
-    player = Snapshot(CardScorer(), load_model(RELEASED).tensors, sample)
+    player = LiveNetwork(CardScorer(), load_model(RELEASED).tensors, sample)
     player.weights[:] = np.clip(player.weights, -1, 1) * np.float32(scale)
     for view in views(2):
         odds = player.probabilities(view)

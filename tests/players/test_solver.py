@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import agents
+from agents.players.runs import left_after_run
 from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import prover
 from agents.solver.proof import _list_defences
-from agents.solver.runs import runs_out
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
 from tests.referee import Referee, beats, is_lead, pack
@@ -110,7 +110,7 @@ def test_a_win_that_is_seen_without_search_is_a_win():
     rng, seen = random.Random(2), 0
     for _ in range(400):
         hands = random_hands(rng, rng.randint(4, 11))
-        if runs_out(*map(bits, hands)):
+        if left_after_run(*map(bits, hands)) == 0:
             seen += 1
             assert minimax(Referee.from_position(Rules(), hands, "S", 0), 0, {}) == 1, hands
     assert seen > 100

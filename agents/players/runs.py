@@ -1,4 +1,7 @@
-"""A win that can be seen without search: the attacker never gives up the attack."""
+"""A run: leads that each leave a card unbeaten, so that the attacker keeps the attack.
+
+Saved models depend on these values, through `network/comparisons.py`.
+"""
 
 from agents.players.costs import cheapest
 from agents.players.tactics import cheapest_defence
@@ -51,8 +54,8 @@ def _build_lead(hand: int, wanted: int, reserve: int, limit: int) -> int:
 
 
 @kernel
-def runs_out(hand: int, defender: int) -> bool:
-    """True if the attacker surely wins by leads that each leave a card unbeaten.
+def left_after_run(hand: int, defender: int) -> int:
+    """The attacker's cards when its run ends. With none left, it surely wins.
 
     The defender is given the best of all its answers: it keeps every card and gains every card
     that is led, while its hand counts as small as it could be, which limits the leads.
@@ -61,7 +64,8 @@ def runs_out(hand: int, defender: int) -> bool:
     while True:
         limit = min(LONGEST_LEAD, size)
         if is_lead(hand, limit):
-            return count(hand) < size or cheapest_defence(hand, defender)[1] != 0
+            wins = count(hand) < size or cheapest_defence(hand, defender)[1] != 0
+            return 0 if wins else hand
         masters = hand & ~beaten_by(defender)
         if masters:
             wanted = 1 << cheapest(masters)
@@ -71,11 +75,11 @@ def runs_out(hand: int, defender: int) -> bool:
         else:
             wanted = hand & PLAIN & ~beaten_by(defender & PLAIN)
             if count(wanted) <= count(defender & TRUMPS):
-                return False
+                return hand
             reserve = 0
         lead = _build_lead(hand, wanted, reserve, limit)
         spent, unbeaten = cheapest_defence(lead, defender)
         if not unbeaten:
-            return False
+            return hand
         size += count(unbeaten) - count(spent)
         hand, defender = hand ^ lead, defender | lead
