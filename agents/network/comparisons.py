@@ -123,8 +123,10 @@ def compare_position(observation: Bytes, setting: Setting, boards: Boards, out: 
 
 
 @inline
-def _cheapest_of_rank(cards: int, rank: int) -> int:
-    same = cards & (TWOS << rank)
+def _cheapest_of(cards: int, ranks: int) -> int:
+    """As a set: a card of the lowest of these ranks that is held, plain if possible; or none."""
+    ranks &= held_ranks(cards)
+    same = cards & ((ranks & -ranks) * TWOS)
     same = same & PLAIN if same & PLAIN else same
     return same & -same
 
@@ -132,16 +134,19 @@ def _cheapest_of_rank(cards: int, rank: int) -> int:
 @inline
 def _filled_lead(lead: int, hand: int, limit: int) -> int:
     """The lead with partners for all but one of its odd ranks, and then with the lowest pairs."""
-    while count(odd_ranks(lead)) > 1 and (ranks := odd_ranks(lead) & odd_ranks(hand & ~lead)):
-        lead |= _cheapest_of_rank(hand & ~lead, lowest(ranks))
-    while count(odd_ranks(lead)) > 1 and (ranks := odd_ranks(lead) & held_ranks(hand & ~lead)):
-        lead |= _cheapest_of_rank(hand & ~lead, lowest(ranks))
-    if odd_ranks(lead) == 0 and (rest := hand & ~lead):
-        ranks = odd_ranks(rest) if odd_ranks(rest) else held_ranks(rest)
-        lead |= _cheapest_of_rank(rest, lowest(ranks))
-    while count(lead) + 2 <= limit and (ranks := paired_ranks(hand & ~lead)):
-        for _ in range(2):
-            lead |= _cheapest_of_rank(hand & ~lead, lowest(ranks))
+    rest = hand & ~lead
+    for _ in range(count(odd_ranks(lead)) - 1):
+        ranks = odd_ranks(lead) & odd_ranks(rest)  # A partner from these breaks no pair.
+        rest ^= _cheapest_of(rest, ranks if ranks else odd_ranks(lead))
+        lead |= hand & ~rest
+    if odd_ranks(lead) == 0:
+        rest ^= _cheapest_of(rest, odd_ranks(rest) if odd_ranks(rest) else TRUMPS)
+        lead |= hand & ~rest
+    for _ in range((limit - count(lead)) // 2):
+        ranks = paired_ranks(rest)
+        rest ^= _cheapest_of(rest, ranks)
+        rest ^= _cheapest_of(rest, ranks)
+    lead |= hand & ~rest
     return lead
 
 
