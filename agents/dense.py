@@ -38,7 +38,7 @@ def _vector_at(builder: Any, row: Any, first: int) -> Any:
 def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> Any:
     """Set `out` to the biases plus `x[i]` times row `i`, for each `i` in `used`.
 
-    The sums stay in registers, which they do not in a plain loop.
+    Without `x`, the inputs are ones. The sums stay in registers, which they do not in a plain loop.
     """
     if not isinstance(width, types.IntegerLiteral) or width.literal_value % LANES:
         return None
@@ -46,7 +46,7 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         weights, inputs, indices, outputs = (
-            context.make_array(kind)(context, builder, value)
+            None if kind == types.none else context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:4], args, strict=False)
         )
 
@@ -57,7 +57,9 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
             sums = {at: cgutils.alloca_once_value(builder, load(weights.data, at)) for at in firsts}
             with cgutils.for_range(builder, indices.nitems) as loop:
                 index = builder.load(builder.gep(indices.data, [loop.index]))
-                factors = _repeated(builder, builder.load(builder.gep(inputs.data, [index])))
+                factors = _VECTOR([1.0] * LANES)
+                if inputs is not None:
+                    factors = _repeated(builder, builder.load(builder.gep(inputs.data, [index])))
                 row = builder.gep(weights.data, [builder.mul(builder.add(index, _I64(1)), _I64(n))])
                 for at, total in sums.items():
                     product = builder.fmul(factors, load(row, at), flags=["contract"])

@@ -1,0 +1,1 @@
+"""Bouts between two open hands: their moves, a network that values them, and its lookahead."""

@@ -1,0 +1,91 @@
+"""The inputs of the bout network: which rows of its first layer two hands switch on.
+
+The shipped weights depend on this layout.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fool_env.engine.bitboards import CARDS, PLAIN, RANKS, TRUMPS, TWOS, beaten_by, held_ranks, odd_ranks, paired_ranks
+from fool_env.engine.intrinsics import count, highest
+from fool_env.engine.jit import inline
+
+Ints = NDArray[np.int64]
+
+_PATTERN_RANKS, _PATTERN_CARDS = 9, 8
+_PATTERNS = 2 << _PATTERN_CARDS
+_KINDS_OF_RANK = 4 * 4 * 3  # The plain cards of each hand, and who has the trump.
+_COUNTS, _LARGEST_COUNT, _LARGEST_SIZE = 10, 11, 31
+_ROWS_OF_A_HAND = _LARGEST_SIZE + 1 + _COUNTS * (_LARGEST_COUNT + 1)
+
+_AT_RANKS = 2 * _PATTERNS
+_AT_HANDS = _AT_RANKS + RANKS * _KINDS_OF_RANK
+ROWS = _AT_HANDS + 2 * _ROWS_OF_A_HAND
+MOST_USED = 4 + RANKS + 2 * (1 + _COUNTS)
+
+
+def _patterns() -> tuple[NDArray[np.int16], NDArray[np.int16]]:
+    """A suit's ranks as digits of base three, and the pattern of each such number.
+
+    A pattern is a one, and then a bit for the owner of each card, from the top.
+    """
+    places = np.arange(_PATTERN_RANKS)
+    ternary = ((np.arange(2**_PATTERN_RANKS)[:, None] >> places) & 1) @ 3**places
+    numbers = np.arange(3**_PATTERN_RANKS)
+    patterns = np.ones_like(numbers)
+    for place in reversed(places):
+        owner = numbers // 3**place % 3
+        grows = (owner > 0) & (patterns < _PATTERNS // 2)
+        patterns[grows] = 2 * patterns[grows] + (owner[grows] == 1)
+    return ternary.astype(np.int16), patterns.astype(np.int16)
+
+
+_TERNARY, _PATTERN_OF = _patterns()
+
+
+@inline
+def _pattern(attacker: int, defender: int, suit_shift: int) -> int:
+    shift, mask = suit_shift + RANKS - _PATTERN_RANKS, (1 << _PATTERN_RANKS) - 1
+    number = _TERNARY[(attacker >> shift) & mask] + 2 * _TERNARY[(defender >> shift) & mask]
+    return int(_PATTERN_OF[np.uint64(number)])
+
+
+@inline
+def _use_hand(hand: int, other: int, first_row: int, used: Ints) -> None:
+    odd, paired = odd_ranks(hand), paired_ranks(hand)
+    singles, in_pairs = hand & ((odd & ~paired) * TWOS), hand & (paired * TWOS)
+    weak, beatable = beaten_by(other & PLAIN), beaten_by(other)
+    counts = (
+        count(hand & TRUMPS),
+        count(odd),
+        count(hand & ~beatable),
+        count(hand & PLAIN & ~weak),
+        count(singles & weak),
+        count(singles & PLAIN & ~weak),
+        count(singles & ~beatable),
+        count(held_ranks(in_pairs & ~beatable)),
+        count(held_ranks(in_pairs & PLAIN & ~weak)),
+        count(paired_ranks(hand & ~weak)),
+    )
+    used[0] = first_row + min(count(hand), _LARGEST_SIZE)
+    row = first_row + _LARGEST_SIZE + 1
+    for index in range(_COUNTS):
+        used[1 + index] = row + index * (_LARGEST_COUNT + 1) + min(counts[index], _LARGEST_COUNT)
+
+
+@inline
+def list_rows(attacker: int, defender: int, used: Ints) -> int:
+    """Write the rows of a position at the start of a bout, and return how many there are."""
+    used[0] = _pattern(attacker, defender, 0)
+    for suit in range(1, 4):
+        used[suit] = _PATTERNS + _pattern(attacker, defender, suit * RANKS)
+    _use_hand(attacker, defender, _AT_HANDS, used[4:])
+    _use_hand(defender, attacker, _AT_HANDS + _ROWS_OF_A_HAND, used[5 + _COUNTS :])
+    n, row, ranks = 6 + 2 * _COUNTS, _AT_RANKS, held_ranks(attacker | defender)
+    while ranks:
+        rank = highest(ranks)
+        ours, theirs = (attacker >> rank) & TWOS, (defender >> rank) & TWOS
+        trump = (ours & 1) + 2 * (theirs & 1)
+        used[np.uint64(n)] = row + 16 * trump + 4 * count(ours & PLAIN) + count(theirs & PLAIN)
+        n, row, ranks = n + 1, row + _KINDS_OF_RANK, ranks ^ (1 << rank)
+    return n
