@@ -1,4 +1,4 @@
-"""Train the shipped networks again: `python -m recipes.networks [NAME ...]`.
+"""Train the shipped card scorers again: `python -m recipes.networks [NAME ...]`.
 
 Each is a self-play run in runs/shipped/. Some start from an earlier one's
 weights. Runs that are there already are resumed, so delete that folder to start over.
@@ -11,12 +11,11 @@ from typing import Any
 
 import agents
 from agents.network.model import CARD_FILE, WEIGHTS_FILE
-from agents.network.shipped import FOLDER, network_name
+from agents.network.shipped import FOLDER, MASTER, network_name
 from fool_env.rules import Rules
 
 _RUNS = Path("runs/shipped")
-_COMMON = {
-    "opponents": "self",
+_PPO = {
     "league": 1.0,
     "optimizer": "adam",
     "sample_share": 1.0,
@@ -28,38 +27,50 @@ _COMMON = {
     "gae_lambda": 0.9,
     "evaluations": 10,
 }
-_STAGES = (
-    (Rules(), 40_000_000, None),
-    (Rules(stock="refill"), 16_000_000, "2-players"),
-    (Rules(players=3), 20_000_000, None),
-    (Rules(players=4), 10_000_000, "3-players"),
-    (Rules(players=5), 8_000_000, "4-players"),
-    (Rules(players=6), 8_000_000, "5-players"),
+_MASTER = {"network": "card-scorer-2", "num_envs": 1024, "minibatch": 2048, "evaluations": 4}
+_LATER_PPO = _PPO | {"learning_rate": 0.002}
+_LATER_MASTER = _MASTER | {"learning_rate": 0.003, "minibatch": 4096}
+
+# The family, the rules, the samples, the network that it starts from, and the other settings.
+_STAGES: tuple[tuple[str, Rules, int, str | None, dict[str, Any]], ...] = (
+    ("", Rules(), 40_000_000, None, _PPO),
+    ("", Rules(stock="refill"), 16_000_000, "2-players", _LATER_PPO),
+    ("", Rules(players=3), 20_000_000, None, _PPO),
+    ("", Rules(players=4), 10_000_000, "3-players", _LATER_PPO),
+    ("", Rules(players=5), 8_000_000, "4-players", _LATER_PPO),
+    ("", Rules(players=6), 8_000_000, "5-players", _LATER_PPO),
+    (MASTER, Rules(), 10_000_000, None, _MASTER),
+    (MASTER, Rules(players=3), 20_000_000, "2-players", _LATER_MASTER),
+    (MASTER, Rules(players=4), 20_000_000, "3-players", _LATER_MASTER),
+    (MASTER, Rules(stock="refill"), 26_000_000, "2-players", _LATER_MASTER | {"entropy": 0.03}),
+    (MASTER, Rules(players=5), 8_000_000, "4-players", _LATER_MASTER | {"learning_rate": 0.002}),
+    (MASTER, Rules(players=6), 8_000_000, "5-players", _LATER_MASTER | {"learning_rate": 0.002}),
 )
+STAGES = {Path(stage[0], network_name(stage[1])).as_posix(): stage for stage in _STAGES}
 
 
-def _train(rules: Rules, steps: int, parent: str | None) -> None:
-    out = _RUNS / network_name(rules)
-    settings: dict[str, Any] = dict(_COMMON)
+def train(name: str, runs: Path = _RUNS, into: Path = FOLDER, **changes: Any) -> None:
+    """Train one network in `runs`, and copy its model `into` a folder."""
+    family, rules, steps, parent, settings = STAGES[name]
+    out, settings = runs / name, settings | {"steps": steps} | changes
     if parent:
-        if not (_RUNS / parent).exists():
-            raise SystemExit(f"{out.name} starts from {parent}, so train that first")
-        settings |= {"init": _RUNS / parent, "learning_rate": 0.002}
-    print(agents.train(rules, steps=steps, out=out, resume=out.exists(), **settings))
-    (FOLDER / out.name).mkdir(parents=True, exist_ok=True)
+        settings["init"] = runs / family / parent
+        if not settings["init"].exists():
+            raise SystemExit(f"{name} starts from {Path(family, parent)}, so train that first")
+    print(agents.train(rules, opponents="self", out=out, resume=out.exists(), **settings))
+    (into / name).mkdir(parents=True, exist_ok=True)
     for file in (WEIGHTS_FILE, CARD_FILE):
-        shutil.copyfile(out / file, FOLDER / out.name / file)
+        shutil.copyfile(out / file, into / name / file)
 
 
 def main() -> None:
-    stages = {network_name(stage[0]): stage for stage in _STAGES}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(stages)}")
-    names = parser.parse_args().names or list(stages)
-    if unknown := set(names) - stages.keys():
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(STAGES)}")
+    names = parser.parse_args().names or list(STAGES)
+    if unknown := set(names) - STAGES.keys():
         parser.error(f"there is no network {', '.join(unknown)}")
     for name in names:
-        _train(*stages[name])
+        train(name)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,16 @@ The shipped weights depend on this layout.
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import CARDS, PLAIN, RANKS, TRUMPS, TWOS, beaten_by, held_ranks, odd_ranks, paired_ranks
+from fool_env.engine.bitboards import (
+    PLAIN,
+    RANKS,
+    TRUMPS,
+    TWOS,
+    beaten_by,
+    held_ranks,
+    odd_ranks,
+    paired_ranks,
+)
 from fool_env.engine.intrinsics import count, highest
 from fool_env.engine.jit import inline
 

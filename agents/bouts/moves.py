@@ -1,11 +1,20 @@
-"""Whole defences, as sets of cards."""
+"""Whole leads and whole defences, as sets of cards."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import RANKS, TRUMPS, beaters, suit_of
+from fool_env.engine.bitboards import (
+    RANKS,
+    TRUMPS,
+    beaters,
+    cards_of_ranks,
+    odd_ranks,
+    only_lowest,
+    suit_of,
+    without_lowest,
+)
 from fool_env.engine.intrinsics import count, highest
-from fool_env.engine.jit import kernel
+from fool_env.engine.jit import inline, kernel
 
 Ints = NDArray[np.int64]
 
@@ -35,4 +44,39 @@ def list_defences(hand: int, pending: int, out: Ints) -> int:
                 out[n] = so_far | options & -options
                 options &= options - 1
                 n += 1
+    return n
+
+
+@inline
+def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
+    """A lead has one odd rank, so the last card may be any, or must pair one of two, or none fits."""
+    odd = odd_ranks(cards)
+    if odd:
+        options &= cards_of_ranks(odd) if count(odd) == 2 else 0
+    while options:
+        out[n] = cards | only_lowest(options)
+        n, options = n + 1, without_lowest(options)
+    return n
+
+
+@kernel
+def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
+    """From `out[n]` on, the leads of this size that add up to three cards to `fixed`.
+
+    Return the new end.
+    """
+    missing, firsts = size - count(fixed), hand & ~fixed
+    if missing == 0 and count(odd_ranks(fixed)) == 1:
+        out[n] = fixed
+        return n + 1
+    if missing == 1:
+        return _with_last_card(fixed, firsts, out, n)
+    while firsts and missing >= 2:
+        cards = fixed | only_lowest(firsts)
+        seconds = firsts = without_lowest(firsts)
+        if missing == 2:
+            n = _with_last_card(cards, seconds, out, n)
+        while seconds and missing == 3:
+            n = _with_last_card(cards | only_lowest(seconds), without_lowest(seconds), out, n)
+            seconds = without_lowest(seconds)
     return n

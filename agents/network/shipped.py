@@ -10,6 +10,8 @@ from fool_env.engine.policies import Weights
 from fool_env.rules import Rules
 
 FOLDER = Path(__file__).parent / "trained"
+MASTER = "master"
+"""The folder of its networks, inside that of `ppo`'s."""
 
 
 def network_name(rules: Rules) -> str:
