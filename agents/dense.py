@@ -1,17 +1,21 @@
-"""A network's layer as vector instructions. It can be called only from kernels."""
+"""A network's layer as vector instructions, for kernels."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from fool_env.engine.jit import inline
+from fool_env.engine.policies import Weights
 from fool_env.engine.processor import has_avx512
 
 LANES = 16
 """A layer's width is a multiple of this. LLVM splits a vector of an odd size into scalars."""
 
+_CACHE_LINE = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -45,10 +49,11 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
     n = width.literal_value
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        weights, inputs, indices, outputs = (
-            None if kind == types.none else context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args[:4], args, strict=False)
-        )
+        def array(place: int) -> Any:
+            return context.make_array(signature.args[place])(context, builder, args[place])
+
+        weights, indices, outputs = array(0), array(2), array(3)
+        inputs = None if x == types.none else array(1)
 
         def load(row: Any, first: int) -> Any:
             return builder.load(_vector_at(builder, row, first), align=4)
@@ -70,3 +75,21 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
         return context.get_dummy_value()
 
     return types.none(layer, x, used, out, width), generate
+
+
+@inline
+def inputs_above(x: Weights, floor: float, used: Any) -> int:
+    """List the non-zero inputs above `floor`. With a floor of 0, skipping the rest is a ReLU."""
+    n = 0
+    for index in range(len(x)):
+        used[np.uint64(n)] = index
+        n += (x[index] > floor) & (x[index] != 0)
+    return n
+
+
+def aligned(parts: list[Any]) -> Weights:
+    """One flat array, which starts at a cache line for the sake of vector loads."""
+    size = sum(np.size(part) for part in parts)
+    room = np.zeros(size + _CACHE_LINE, np.float32)
+    start = (-room.ctypes.data % _CACHE_LINE) // room.itemsize
+    return np.concatenate([np.ravel(part) for part in parts], out=room[start : start + size])

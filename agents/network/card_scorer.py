@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from agents.dense import LANES, dense
+from agents.dense import LANES, aligned, dense, inputs_above
 from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
 from agents.network.boards import BOARDS_SIZE, read_boards
 from agents.network.feature_sets import BASIC, COMPARED, FeatureSet
@@ -15,8 +15,6 @@ from agents.network.features import Floats
 from agents.network.forward import (
     LARGEST_OBSERVATION,
     Kernels,
-    aligned,
-    inputs_above,
     layer_rows,
     rounded_up,
     with_policies,

@@ -34,7 +34,7 @@ from fool_env.engine.bitboards import (
     odd_ranks,
     paired_ranks,
 )
-from fool_env.engine.intrinsics import count, highest, lowest
+from fool_env.engine.intrinsics import count, highest
 from fool_env.engine.jit import inline, kernel
 from fool_env.observation import Bytes
 

@@ -1,7 +1,7 @@
 """What the compiled networks share. They play without PyTorch, and inside other kernels."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,21 +18,12 @@ Evaluate = Callable[[State, Weights, int, Floats], float]
 """A kernel that writes the logits of a set of actions, and returns the value for the mover."""
 
 LARGEST_OBSERVATION = observation_length(MAX_PLAYERS, True)
-_CACHE_LINE = 64
 
 
 class Kernels(NamedTuple):
     evaluate: Evaluate
     best_policy: Policy
     sampling_policy: Policy
-
-
-def aligned(parts: list[Any]) -> Weights:
-    """One flat array, which starts at a cache line for the sake of vector loads."""
-    size = sum(np.size(part) for part in parts)
-    room = np.zeros(size + _CACHE_LINE, np.float32)
-    start = (-room.ctypes.data % _CACHE_LINE) // room.itemsize
-    return np.concatenate([np.ravel(part) for part in parts], out=room[start : start + size])
 
 
 def rounded_up(width: int, multiple: int) -> int:
@@ -45,16 +36,6 @@ def layer_rows(weight: Floats, bias: Floats, inputs: int, outputs: int) -> Float
     rows[0, : len(bias)] = bias
     rows[1 : 1 + weight.shape[1], : len(bias)] = weight.T
     return rows
-
-
-@inline
-def inputs_above(x: Floats, floor: float, used: Any) -> int:
-    """List the non-zero inputs above `floor`. With a floor of 0, skipping the rest is a ReLU."""
-    n = 0
-    for index in range(len(x)):
-        used[np.uint64(n)] = index
-        n += (x[index] > floor) & (x[index] != 0)
-    return n
 
 
 @inline

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from agents.dense import dense
+from agents.dense import aligned, dense, inputs_above
 from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
 from agents.network.features import Floats
 from agents.network.forward import (
     LARGEST_OBSERVATION,
     Kernels,
-    aligned,
-    inputs_above,
     layer_rows,
     rounded_up,
     with_policies,

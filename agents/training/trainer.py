@@ -26,7 +26,7 @@ _CURVE_GAMES = 1000
 _CURVE_SEED, _FINAL_SEED = 1_000_001, 2_000_002
 
 
-def _processor() -> str:
+def processor_name() -> str:
     with suppress(OSError):
         if name := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             return name[1]
@@ -115,12 +115,13 @@ class Trainer:
 
     def _model_files(self, results: list[CurvePoint]) -> dict[str, bytes]:
         state, settings = self.state, self.state.settings
+        threads, device = settings.threads, settings.device
         details = {
             "command": " && ".join(state.commands),
             "seed": settings.seed,
             "steps": state.steps,
             "seconds": round(state.seconds, 1),
-            "hardware": f"{_processor()}, {settings.threads} thread(s), device {settings.device}",
+            "hardware": f"{processor_name()}, {threads} thread(s), device {device}",
             "package_version": version("round-fool"),
             "settings": asdict(settings),
             "results": [asdict(result) for result in results],

@@ -49,7 +49,7 @@ def list_defences(hand: int, pending: int, out: Ints) -> int:
 
 @inline
 def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
-    """A lead has one odd rank, so the last card may be any, or must pair one of two, or none fits."""
+    """A lead has one odd rank: with none so far any card fits, and with two it must pair one."""
     odd = odd_ranks(cards)
     if odd:
         options &= cards_of_ranks(odd) if count(odd) == 2 else 0

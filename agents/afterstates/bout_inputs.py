@@ -12,6 +12,7 @@ from fool_env.engine.bitboards import (
     TRUMPS,
     TWOS,
     beaten_by,
+    cards_of_ranks,
     held_ranks,
     odd_ranks,
     paired_ranks,
@@ -25,12 +26,11 @@ _PATTERN_RANKS, _PATTERN_CARDS = 9, 8
 _PATTERNS = 2 << _PATTERN_CARDS
 _KINDS_OF_RANK = 4 * 4 * 3  # The plain cards of each hand, and who has the trump.
 _COUNTS, _LARGEST_COUNT, _LARGEST_SIZE = 10, 11, 31
-_ROWS_OF_A_HAND = _LARGEST_SIZE + 1 + _COUNTS * (_LARGEST_COUNT + 1)
+ROWS_OF_A_HAND = _LARGEST_SIZE + 1 + _COUNTS * (_LARGEST_COUNT + 1)
 
 _AT_RANKS = 2 * _PATTERNS
 _AT_HANDS = _AT_RANKS + RANKS * _KINDS_OF_RANK
-ROWS = _AT_HANDS + 2 * _ROWS_OF_A_HAND
-MOST_USED = 4 + RANKS + 2 * (1 + _COUNTS)
+BOUT_ROWS = _AT_HANDS + 2 * ROWS_OF_A_HAND
 
 
 def _patterns() -> tuple[NDArray[np.int16], NDArray[np.int16]]:
@@ -60,9 +60,10 @@ def _pattern(attacker: int, defender: int, suit_shift: int) -> int:
 
 
 @inline
-def _use_hand(hand: int, other: int, first_row: int, used: Ints) -> None:
+def list_hand_rows(hand: int, other: int, first_row: int, used: Ints, n: int) -> int:
+    """The size of a hand, and counts of its singles and pairs by what would beat them."""
     odd, paired = odd_ranks(hand), paired_ranks(hand)
-    singles, in_pairs = hand & ((odd & ~paired) * TWOS), hand & (paired * TWOS)
+    singles, in_pairs = hand & cards_of_ranks(odd & ~paired), hand & cards_of_ranks(paired)
     weak, beatable = beaten_by(other & PLAIN), beaten_by(other)
     counts = (
         count(hand & TRUMPS),
@@ -76,21 +77,23 @@ def _use_hand(hand: int, other: int, first_row: int, used: Ints) -> None:
         count(held_ranks(in_pairs & PLAIN & ~weak)),
         count(paired_ranks(hand & ~weak)),
     )
-    used[0] = first_row + min(count(hand), _LARGEST_SIZE)
+    used[n] = first_row + min(count(hand), _LARGEST_SIZE)
     row = first_row + _LARGEST_SIZE + 1
     for index in range(_COUNTS):
-        used[1 + index] = row + index * (_LARGEST_COUNT + 1) + min(counts[index], _LARGEST_COUNT)
+        used[n + 1 + index] = row + min(counts[index], _LARGEST_COUNT)
+        row += _LARGEST_COUNT + 1
+    return n + 1 + _COUNTS
 
 
 @inline
-def list_rows(attacker: int, defender: int, used: Ints) -> int:
+def list_bout_rows(attacker: int, defender: int, used: Ints) -> int:
     """Write the rows of a position at the start of a bout, and return how many there are."""
     used[0] = _pattern(attacker, defender, 0)
     for suit in range(1, 4):
         used[suit] = _PATTERNS + _pattern(attacker, defender, suit * RANKS)
-    _use_hand(attacker, defender, _AT_HANDS, used[4:])
-    _use_hand(defender, attacker, _AT_HANDS + _ROWS_OF_A_HAND, used[5 + _COUNTS :])
-    n, row, ranks = 6 + 2 * _COUNTS, _AT_RANKS, held_ranks(attacker | defender)
+    n = list_hand_rows(attacker, defender, _AT_HANDS, used, 4)
+    n = list_hand_rows(defender, attacker, _AT_HANDS + ROWS_OF_A_HAND, used, n)
+    row, ranks = _AT_RANKS, held_ranks(attacker | defender)
     while ranks:
         rank = highest(ranks)
         ours, theirs = (attacker >> rank) & TWOS, (defender >> rank) & TWOS

@@ -1,1 +1,0 @@
-"""Bouts between two open hands: their moves, a network that values them, and its lookahead."""
