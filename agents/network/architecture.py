@@ -1,7 +1,7 @@
 """The kind and the sizes of a network: what a model's card stores beside its weights."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from agents.network.forward import Kernels
 from agents.network.tensors import Tensors
@@ -10,6 +10,14 @@ from fool_env.rules import Rules
 
 Shapes = dict[str, tuple[int, ...]]
 MAX_WIDTH = 4096
+
+
+class Compiled(Protocol):
+    """What a player needs of an architecture."""
+
+    name: ClassVar[str]
+
+    def kernels(self) -> Kernels: ...
 
 
 class CompiledArchitecture(ABC):

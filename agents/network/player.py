@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.architecture import CompiledArchitecture
+from agents.network.architecture import Compiled, CompiledArchitecture
 from agents.network.card_scorer import CardScorer
 from agents.network.custom import Blueprint, Custom
 from agents.network.model import Model, load_model
@@ -62,7 +62,7 @@ class TrainedRules:
 class NetworkPlayer(CompiledPlayer):
     """Plays the network's likeliest action, or with `sample`, draws one by its probabilities."""
 
-    _architecture: CompiledArchitecture = CardScorer()
+    _architecture: Compiled = CardScorer()
 
     def __init__(self, seed: int | None = None, sample: bool = False) -> None:
         super().__init__(seed)
@@ -101,6 +101,8 @@ class NetworkPlayer(CompiledPlayer):
 
 class LiveNetwork(NetworkPlayer):
     """Weights in memory, for games under the rules that they are trained with."""
+
+    _architecture: CompiledArchitecture
 
     def __init__(
         self, architecture: CompiledArchitecture, tensors: Tensors, sample: bool = False

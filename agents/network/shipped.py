@@ -22,12 +22,10 @@ def network_name(rules: Rules) -> str:
 
 
 @cache
-def _load(name: str) -> Weights:
-    return CardScorer().flat_weights(load_model(FOLDER / name).tensors)
-
-
-def shipped_weights(rules: Rules) -> Weights:
-    return _load(network_name(rules))
+def shipped_weights(name: str) -> Weights:
+    model = load_model(FOLDER / name)
+    assert isinstance(model.architecture, CardScorer)
+    return model.architecture.flat_weights(model.tensors)
 
 
 class ShippedNetworks(NetworkPlayer):
@@ -39,4 +37,4 @@ class ShippedNetworks(NetworkPlayer):
     """
 
     def _weights_for(self, rules: Rules) -> Weights:
-        return shipped_weights(rules)
+        return shipped_weights(network_name(rules))

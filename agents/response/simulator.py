@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.card_scorer import CardScorer
-from agents.network.shipped import shipped_weights
+from agents.network.shipped import network_name, shipped_weights
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.intrinsics import lowest
@@ -57,7 +57,8 @@ class Simulator:
     """
 
     def __init__(self, model: Roster, seat: int) -> None:
-        self._model, self._weights, self._seat = model, shipped_weights(model.rules), seat
+        self._model, self._seat = model, seat
+        self._weights = shipped_weights(network_name(model.rules))
         self._players = model.rules.players
 
     def _appraised(self, states: State, rows: Ints, actions: int) -> tuple[Floats, Floats]:

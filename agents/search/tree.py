@@ -195,7 +195,7 @@ class TreeSimulations:
     """One decision's simulations, which grow one tree."""
 
     def __init__(self, view: View, opponents: Roster) -> None:
-        self._root, self._weights = state_of(view), shipped_weights(view.rules)
+        self._root, self._weights = state_of(view), shipped_weights("2-players")
         self._opponents, self.kinds_of_world = opponents, len(opponents.players)
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *_NODE_SHAPE), "f4")
 

@@ -1,0 +1,78 @@
+"""The player `master`: afterstate values between two open hands, and a card scorer elsewhere."""
+
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from agents.afterstates.choices import is_open_bout, is_open_ring, judge_actions
+from agents.afterstates.network import BOUT_SIZE, expected_return, size_of, trained
+from agents.afterstates.ring import RING_ROWS
+from agents.dense import aligned
+from agents.network.card_scorer import ComparingScorer
+from agents.network.features import Floats
+from agents.network.forward import Kernels, best_of, with_policies
+from agents.network.player import NetworkPlayer
+from agents.network.shipped import MASTER, network_name, shipped_weights
+from fool_env.engine.bitboards import ACTIONS, without_lowest
+from fool_env.engine.intrinsics import lowest, scratch
+from fool_env.engine.jit import shared
+from fool_env.engine.policies import Weights
+from fool_env.engine.state import LEGAL, PLAYERS, State
+from fool_env.rules import Rules
+
+_AT_SCORER = BOUT_SIZE + size_of(RING_ROWS)
+_SHARPNESS = 4.0  # From log-odds of winning to logits, which matter only for sampling.
+
+_score_cards = ComparingScorer().kernels().evaluate
+
+
+@shared
+def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> float:
+    if not (is_open_ring(state) or is_open_bout(state)):
+        return _score_cards(state, weights[_AT_SCORER:], actions, scores)
+    odds = scratch(ACTIONS, np.float32)
+    judge_actions(state, weights, odds)
+    while actions:
+        scores[lowest(actions)] = _SHARPNESS * odds[lowest(actions)]
+        actions = without_lowest(actions)
+    chance = (1 + expected_return(odds[best_of(state[LEGAL], odds)])) / 2
+    return chance / (state[PLAYERS] - 1) - (1 - chance)
+
+
+class _Networks:
+    """Stands where a saved model has its architecture."""
+
+    name: ClassVar[str] = "master-1"
+    _kernels = with_policies(_evaluate)
+
+    def kernels(self) -> Kernels:
+        return self._kernels
+
+
+class MastersScorer(NetworkPlayer):
+    """Just the card scorer of `master`, in every position."""
+
+    _architecture = ComparingScorer()
+
+    def _weights_for(self, rules: Rules) -> Weights:
+        return shipped_weights(f"{MASTER}/{network_name(rules)}")
+
+
+@cache
+def _weights(name: str) -> Weights:
+    return aligned([trained("bouts", "ring"), shipped_weights(f"{MASTER}/{name}")])
+
+
+class Master(NetworkPlayer):
+    """The player `master`: our strongest networks, without search.
+
+    Args:
+        seed: Makes `act` reproducible. Environments and the arena bring their own.
+        sample: Draw actions by the networks' probabilities. Otherwise it plays the likeliest.
+    """
+
+    _architecture = _Networks()
+
+    def _weights_for(self, rules: Rules) -> Weights:
+        return _weights(network_name(rules))
