@@ -35,13 +35,13 @@ def list_defences(hand: int, pending: int, out: Ints) -> int:
         for index in range(n):
             so_far = out[index]
             in_suit, trumps = so_far & hand & suit_of(card), so_far & hand & TRUMPS
-            options = suit_of(card) & (in_suit & -in_suit) - 1
+            options = suit_of(card) & ((in_suit & -in_suit) - 1)
             if card >= RANKS and not in_suit:
-                options |= TRUMPS & (trumps & -trumps) - 1
+                options |= TRUMPS & ((trumps & -trumps) - 1)
             options &= hand & beaters(card)
-            out[index] = so_far | 1 << card
+            out[index] = so_far | (1 << card)
             while options:
-                out[n] = so_far | options & -options
+                out[n] = so_far | (options & -options)
                 options &= options - 1
                 n += 1
     return n

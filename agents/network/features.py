@@ -74,8 +74,8 @@ def _put_ranks(out: Floats, at: int, cards: int) -> int:
     low = ((2 << _SIX) - 1) * TWOS
     out[at], out[at + 9] = count(cards & low & TRUMPS), 0.5 * count(cards & low & PLAIN)
     for step in range(1, 9):
-        out[at + step] = cards >> _SIX + step & 1
-        out[at + 9 + step] = 0.5 * count(cards & PLAIN & TWOS << _SIX + step)
+        out[at + step] = (cards >> (_SIX + step)) & 1
+        out[at + 9 + step] = 0.5 * count(cards & PLAIN & (TWOS << (_SIX + step)))
     return at + 18
 
 
@@ -173,7 +173,7 @@ def describe_position(observation: Bytes, setting: Setting, boards: Boards, out:
         0.1 * observation[AT_STALEMATE_WARNING],
         0.3 * sweepers,
         1 / (1 + sweepers),
-        0.1 * highest(boards[SWEEPING] & TRUMPS | 1),
+        0.1 * highest((boards[SWEEPING] & TRUMPS) | 1),
         1.0 * (boards[TAKEN] != 0),
         0.3 * count(boards[LEAD]),
         0.3 * count(boards[TAKEN]),
@@ -192,10 +192,10 @@ def describe_position(observation: Bytes, setting: Setting, boards: Boards, out:
 @inline
 def _put_card(out: Floats, card: int, boards: Boards) -> None:
     rank, trump = rank_of(card), card < RANKS
-    same_rank, suit = (TWOS << rank) ^ 1 << card, suit_of(card)
-    above, below = suit & -(2 << card), suit & (1 << card) - 1
+    same_rank, suit = (TWOS << rank) ^ (1 << card), suit_of(card)
+    above, below = suit & -(2 << card), suit & ((1 << card) - 1)
     peers = boards[LIVE] & (TRUMPS if trump else PLAIN)
-    standing = count(peers & ((1 << rank) - 1) * TWOS) / max(1, count(peers))
+    standing = count(peers & (((1 << rank) - 1) * TWOS)) / max(1, count(peers))
     held = boards[HAND] | boards[DRAWN] | boards[TAKEN]
     answer = cheapest_beater(card, boards[NEXT])
     values = (
@@ -205,7 +205,7 @@ def _put_card(out: Floats, card: int, boards: Boards) -> None:
         standing,
         1.0 * (count(held & same_rank) & 1),
         0.5 * count(held & same_rank),
-        1.0 * (held & same_rank & TRUMPS != 0),
+        1.0 * ((held & same_rank & TRUMPS) != 0),
         1.0 * (count(boards[LEAD] & same_rank) & 1),
         1.0 * (count(boards[NEXT] & same_rank) & 1),
         0.5 * count(held & above),
@@ -218,7 +218,7 @@ def _put_card(out: Floats, card: int, boards: Boards) -> None:
         0.5 * count((boards[OPEN] | boards[PENDING]) & below),
         0.3 * count(boards[THIRD] & victims(card)),
         1.0 * (answer == 0),
-        1.0 * (answer & TRUMPS != 0),
+        1.0 * ((answer & TRUMPS) != 0),
         0.1 * rank_sum(answer),
         0.3 * count(held & same_rank & PLAIN & ~beaten_by(boards[NEXT] & PLAIN)),
     )
@@ -233,12 +233,12 @@ def describe_action(boards: Boards, action: int, out: Floats) -> tuple[int, int]
     Return those hands: the mover's and the next seat's.
     """
     out[:ACTION_FEATURES] = 0
-    card = 1 << action & ALL_CARDS
+    card = (1 << action) & ALL_CARDS
     if action != PASS:
         _put_card(out, action, boards)
     mine, theirs, their_size = boards[HAND], boards[NEXT], boards[NEXT + 1]
     if boards[PHASE] == RING:
-        sweeps = card & boards[SWEEPING] != 0
+        sweeps = (card & boards[SWEEPING]) != 0
         mine |= card | boards[DRAWN] | (boards[OPEN] if sweeps else 0)
         theirs_known = boards[LIVE] & ~boards[UNSEEN] & ~boards[OPEN] & ~mine
         out[_AT_CAPTURE], out[_AT_CAPTURE + 1] = 1, sweeps
@@ -246,7 +246,10 @@ def describe_action(boards: Boards, action: int, out: Floats) -> tuple[int, int]
     elif boards[PHASE] == LEADING:
         lead, mine = boards[LEAD] | card, mine ^ card
         spent, unbeaten = _put_defence(out, _AT_LEAD_DEFENCE, lead, theirs, their_size)
-        theirs, their_size = theirs ^ spent | unbeaten, their_size - count(spent) + count(unbeaten)
+        theirs, their_size = (
+            (theirs ^ spent) | unbeaten,
+            their_size - count(spent) + count(unbeaten),
+        )
         out[_AT_LEADING], out[_AT_LEADING + 1] = 1, action == PASS
         out[_AT_LEADING + 2] = is_lead(lead, LONGEST_LEAD)
         out[_AT_LEADING + 3] = is_lead(lead | mine, min(LONGEST_LEAD, boards[NEXT + 1]))
@@ -255,10 +258,10 @@ def describe_action(boards: Boards, action: int, out: Floats) -> tuple[int, int]
         taken, mine = boards[TAKEN] | (0 if card else led), mine ^ card
         rest = boards[PENDING] ^ led
         spent, unbeaten = _put_defence(out, _AT_REMAINING_DEFENCE, rest, mine, count(mine))
-        mine = mine ^ spent | unbeaten | taken
+        mine = (mine ^ spent) | unbeaten | taken
         out[_AT_ANSWER], out[_AT_ANSWER + 1] = (taken | unbeaten) == 0, action == PASS
         out[_AT_ANSWER + 2] = card == cheapest_beater(lowest(led), boards[HAND])
-        out[_AT_ANSWER + 3] = 0.2 * (rank_of(lowest(led)) - 8) + 2 * (led & TRUMPS != 0)
+        out[_AT_ANSWER + 3] = 0.2 * (rank_of(lowest(led)) - 8) + 2 * ((led & TRUMPS) != 0)
     at = _put_hand(out, _AT_HAND_AFTER, mine, count(mine))
     at = _put_threat(out, at, mine, theirs)
     attacker = theirs if boards[THIRD + 1] == 0 else boards[PREVIOUS]

@@ -84,7 +84,7 @@ class Puzzles:
         has_all_moves = stored.steps.sum() == len(stored.moves)
         if not (has_all_moves and _replay(states, packs, stored.steps, stored.moves)):
             raise corrupt
-        is_legal = (states[:, [LEGAL]] >> np.arange(ACTIONS)) & 1 == 1
+        is_legal = ((states[:, [LEGAL]] >> np.arange(ACTIONS)) & 1) == 1
         if is_legal.sum() != len(stored.values) or not are_solvable(states).all():
             raise corrupt
         values = np.full((size, ACTIONS), np.nan, np.float32)

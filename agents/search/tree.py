@@ -76,7 +76,7 @@ def _knowledge(state: State, seat: int) -> np.uint64:
 def _slot(keys: Keys, key: np.uint64) -> int:
     """Where this node is or can go, or -1 if the tree is full there."""
     for probe in range(_PROBES):
-        slot = np.int64(key >> np.uint64(8)) + probe & len(keys) - 1
+        slot = (np.int64(key >> np.uint64(8)) + probe) & (len(keys) - 1)
         if keys[slot] == key or keys[slot] == 0:
             return int(slot)
     return -1

@@ -38,7 +38,7 @@ def _describe_hand(hand: int, other: int, top: int, out: Floats) -> None:
     out[8] = max(0, 5 - count(hand))
     out[9] = min(2, count(trumps))
     out[10] = count(odd_ranks(plain))
-    out[11] = count(plain & out_of_reach & (odd_ranks(hand) ^ TRUMPS) * (PLAIN // TRUMPS))
+    out[11] = count(plain & out_of_reach & ((odd_ranks(hand) ^ TRUMPS) * (PLAIN // TRUMPS)))
 
 
 @inline
@@ -74,10 +74,10 @@ def lead_prospects(attacker: int, defender: int, lead: int, top: int, weights: F
     """The worse of two answers: the cheapest defence, with trumps and without."""
     rest = attacker ^ lead
     spent, unbeaten = cheapest_defence(lead, defender)
-    score = prospects(rest, defender ^ spent | unbeaten, unbeaten != 0, top, weights)
+    score = prospects(rest, (defender ^ spent) | unbeaten, unbeaten != 0, top, weights)
     if spent & TRUMPS or not unbeaten:
         spent, unbeaten = cheapest_defence(lead, defender & PLAIN)
         if not unbeaten:  # Then the other answer is to take everything.
             spent, unbeaten = 0, lead
-        score = min(score, prospects(rest, defender ^ spent | unbeaten, True, top, weights))
+        score = min(score, prospects(rest, (defender ^ spent) | unbeaten, True, top, weights))
     return score

@@ -53,7 +53,7 @@ _FAR = 63
 def _key(frame: Ints, task: Ints) -> int:
     """A stalemate is out of reach if the attacker would run out of cards before it."""
     distance = task[STALEMATE_AFTER] - frame[QUIET]
-    return frame[ATTACKER] | (distance if distance < count(frame[ATTACKER]) else _FAR) << CARDS
+    return frame[ATTACKER] | ((distance if distance < count(frame[ATTACKER]) else _FAR) << CARDS)
 
 
 @inline
@@ -72,8 +72,8 @@ def _effort(task: Ints) -> int:
 @inline
 def _recall(table: Table, frame: Ints, task: Ints) -> int:
     known = look_up(table, _key(frame, task), frame[DEFENDER])
-    verdict = _judge((known & 3) - 1, 1 - (known >> 2 & 3), frame[PROVER_ATTACKS], task[NEEDED])
-    if verdict == _OPEN and known >> 4 + 4 * frame[PROVER_ATTACKS] & 15 >= _effort(task):
+    verdict = _judge((known & 3) - 1, 1 - ((known >> 2) & 3), frame[PROVER_ATTACKS], task[NEEDED])
+    if verdict == _OPEN and ((known >> (4 + 4 * frame[PROVER_ATTACKS])) & 15) >= _effort(task):
         return NOT_FOUND
     return verdict
 
@@ -89,8 +89,8 @@ def _remember(table: Table, frame: Ints, task: Ints, verdict: int) -> None:
         shift, width, value = 2 - 2 * attacks, 3, task[NEEDED] + 1
     else:
         shift, width, value = 2 * attacks, 3, 2 - task[NEEDED]
-    value = max(value, known >> shift & width)
-    store(table, key, frame[DEFENDER], known & ~(width << shift) | value << shift)
+    value = max(value, (known >> shift) & width)
+    store(table, key, frame[DEFENDER], (known & ~(width << shift)) | (value << shift))
 
 
 @kernel
@@ -109,13 +109,13 @@ def _list_defences(hand: int, pending: int, out: Ints) -> int:
         for index in range(n):
             so_far = out[index]
             in_suit, trumps = so_far & hand & suit_of(card), so_far & hand & TRUMPS
-            options = suit_of(card) & (in_suit & -in_suit) - 1
+            options = suit_of(card) & ((in_suit & -in_suit) - 1)
             if card >= RANKS and not in_suit:
-                options |= TRUMPS & (trumps & -trumps) - 1
+                options |= TRUMPS & ((trumps & -trumps) - 1)
             options &= hand & beaters(card)
-            out[index] = so_far | 1 << card
+            out[index] = so_far | (1 << card)
             while options:
-                out[n] = so_far | options & -options
+                out[n] = so_far | (options & -options)
                 options &= options - 1
                 n += 1
     return n
@@ -142,7 +142,7 @@ def _after_bout(table: Table, frame: Ints, defence: int, child: Ints, task: Ints
     if not (attacker and defender) or quiet >= task[STALEMATE_AFTER]:
         value = (defender != 0) - (attacker != 0)
         return _judge(value, value, attacks, task[NEEDED])
-    if defence & ~frame[DEFENDER] == 0:
+    if (defence & ~frame[DEFENDER]) == 0:
         attacker, defender, attacks = defender, attacker, 1 - attacks
     stalemate_near = task[STALEMATE_AFTER] - quiet < count(attacker)
     if not stalemate_near and left_after_run(attacker, defender) == 0:
@@ -182,7 +182,7 @@ def _expand(
             # Every move of the prover's opponent must be met, so those met at once need no score.
             if frame[PROVER_ATTACKS] and _after_bout(table, frame, move, frames[1], task) == PROVED:
                 continue
-            takes = move & ~defender != 0
+            takes = (move & ~defender) != 0
             moves[end], scores[end] = (
                 move,
                 -prospects(attacker, defender ^ move, takes, top, weights),
@@ -197,7 +197,7 @@ def _expand(
         listed = list_leads(attacker, pairable, limit, moves[start:]) if fits else -1
         for index in range(start, start + listed):
             lead = moves[index]
-            if lead & fixed != fixed:
+            if (lead & fixed) != fixed:
                 continue
             if (
                 not frame[PROVER_ATTACKS]

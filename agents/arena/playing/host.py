@@ -193,7 +193,7 @@ class _Block:
         plan, log = self.plan, self.log[: self.cursor[LOGGED]]
         number = self.deals.start * plan.games_per_deal + int(self.games[table])
         game = dealt_game(plan, number, self.states[table, DEALER])
-        for action in log[log >> ACTION_BITS == self.games[table]].astype(np.uint8).tolist():
+        for action in log[(log >> ACTION_BITS) == self.games[table]].astype(np.uint8).tolist():
             game.step(action)
         name, deal = plan.names[entrant], number // plan.games_per_deal
         failure = PlayerFailure(
