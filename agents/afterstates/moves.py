@@ -3,18 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.players.costs import cheapest
+from agents.players.tactics import cheapest_beater
 from fool_env.engine.bitboards import (
+    PASS,
     RANKS,
     TRUMPS,
     beaters,
     cards_of_ranks,
+    has_card,
     odd_ranks,
     only_lowest,
     suit_of,
     without_lowest,
 )
-from fool_env.engine.intrinsics import count, highest
+from fool_env.engine.intrinsics import count, highest, lowest
 from fool_env.engine.jit import inline, kernel
+from fool_env.engine.state import HANDS, LEADING, PENDING, PHASE, PLAYER, State
 
 Ints = NDArray[np.int64]
 
@@ -80,3 +85,13 @@ def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
             n = _with_last_card(cards | only_lowest(seconds), without_lowest(seconds), out, n)
             seconds = without_lowest(seconds)
     return n
+
+
+@inline
+def next_step(state: State, move: int) -> int:
+    """The action with which a whole lead or defence goes on."""
+    cards = move & state[HANDS + state[PLAYER]]
+    if state[PHASE] == LEADING:
+        return cheapest(cards) if cards else PASS
+    led = lowest(state[PENDING])
+    return PASS if has_card(move, led) else lowest(cheapest_beater(led, cards))

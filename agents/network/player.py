@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from agents.network.architecture import Compiled, CompiledArchitecture
 from agents.network.card_scorer import CardScorer
 from agents.network.custom import Blueprint, Custom
+from agents.network.forward import Evaluate
 from agents.network.model import Model, load_model
 from agents.network.tensors import Tensors
 from fool_env.compiled import CompiledPlayer, state_of
@@ -76,11 +77,14 @@ class NetworkPlayer(CompiledPlayer):
         policy = kernels.sampling_policy if self._sample else kernels.best_policy
         return policy, self._weights_for(rules)
 
+    def _evaluator(self, rules: Rules) -> tuple[Evaluate, Weights]:
+        return self._architecture.kernels().evaluate, self._weights_for(rules)
+
     def _evaluate(self, view: View) -> tuple[NDArray[np.float32], float]:
         check_turn(view)
         scores, state = np.full(ACTIONS, -np.inf, np.float32), state_of(view)
-        evaluate = self._architecture.kernels().evaluate
-        return scores, evaluate(state, self._weights_for(view.rules), state[LEGAL], scores)
+        evaluate, weights = self._evaluator(view.rules)
+        return scores, evaluate(state, weights, state[LEGAL], scores)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         """The network's policy, by action id. An illegal action has exactly 0.

@@ -20,6 +20,7 @@ _NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
 _NODES_FOR_A_RING = 32
 _TRUST_IN_THE_GUIDE = 0.1
 _FIRST_ROUND = 32
+_LEAST_LOG_PROBABILITY = -8
 _SOLVERS_NODES = 200_000
 _MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
 
@@ -73,7 +74,7 @@ class Responder(KnowsLineup):
             simulations=rollouts,
             first_round=_FIRST_ROUND,
         )
-        return race.winner(opinion)
+        return race.winner(opinion, _LEAST_LOG_PROBABILITY)
 
     def _proven_win(self, view: View, targets_seat: int) -> int | None:
         if why_unsolvable(view) or targets_seat not in (view.attacker, view.defender):

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.response.simulator import Floats, Ints, Simulator, play_each
+from agents.search.tree import BOUT_SHARE, LEAST_WEIGHT, RING_SHARE
 from fool_env.engine.state import IN_RING, NOBODY, PHASE, PLAYER, State
 from fool_env.envs.stepping import redeal_all
-
-_LEAST_WEIGHT = 0.2  # A rollout stops when no more is left.
 
 
 class Weighing(NamedTuple):
@@ -26,7 +25,7 @@ class Weighing(NamedTuple):
         return 2 * self.odds * chances / (self.odds * chances + 1 - chances) - 1
 
 
-DAMPED = Weighing(0.1, 0.15, 1)
+DAMPED = Weighing(RING_SHARE, BOUT_SHARE, 1)
 """It damps the noise of final returns."""
 
 BEFORE_PLANNED_BOUTS = Weighing(0, 1, 10)
@@ -37,6 +36,7 @@ class Rollouts:
     """We follow the guide, and the target is asked. All actions meet the same worlds."""
 
     kinds_of_world = 1
+    noise = 1.0
 
     def __init__(self, simulator: Simulator, root: State, weighing: Weighing) -> None:
         self._simulator, self._root, self._weighing = simulator, root, weighing
@@ -52,7 +52,7 @@ class Rollouts:
         while len(rows):
             play_each(states, rows, chosen)
             simulator.answer(states, rngs, outlooks)
-            rows = np.flatnonzero((states[:, PLAYER] != NOBODY) & (weights > _LEAST_WEIGHT))
+            rows = np.flatnonzero((states[:, PLAYER] != NOBODY) & (weights > LEAST_WEIGHT))
             chosen = simulator.consult(states, rows, outlooks).argmax(axis=1)
             in_ring = states[rows, PHASE] == IN_RING
             shares = weights[rows] * np.where(in_ring, weighing.ring_share, weighing.bout_share)

@@ -7,12 +7,12 @@ from agents.network.card_scorer import CardScorer
 from agents.network.shipped import network_name, shipped_weights
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
-from fool_env.engine.intrinsics import lowest
 from fool_env.engine.jit import kernel
 from fool_env.engine.moves import holders, play
-from fool_env.engine.policies import Weights, is_forced
-from fool_env.engine.state import DECIDED, HANDS, LEGAL, PHASE, PLAYER, PLAYERS, State, is_over
+from fool_env.engine.policies import Weights
+from fool_env.engine.state import DECIDED, HANDS, LEGAL, PHASE, PLAYER, PLAYERS, State
 from fool_env.envs.playouts import choices
+from fool_env.envs.stepping import play_forced
 from fool_env.roster import Roster
 
 Ints = NDArray[np.int64]
@@ -28,8 +28,7 @@ def play_each(states: State, rows: Ints, actions: Ints) -> None:
     for index in range(len(rows)):
         state = states[rows[index]]
         play(state, actions[index])
-        while not is_over(state) and is_forced(state):
-            play(state, lowest(state[LEGAL]))
+        play_forced(state)
 
 
 @kernel

@@ -1,21 +1,29 @@
 """The strongest player: exact where the solver reaches, and by simulation elsewhere."""
 
+import os
 import time
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from agents.network.shipped import ShippedNetworks
+from agents.afterstates.choices import is_open_bout, is_open_ring
+from agents.network.master import Master, MastersScorer
+from agents.network.player import NetworkPlayer, saved_model
 from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
-from agents.search.race import Race
+from agents.search.bouts import HOPEFUL, SOBER, BoutTree
+from agents.search.budget import Allowance
+from agents.search.playouts import Playouts
+from agents.search.race import Race, Simulations
+from agents.search.ring import RingRollouts
 from agents.search.tree import TreeSimulations
 from agents.solver import cards_in_play, why_unsolvable
 from agents.solver.claims import NO_ACTION
-from agents.solver.prover import Budget, Prover
+from agents.solver.prover import Prover
 from fool_env.compiled import state_of
-from fool_env.errors import InputError, positive_number, whole_number
+from fool_env.engine.moves import play
+from fool_env.errors import InputError, positive_number, shown, whole_number
+from fool_env.files import StrPath
 from fool_env.game import View
 from fool_env.player_display import DisplayedPlayer
 from fool_env.players import check_turn
@@ -24,17 +32,6 @@ from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
-_SOLVERS_SHARE = 0.4
-_NODES_A_SIMULATION = 500
-# With so few cards in play the solver nearly always finishes, so it gets more.
-_FEW_CARDS, _SHARE_WITH_FEW, _LEAST_NODES_WITH_FEW = 20, 0.9, 1_000_000
-
-
-@cache
-def _opponent_models(rules: Rules) -> Roster:
-    """Weak models beside the strong one find traps in lost games, and cost little in won ones."""
-    network = ShippedNetworks(sample=True)
-    return Roster([network, Heuristic(), network, Greedy()], rules)
 
 
 class Search(DisplayedPlayer):
@@ -44,6 +41,9 @@ class Search(DisplayedPlayer):
         seed: Makes `act` reproducible. Environments and the arena bring their own.
         seconds: The budget for a move. It is 0.1 by default.
         simulations: The budget in simulations instead, which is reproducible.
+        model: The folder of a saved model, which guides the search in place of `master`.
+        network: For a model of your own class: that class, or a name such as "mine.py:Net".
+        any_rules: Use the model under other rules than those that it was trained with.
     """
 
     def __init__(
@@ -52,6 +52,9 @@ class Search(DisplayedPlayer):
         *,
         seconds: float | None = None,
         simulations: int | None = None,
+        model: StrPath | None = None,
+        network: Any = None,
+        any_rules: bool = False,
     ) -> None:
         if seconds is not None and simulations is not None:
             raise InputError("give search a budget in seconds or in simulations, not both")
@@ -59,8 +62,26 @@ class Search(DisplayedPlayer):
             None if simulations is None else whole_number("simulations", simulations, 1, 10**9)
         )
         self._seconds = positive_number("seconds", _DEFAULT_SECONDS if seconds is None else seconds)
-        self._network = ShippedNetworks()
+        self._model, self._rosters = model, dict[Rules, Roster]()
+        if model is None:
+            if network is not None or any_rules is not False:
+                raise InputError("network and any_rules describe a model, so give model=PATH too")
+            self._network: Any = Master()
+            self._imitator: Any = MastersScorer(sample=True)
+        elif not isinstance(model, str | os.PathLike):
+            raise InputError(f"model must name a folder, not {shown(model)}")
+        else:
+            self._network = saved_model(model, 0, False, any_rules, network)
+            self._imitator = saved_model(model, 0, True, any_rules, network)
         self.reseed(seed)
+
+    def check_rules(self, rules: Rules) -> None:
+        """Raise an `InputError` if the model was trained under other rules.
+
+        Args:
+            rules: Those of the games that it is to play.
+        """
+        Roster([self._network], rules)
 
     def reseed(self, seed: int | None) -> None:
         """Start the random numbers again.
@@ -76,18 +97,33 @@ class Search(DisplayedPlayer):
             del settings["seconds"]
         return settings
 
-    def _race(self, view: View, spent: float = 0.0) -> Race:
-        actions, tree = view.legal_actions(), TreeSimulations(view, _opponent_models(view.rules))
-        if self._simulations:
-            return Race(actions, tree, self._rng, simulations=self._simulations)
-        return Race(actions, tree, self._rng, seconds=self._seconds - spent)
+    def _opponents(self, rules: Rules) -> Roster:
+        """Weak models beside the strong one find traps in lost games, and cost little in won ones."""
+        if rules not in self._rosters:
+            models = [self._imitator, Heuristic(), self._imitator, Greedy()]
+            self._rosters[rules] = Roster(models, rules)
+        return self._rosters[rules]
 
-    def _solvers_budget(self, view: View) -> Budget:
-        few = cards_in_play(view) <= _FEW_CARDS
-        if self._simulations:
-            nodes = self._simulations * _NODES_A_SIMULATION
-            return Budget(nodes=max(nodes, _LEAST_NODES_WITH_FEW) if few else nodes)
-        return Budget(seconds=self._seconds * (_SHARE_WITH_FEW if few else _SOLVERS_SHARE))
+    def _race(self, view: View, allowance: Allowance) -> Race:
+        root = state_of(view)
+        simulate: Simulations
+        if self._model is None and is_open_ring(root):
+            simulate = RingRollouts(root)
+        elif isinstance(self._network, NetworkPlayer):
+            simulate = TreeSimulations(root, self._network, self._opponents(view.rules))
+        else:
+            simulate = Playouts(root, Roster([self._imitator], view.rules))
+        actions = view.legal_actions()
+        return Race(actions, simulate, self._rng, allowance.seconds, allowance.simulations)
+
+    def _searches_turns(self, view: View) -> bool:
+        return self._model is None and is_open_bout(state_of(view))
+
+    def _bout_tree(self, view: View, outlook: Any, action: int | None = None) -> BoutTree:
+        root, rng = state_of(view).copy(), self._rng.integers(2**64, size=1, dtype=np.uint64)
+        if action is not None:
+            play(root, action)
+        return BoutTree(root, view.seat, self._opponents(view.rules), outlook, rng)
 
     def act(self, view: View) -> int:
         """Choose an action id for the seat of this view.
@@ -96,28 +132,38 @@ class Search(DisplayedPlayer):
             view: What the seat to act knows.
         """
         check_turn(view)
-        legal, spent = view.legal_actions(), 0.0
+        legal, allowance = view.legal_actions(), Allowance(self._seconds, self._simulations)
         if len(legal) == 1:
             return legal[0]
         if why_unsolvable(view) is None:
             # Nothing is hidden here, so the view's stand-ins are the real cards.
-            prover = Prover(self._solvers_budget(view))
+            prover = Prover(allowance.for_the_solver(cards_in_play(view)))
             started = time.perf_counter()
             action = prover.settle(state_of(view)[None]).actions.item()
-            spent = time.perf_counter() - started
+            allowance.seconds -= time.perf_counter() - started
             if action != NO_ACTION:
                 return action
+        if self._searches_turns(view):
+            tree = self._bout_tree(view, HOPEFUL)
+            allowance.grow([tree.grow])
+            return tree.best_action()
         probabilities = self._network.probabilities(view)
-        return self._race(view, spent).winner(probabilities)
+        return self._race(view, allowance).winner(probabilities)
 
     def estimates(self, view: View) -> dict[int, float]:
-        """The expected return of each legal action, by simulation alone.
+        """The expected return of each legal action, without the solver.
 
         Args:
             view: What the seat to act knows.
         """
         check_turn(view)
-        race = self._race(view)
+        allowance = Allowance(self._seconds, self._simulations)
+        if self._searches_turns(view):
+            trees = {a: self._bout_tree(view, SOBER, a) for a in view.legal_actions()}
+            allowance.grow([tree.grow for tree in trees.values()])
+            chances = {action: (1 + tree.value) / 2 for action, tree in trees.items()}
+            return {a: p / (view.rules.players - 1) - (1 - p) for a, p in chances.items()}
+        race = self._race(view, allowance)
         while race.run_round():
             pass
         return dict(zip(race.actions.tolist(), race.results.mean(1).tolist(), strict=True))

@@ -11,12 +11,14 @@ _FIRST_ROUND = 8
 _CONFIDENCE = 2.0  # standard errors
 _NEGLIGIBLE = 0.005
 _PRIOR_WEIGHT = 0.15
-_MOST_ACTIONS, _LEAST_LOG_PROBABILITY = 8, -8
+_MOST_ACTIONS = 8
 
 
 class Simulations(Protocol):
     kinds_of_world: int
     """Worlds take turns among so many models of the opponents."""
+    noise: float
+    """Of one result, beside that of a final return."""
 
     def __call__(
         self, actions: NDArray[np.int64], worlds: NDArray[np.uint64]
@@ -64,22 +66,23 @@ class Race:
     def _keep(self, rows: NDArray[np.bool_]) -> None:
         self.actions, self.results = self.actions[rows], self.results[rows]
 
-    def winner(self, probabilities: NDArray[np.float64]) -> int:
-        """The best action. The network's opinion counts for less as the evidence grows."""
+    def winner(self, probabilities: NDArray[np.float64], least: float = -math.inf) -> int:
+        """The best action. The network's opinion counts for less as the evidence grows.
+
+        Actions with a log-probability of `least` or less are not tried.
+        """
         opinion = np.log(probabilities + 1e-6)
         likely = np.argsort(-opinion[self.actions], kind="stable")[:_MOST_ACTIONS]
-        self._keep(
-            np.isin(np.arange(len(self.actions)), likely)
-            & (opinion[self.actions] > _LEAST_LOG_PROBABILITY)
-        )
+        self._keep(np.isin(np.arange(len(self.actions)), likely) & (opinion[self.actions] > least))
+        noise = self._simulate.noise
         best = self.actions[opinion[self.actions].argmax()]
         while len(self.actions) > 1 and self.run_round():
             root_n = math.sqrt(self.results.shape[1])
-            scores = self.results.mean(1) + _PRIOR_WEIGHT * opinion[self.actions] / root_n
+            scores = self.results.mean(1) + noise * _PRIOR_WEIGHT * opinion[self.actions] / root_n
             leader = scores.argmax()
             best = self.actions[leader]
             # A few equal results do not show that two actions are equal, hence the last term.
-            doubt = (self.results - self.results[leader]).std(1) / root_n + 0.5 / root_n**2
+            doubt = (self.results - self.results[leader]).std(1) / root_n + 0.5 * noise / root_n**2
             self._keep(
                 (scores + _CONFIDENCE * doubt > scores[leader] + _NEGLIGIBLE)
                 | (self.actions == best)

@@ -3,13 +3,15 @@
 A node is what the seat knows, so no line of play can rely on a card that it has not seen.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.card_scorer import CardScorer
 from agents.network.features import Floats
-from agents.network.forward import best_of
-from agents.network.shipped import shipped_weights
+from agents.network.forward import Evaluate, best_of
+from agents.network.player import NetworkPlayer
 from fool_env.compiled import (
     ANSWERS,
     DRAWN,
@@ -30,7 +32,6 @@ from fool_env.compiled import (
     lowest,
     redeal,
     seat_return,
-    state_of,
 )
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, scramble
@@ -39,12 +40,9 @@ from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play
 from fool_env.engine.policies import Handle, Weights, ask_policy, is_forced
 from fool_env.engine.state import DEALT, STATE_SIZE, State, copy_state
-from fool_env.game import View
 from fool_env.roster import Roster
 
 Keys = NDArray[np.uint64]
-
-evaluate = CardScorer().kernels().evaluate
 
 # A node has these rows, with an entry for each action. It counts as its own first visit.
 _PRIOR, _VISITS, _TOTAL = range(3)
@@ -54,12 +52,12 @@ _ITSELF = ACTIONS
 _TREE_SIZE = 1 << 14
 _PROBES = 8
 _MAX_DEPTH = 64
-_MOST_QUIET_BOUTS = 100  # Opponents can pass cards round for ever, so a simulation stops there.
+_MOST_QUIET_BOUTS = 100
 _EXPLORATION = 1.0
 _PRIOR_TEMPERATURE = 2.0  # A trained policy is too sure of itself to guide a search.
 # Each decision of a playout gives this share of the remaining weight to the network's value. That
 # damps the noise of final returns, and lets a long playout stop early.
-_RING_SHARE, _BOUT_SHARE, _LEAST_WEIGHT = 0.1, 0.15, 0.2
+RING_SHARE, BOUT_SHARE, LEAST_WEIGHT = 0.1, 0.15, 0.2
 
 
 @inline
@@ -116,90 +114,101 @@ def _to_decision(state: State, seat: int, opponent: Handle, rng: Rng) -> bool:
     return False
 
 
-@inline
-def _play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng) -> float:
-    """Follow the network, and average its values on the way with the final return."""
-    scores = scratch(ACTIONS, np.float32)
-    estimate, weight_left, value = 0.0, 1.0, 0.0
-    while weight_left > _LEAST_WEIGHT and _to_decision(state, seat, opponent, rng):
-        value = evaluate(state, weights, state[LEGAL], scores)
-        share = weight_left * (_RING_SHARE if state[PHASE] == IN_RING else _BOUT_SHARE)
-        estimate, weight_left = estimate + share * value, weight_left - share
-        play(state, best_of(state[LEGAL], scores))
-    return estimate + weight_left * (seat_return(state, seat) if is_over(state) else value)
+@cache
+def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
+    """Each architecture has its own."""
 
-
-@kernel
-def _simulate(
-    state: State,
-    seat: int,
-    keys: Keys,
-    nodes: Floats,
-    weights: Weights,
-    opponent: Handle,
-    rng: Rng,
-) -> float:
-    scores = scratch(ACTIONS, np.float32)
-    slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
-    depth, in_tree = 0, True
-    while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponent, rng):
-        key = _knowledge(state, seat)
-        slot = _slot(keys, key)
-        if slot < 0:
-            break
-        in_tree = keys[slot] == key
-        if not in_tree:
-            keys[slot] = key
+    @inline
+    def play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng) -> float:
+        """Follow the network, and average its values on the way with the final return."""
+        scores = scratch(ACTIONS, np.float32)
+        estimate, weight_left, value = 0.0, 1.0, 0.0
+        while weight_left > LEAST_WEIGHT and _to_decision(state, seat, opponent, rng):
             value = evaluate(state, weights, state[LEGAL], scores)
-            _open_node(nodes[slot], state[LEGAL], scores, value)
-        slots[depth], actions[depth] = slot, _select(nodes[slot], state[LEGAL], scores)
-        play(state, actions[depth])
-        depth += 1
-    result = _play_out(state, seat, weights, opponent, rng)
-    for step in range(depth):
-        for entry in (actions[step], _ITSELF):
-            nodes[slots[step], _VISITS, entry] += 1
-            nodes[slots[step], _TOTAL, entry] += result
-    return result
+            share = weight_left * (RING_SHARE if state[PHASE] == IN_RING else BOUT_SHARE)
+            estimate, weight_left = estimate + share * value, weight_left - share
+            play(state, best_of(state[LEGAL], scores))
+        return estimate + weight_left * (seat_return(state, seat) if is_over(state) else value)
+
+    @kernel
+    def simulate(
+        state: State,
+        seat: int,
+        keys: Keys,
+        nodes: Floats,
+        weights: Weights,
+        opponent: Handle,
+        rng: Rng,
+    ) -> float:
+        scores = scratch(ACTIONS, np.float32)
+        slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
+        depth, in_tree = 0, True
+        while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponent, rng):
+            key = _knowledge(state, seat)
+            slot = _slot(keys, key)
+            if slot < 0:
+                break
+            in_tree = keys[slot] == key
+            if not in_tree:
+                keys[slot] = key
+                value = evaluate(state, weights, state[LEGAL], scores)
+                _open_node(nodes[slot], state[LEGAL], scores, value)
+            slots[depth], actions[depth] = slot, _select(nodes[slot], state[LEGAL], scores)
+            play(state, actions[depth])
+            depth += 1
+        result = play_out(state, seat, weights, opponent, rng)
+        for step in range(depth):
+            for entry in (actions[step], _ITSELF):
+                nodes[slots[step], _VISITS, entry] += 1
+                nodes[slots[step], _TOTAL, entry] += result
+        return result
+
+    @kernel
+    def try_actions(
+        root: State,
+        actions: NDArray[np.int64],
+        worlds: Keys,
+        tree: tuple[Keys, Floats],
+        weights: Weights,
+        opponents: Handle,
+        results: NDArray[np.float64],
+    ) -> None:
+        """Simulate each action in each world: a seed for the unseen cards and the opponents.
+
+        All actions meet the same worlds, so that luck cancels when they are compared.
+        """
+        state, rng, seat = scratch(STATE_SIZE, np.int64), scratch(1, np.uint64), root[PLAYER]
+        for column in range(len(worlds)):
+            opponent = opponents[column % len(opponents)]
+            for row in range(len(actions)):
+                rng[0] = worlds[column]
+                copy_state(root, state)
+                redeal(state, seat, rng)
+                play(state, actions[row])
+                results[row, column] = simulate(state, seat, *tree, weights, opponent, rng)
+
+    return try_actions
 
 
-@kernel
-def _try_actions(
-    root: State,
-    actions: NDArray[np.int64],
-    worlds: Keys,
-    tree: tuple[Keys, Floats],
-    weights: Weights,
-    opponents: Handle,
-    results: NDArray[np.float64],
-) -> None:
-    """Simulate each action in each world: a seed for the unseen cards and the opponents.
-
-    All actions meet the same worlds, so that luck cancels when they are compared.
-    """
-    state, rng, seat = scratch(STATE_SIZE, np.int64), scratch(1, np.uint64), root[PLAYER]
-    for column in range(len(worlds)):
-        opponent = opponents[column % len(opponents)]
-        for row in range(len(actions)):
-            rng[0] = worlds[column]
-            copy_state(root, state)
-            state[STALEMATE_AFTER] = min(
-                root[STALEMATE_AFTER], root[QUIET_BOUTS] + _MOST_QUIET_BOUTS
-            )
-            redeal(state, seat, rng)
-            play(state, actions[row])
-            results[row, column] = _simulate(state, seat, *tree, weights, opponent, rng)
+def end_sooner(state: State) -> State:
+    """A copy in which a stalemate is not far off, since players can pass cards round for ever."""
+    state = state.copy()
+    state[STALEMATE_AFTER] = min(state[STALEMATE_AFTER], state[QUIET_BOUTS] + _MOST_QUIET_BOUTS)
+    return state
 
 
 class TreeSimulations:
     """One decision's simulations, which grow one tree."""
 
-    def __init__(self, view: View, opponents: Roster) -> None:
-        self._root, self._weights = state_of(view), shipped_weights("2-players")
+    noise = 1.0
+
+    def __init__(self, root: State, network: NetworkPlayer, opponents: Roster) -> None:
+        evaluate, self._weights = network._evaluator(opponents.rules)
+        self._root, self._try_actions = end_sooner(root), _kernel_for(evaluate)
         self._opponents, self.kinds_of_world = opponents, len(opponents.players)
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *_NODE_SHAPE), "f4")
 
     def __call__(self, actions: NDArray[np.int64], worlds: Keys) -> NDArray[np.float64]:
-        results, opponents = np.empty((len(actions), len(worlds))), self._opponents.handles
-        _try_actions(self._root, actions, worlds, self._tree, self._weights, opponents, results)
+        results, models = np.empty((len(actions), len(worlds))), self._opponents.handles
+        self._try_actions(self._root, actions, worlds, self._tree, self._weights, models, results)
         return results

@@ -8,13 +8,11 @@ so what is found does not depend on the positions before it.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.players.costs import cheapest
-from agents.players.tactics import cheapest_beater
+from agents.afterstates.moves import next_step
 from agents.solver import proof
 from agents.solver.ordering import Floats
 from agents.solver.proof import LAST_LEVEL, NEEDED, NODES, PROVER_ATTACKS, Ints
 from agents.solver.table import Table
-from fool_env.engine.bitboards import PASS
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play
@@ -154,18 +152,6 @@ def _narrow(job: Ints, questions: Ints, verdict: int, frames: Ints, moves: Ints)
         question[_HIGH] = needed - 1
 
 
-@inline
-def _first_step(state: State, move: int) -> int:
-    """The action with which a whole lead or defence goes on."""
-    if move == _NO_MOVE:
-        return NO_ACTION
-    cards = move & state[HANDS + state[PLAYER]]
-    if state[PHASE] == LEADING:
-        return cheapest(cards) if cards else PASS
-    led = lowest(state[PENDING])
-    return PASS if (move >> led) & 1 else lowest(cheapest_beater(led, cards))
-
-
 @kernel
 def work_a_slice(
     job: Ints,
@@ -205,7 +191,8 @@ def work_a_slice(
                 if question[_LOW] == question[_HIGH]:
                     values[position, question[_COLUMN]] = question[_SIGN] * question[_LOW]
             if not each_action:
-                actions[position] = _first_step(state, questions[0, _MOVE])
+                move = questions[0, _MOVE]
+                actions[position] = NO_ACTION if move == _NO_MOVE else next_step(state, move)
             nodes[position] = task[NODES]
             job[POSITION], job[_QUESTIONS], job[OUT_OF_TIME] = position + 1, 0, False
         spent += task[NODES] - before

@@ -25,7 +25,7 @@ _PLACES_IN_A_WORD = 63  # as a mask
 
 
 @kernel
-def _play_forced(state: State) -> None:
+def play_forced(state: State) -> None:
     while not is_over(state) and is_forced(state):
         play(state, lowest(state[LEGAL]))
 
@@ -36,7 +36,7 @@ def _deal(state: State, rng: Rng, skip_forced: bool) -> None:
     while True:
         deal(state, rng, NOBODY)
         if skip_forced:
-            _play_forced(state)
+            play_forced(state)
         if not is_over(state):
             return
 
@@ -64,9 +64,9 @@ def advance(
         if task == STEP and not is_over(state):
             play(state, actions[game])
             if skip_forced:
-                _play_forced(state)
+                play_forced(state)
         elif task == BEGIN and skip_forced:
-            _play_forced(state)
+            play_forced(state)
         ended = done[game] = task != DEAL and is_over(state)
         if ended:
             for seat in range(returns.shape[1]):
