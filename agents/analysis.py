@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from agents.search.player import Search
 from agents.solver import action_values, why_unsolvable
-from fool_env import Game, InputError, Record
+from fool_env import Game, InputError, Record, Rules
 from fool_env.errors import positive_number, shown
-from fool_env.specs import make_player
+from fool_env.files import StrPath
 from fool_env.turns import rewound, turn_goes_on
 
 SECONDS = 0.2
@@ -59,14 +59,15 @@ def _winners_return(game: Game) -> float:
 
 
 class Judge:
-    """`seconds` bounds each run of the solver or the search."""
+    """`seconds` bounds each run of the solver or the search, which takes the other arguments."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(
+        self, rules: Rules, seconds: float, model: StrPath | None = None, network: Any = None
+    ) -> None:
         self._seconds = positive_number("seconds", seconds)
-
-    @cached_property
-    def _search(self) -> Any:
-        return make_player(f"search:seconds={self._seconds}", 0)
+        self._search = Search(0, seconds=seconds, model=model, network=network)
+        if model is not None:
+            self._search.check_rules(rules)
 
     def _solved(self, game: Game) -> dict[int, float]:
         """The proven returns, by action. It is empty unless the best action is among them."""
@@ -124,8 +125,8 @@ class Judge:
         return self.whole_turn(game, best), proven
 
 
-def verdicts(played: Game, seconds: float) -> Iterator[Verdict]:
-    judge, game = Judge(seconds), rewound(played)
+def verdicts(played: Game, judge: Judge) -> Iterator[Verdict]:
+    game = rewound(played)
     for step, action in enumerate(played.history):
         found = judge.judge(game, action)
         yield Verdict(
@@ -142,13 +143,22 @@ def verdicts(played: Game, seconds: float) -> Iterator[Verdict]:
         game.step(action)
 
 
-def analyse(game: Game | Record, *, seconds: float = SECONDS) -> list[Verdict]:
+def analyse(
+    game: Game | Record,
+    *,
+    seconds: float = SECONDS,
+    model: StrPath | None = None,
+    network: Any = None,
+) -> list[Verdict]:
     """A verdict on each step so far: by the solver where it reaches, and by search elsewhere.
 
     Args:
         game: A game, finished or not, or its record.
         seconds: The budget of each run of the solver or the search.
+        model: The folder of a saved model, which guides the search in place of `master`.
+        network: For a model of your own class: that class, or a name such as "mine.py:Net".
     """
     if not isinstance(game, Game | Record):
         raise InputError(f"analyse takes a Game or a Record, not {shown(game)}")
-    return list(verdicts(game.game if isinstance(game, Record) else game, seconds))
+    played = game.game if isinstance(game, Record) else game
+    return list(verdicts(played, Judge(played.rules, seconds, model, network)))

@@ -6,7 +6,8 @@ from itertools import islice
 
 from tqdm import tqdm
 
-from agents.analysis import SECONDS, Verdict, verdicts
+from agents.analysis import SECONDS, Judge, Verdict, verdicts
+from agents.cli.arguments import add_search_model
 from agents.sitting.chances import points_lost
 from agents.sitting.names import short_names
 from agents.sitting.story import deed
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help=f"time for each run of the solver or the search (default: {SECONDS})",
     )
+    add_search_model(parser, "the estimates")
 
 
 def _outcome(value: float) -> str:
@@ -64,9 +66,10 @@ def run(arguments: argparse.Namespace) -> None:
     seconds = positive_number("--seconds", arguments.seconds)
     record, heading = chosen_record(arguments)
     game, console, names = record.game, Console(), short_names(record.players)
+    judge = Judge(game.rules, seconds, arguments.model, arguments.network)
     print(heading, _KEY, "", "Turn  Value", sep="\n")
     judged: list[Verdict] = []
-    stream = verdicts(game, seconds)
+    stream = verdicts(game, judge)
     with tqdm(total=len(game.history), unit="step", leave=False, disable=None) as progress:
         for number, turn in enumerate(turns(game), 1):
             steps = list(islice(stream, len(turn.actions)))

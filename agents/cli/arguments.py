@@ -60,3 +60,10 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
 def given_rules(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields of `Rules` that were typed."""
     return {name: value for name in FIELDS if (value := getattr(arguments, name)) is not None}
+
+
+def add_search_model(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--model", metavar="PATH", help=f"a saved model, to guide {purpose} in place of master"
+    )
+    parser.add_argument("--network", metavar="FILE.py:CLASS", help="its class, if that is your own")

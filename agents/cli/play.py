@@ -4,7 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from agents.cli.arguments import add_rules, given_rules
+from agents.analysis import Judge
+from agents.cli.arguments import add_rules, add_search_model, given_rules
+from agents.sitting.hints import HINT_SECONDS
 from agents.sitting.names import YOU, seated
 from agents.sitting.sitting import Sitting
 from agents.terminal.console import Console
@@ -23,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="NAME",
         help="one player for all the other seats, or one for each: random, greedy, heuristic, "
-        f"montecarlo, ppo, search, optimal, a saved model or module:Class (default: {_OPPONENT})",
+        "montecarlo, ppo, master, search, optimal, a saved model or module:Class "
+        f"(default: {_OPPONENT})",
     )
     parser.add_argument("--seed", type=int, metavar="S", help="repeat the same deals")
     parser.add_argument(
@@ -33,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="save after every turn; if the file exists, take up its series again",
     )
     parser.add_argument("--overwrite", action="store_true", help="start anew in an existing file")
+    add_search_model(parser, "the hints")
     add_rules(parser)
 
 
@@ -72,5 +76,14 @@ def run(arguments: argparse.Namespace) -> None:
             for name in set(players) - {YOU}:
                 check_harmless(name, path)
     console, games = Console(), [record.game for record in records]
-    sitting = Sitting(rules, players, console.card, earlier=games, seed=arguments.seed)
+    judge = Judge(rules, HINT_SECONDS, arguments.model, arguments.network)
+    sitting = Sitting(
+        rules,
+        players,
+        console.card,
+        earlier=games,
+        seed=arguments.seed,
+        adviser=judge,
+        resumable=True,
+    )
     Dialogue(sitting, console, records, file).run()

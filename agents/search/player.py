@@ -11,7 +11,7 @@ from agents.network.master import Master, MastersScorer
 from agents.network.player import NetworkPlayer, saved_model
 from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
-from agents.search.bouts import HOPEFUL, SOBER, BoutTree
+from agents.search.bouts import HOPEFUL, SOBER, BoutTree, Outlook
 from agents.search.budget import Allowance
 from agents.search.playouts import Playouts
 from agents.search.race import Race, Simulations
@@ -98,7 +98,7 @@ class Search(DisplayedPlayer):
         return settings
 
     def _opponents(self, rules: Rules) -> Roster:
-        """Weak models beside the strong one find traps in lost games, and cost little in won ones."""
+        """Weak models beside the strong one find traps in lost games, and cost little."""
         if rules not in self._rosters:
             models = [self._imitator, Heuristic(), self._imitator, Greedy()]
             self._rosters[rules] = Roster(models, rules)
@@ -119,7 +119,7 @@ class Search(DisplayedPlayer):
     def _searches_turns(self, view: View) -> bool:
         return self._model is None and is_open_bout(state_of(view))
 
-    def _bout_tree(self, view: View, outlook: Any, action: int | None = None) -> BoutTree:
+    def _bout_tree(self, view: View, outlook: Outlook, action: int | None = None) -> BoutTree:
         root, rng = state_of(view).copy(), self._rng.integers(2**64, size=1, dtype=np.uint64)
         if action is not None:
             play(root, action)

@@ -59,7 +59,7 @@ def turn_odds(state: State, move: int, weights: Floats) -> float:
 
 @shared
 def best_turns(state: State, weights: Floats, moves: Ints, odds: Floats) -> int:
-    """Fill `moves` with the mover's best, in order, as far as there are any. Return their number."""
+    """Fill `moves` with the mover's best, in order, and return how many there are."""
     found, values = scratch(MOST_LEADS, np.int64), scratch(MOST_LEADS, np.float32)
     attacker, defender = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
     if state[PHASE] == LEADING:

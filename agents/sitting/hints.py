@@ -12,7 +12,7 @@ from fool_env.seeds import new_rng
 from fool_env.specs import make_player
 from fool_env.turns import turn_goes_on
 
-_SECONDS = 0.5
+HINT_SECONDS = 0.5
 
 
 class Hint(NamedTuple):
@@ -44,7 +44,9 @@ def _players_hint(roster: Roster, game: Game, seed: int) -> Hint:
 
 
 def make_adviser(player: Any, rules: Rules) -> Adviser:
-    """Hints from this player. With None, from the solver where it reaches, or else the search."""
+    """Hints from a player, or from a judge, who also tells what is proven. None is a judge."""
     if player is None:
-        return partial(_judges_hint, Judge(_SECONDS))
+        player = Judge(rules, HINT_SECONDS)
+    if isinstance(player, Judge):
+        return partial(_judges_hint, player)
     return partial(_players_hint, Roster([make_player(player)], rules))

@@ -30,7 +30,9 @@ class Sitting:
         show: How the log writes a card.
         earlier: The games so far. The last one is played on, if it is not over.
         seed: Fixes the deals and the players' random choices.
-        adviser: The player that gives hints. None means the solver and the search.
+        adviser: The player or the `Judge` that gives hints. None means the usual `Judge`.
+        resumable: Derive each deal from its place in the series, so that a break changes none.
+            Otherwise the deals are those of `Series(rules, seed)`.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Sitting:
         earlier: Sequence[Game] = (),
         seed: int | None = None,
         adviser: Any = None,
+        resumable: bool = False,
     ) -> None:
         self.rules = rules
         self.players = tuple(map(name_of, players))
@@ -56,9 +59,14 @@ class Sitting:
             if seat != self.seat
         }
         self._adviser = make_adviser(adviser, rules)
-        self.games = list(earlier)
+        self._series, self._resumable = Series(rules, self._seed), resumable
+        self._series.games += earlier
         if self.games:
             self._extend_log()
+
+    @property
+    def games(self) -> list[Game]:
+        return self._series.games
 
     @property
     def game(self) -> Game:
@@ -77,14 +85,16 @@ class Sitting:
 
     def score(self) -> str:
         played = sum(game.is_over for game in self.games)
-        losses = zip(self.names, self._series(self._seed).losses, strict=True)
+        losses = zip(self.names, self._series.losses, strict=True)
         score = ", ".join(f"{name} ({lost})" for name, lost in losses)
         return f"Losses after {counted(played, 'game')}: {score}."
 
     def deal(self) -> None:
         """Start the next game. The first is the one that `Game(rules, seed)` deals."""
-        seed = self._seed_for(len(self.games), 0) if self.games else self._seed
-        self.games.append(self._series(seed).next_game())
+        if self._resumable and (games := self.games):
+            self._series = Series(self.rules, self._seed_for(len(games), 0))
+            self._series.games += games
+        self._series.next_game()
         self.log = []
 
     def play(self, actions: Iterable[int | str]) -> None:
@@ -118,11 +128,6 @@ class Sitting:
     def hint(self) -> Hint:
         self._check_turn()
         return self._adviser(self.game, self._seed_here(_HINT))
-
-    def _series(self, seed: int) -> Series:
-        series = Series(self.rules, seed)
-        series.games += self.games
-        return series
 
     def _seed_for(self, *place: int) -> int:
         """Chance depends on the place in the series, so a break or an undo changes nothing."""

@@ -47,7 +47,7 @@ def test_the_rule(source, is_clear):
     assert (not list(unbracketed_lines(source))) == is_clear
 
 
-@pytest.mark.parametrize("folder", ["fool_env", "agents/players"])
+@pytest.mark.parametrize("folder", ["fool_env", "agents"])
 def test_mixed_operators_on_bits_have_brackets(folder):
     files = (ROOT / folder).rglob("*.py")
     assert not [f"{file}:{line}" for file in files for line in unbracketed_lines(file.read_bytes())]

@@ -104,7 +104,7 @@ def test_noise_is_not_a_mistake_but_a_real_loss_is(monkeypatch, gap, marked):
         }
 
     monkeypatch.setattr(Judge, "_estimates", noisy)
-    assert sum(Judge(1).judge(game, played).mistake for _ in range(100)) in marked
+    assert sum(Judge(game.rules, 1).judge(game, played).mistake for _ in range(100)) in marked
 
 
 def test_only_games_and_records_are_analysed():

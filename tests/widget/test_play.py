@@ -1,6 +1,5 @@
 """The playing widget's Python half, driven by the messages that its script sends."""
 
-import io
 import json
 import re
 import sys
@@ -10,9 +9,8 @@ import numpy as np
 import pytest
 
 import agents
-from agents.cli import main
 from agents.widget.words import spoken
-from fool_env import Game, InputError, Record, Rules
+from fool_env import Game, InputError, Record, Rules, Series
 from tests.drawing.tables import PACK, after, cards_in, words_in
 
 
@@ -123,23 +121,18 @@ def test_every_game_is_kept_and_only_a_finished_one_is_replayed():
     assert (widget._chart["game"], widget._page["told"]) == (1, "greedy's move: lead 8♠.")
 
 
-def test_a_seed_gives_the_same_series_as_in_the_terminal(tmp_path, monkeypatch):
-    widget, entries = widget_for(opponents="random", seed=4), []
-    while len(widget.records) < 3:
-        game = widget.record.game
-        if game.is_over:
-            entries.append("yes")
+def test_a_seed_gives_the_deals_of_a_series_with_that_seed():
+    widget, series = widget_for(opponents="random", seed=4), Series(Rules(), 4)
+    while len(widget.records) < 4:
+        if widget.record.game.is_over:
             send(widget, "deal")
-            continue
-        action = widget._shown["legal"][0]
-        entries.append(action)
-        send(widget, "play", action)
-        if widget.record.game.phase == "lead" and widget.record.game.lead:
-            send(widget, "play", "pass")
-    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(entries)))
-    file = tmp_path / "series"
-    assert main(["play", "--opponents", "random", "--seed", "4", "--save", str(file)]) == 0
-    assert list(map(str, Record.load_all(file))) == list(map(str, widget.records))
+        else:
+            send(widget, "play", widget._shown["legal"][0])
+    for record in widget.records:
+        game = series.next_game()
+        for action in record.game.history:
+            game.step(action)
+        assert str(Record(game, record.players)) == str(record)
 
 
 def test_each_seat_may_have_its_own_opponent():
