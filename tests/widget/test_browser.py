@@ -115,6 +115,11 @@ def test_a_whole_game_by_clicking_with_its_lessons_and_log(run_cell, page, tmp_p
     assert Record.load(tmp_path / "game.txt").game.history == game.history
 
 
+def test_a_screen_reader_hears_the_cards_as_the_table_names_them(run_cell):
+    widget = start(run_cell, position("TS 6D / 9S AC trump=D attacker=0"))
+    expect(widget.get_by_role("button", name="10♠")).to_have_attribute("data-card", "TS")
+
+
 def test_a_refusal_is_in_the_words_of_the_table(run_cell):
     widget = start(run_cell, position("TS 9H AD / JS KD QC trump=D attacker=1"))
     play(widget, "TS")

@@ -107,7 +107,7 @@ function render({ model, el }) {
       card.classList.add("legal");
       card.setAttribute("role", "button");
       card.setAttribute("tabindex", "0");
-      card.setAttribute("aria-label", card.dataset.card);
+      card.setAttribute("aria-label", spoken(card.dataset.card));
     }
     if (!hasFocus(parts.table)) return;
     const cards = legalCards();

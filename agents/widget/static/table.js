@@ -55,6 +55,11 @@ function followWidth(el, listener) {
   return () => observer.disconnect();
 }
 
+/** A card's name for a screen reader, such as "10♦". */
+function spoken([rank, suit]) {
+  return (rank === "T" ? "10" : rank) + { S: "♠", H: "♥", D: "♦", C: "♣" }[suit];
+}
+
 function cardsOn(table) {
   return [...table.querySelectorAll("[data-card]")];
 }
