@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from anywidget import AnyWidget
 
 from fool_env.drawing import narrow
-from fool_env.drawing.faces import Card, Scene
+from fool_env.drawing.faces import ASPECT, Card, Scene, corner
 from fool_env.drawing.layout import lay_out
+from fool_env.drawing.shapes import Box
 from fool_env.drawing.snapshot import Snapshot
 from fool_env.drawing.svg import as_image, write_svg
 
@@ -22,9 +23,29 @@ class Mark(NamedTuple):
     note: str = ""
 
 
+def _meets(box: Box, card: Card, width: float, height: float) -> bool:
+    """Whether the box overlaps this much of the card, from its top left corner."""
+    return -box.width < box.x - card.x < width and -box.height < box.y - card.y < height
+
+
+def _with_mark(card: Card, mark: Mark, cards: list[Card]) -> Card:
+    """In a hand of several rows, a note goes low if it would hide a suit in the row above."""
+    place = cards.index(card)
+    high = card._replace(glow=mark.glow, note=mark.note)
+    low = high._replace(note_is_low=True)
+    above = (other for other in cards[:place] if other.y < card.y)
+    hides = any(_meets(high.note_box(), other, *corner(other.width)) for other in above)
+    is_hidden = any(
+        _meets(low.note_box(), other, other.width, other.width * ASPECT)
+        for other in cards[place + 1 :]
+    )
+    return low if hides and not is_hidden else high
+
+
 def _marked(scene: Scene, marks: Mapping[str, Mark]) -> Scene:
+    cards = [item for item in scene if isinstance(item, Card)]
     return [
-        item._replace(glow=marks[item.name].glow, note=marks[item.name].note)
+        _with_mark(item, marks[item.name], cards)
         if isinstance(item, Card) and item.name and item.name in marks
         else item
         for item in scene

@@ -34,6 +34,13 @@ class Card(NamedTuple):
     sweeps: bool = False
     glow: str | None = None
     note: str = ""
+    note_is_low: bool = False
+
+    def note_box(self) -> Box:
+        """The note is a tab on the card's top edge, or lies along its bottom edge."""
+        span = max(corner(self.width)[0], 29, 9 * len(self.note))
+        top = self.y - 12 + (self.width * ASPECT if self.note_is_low else 0)
+        return Box(self.x - 2, top, span + 4, 15, 5, INK)
 
     def shapes(self) -> list[Shape]:
         x, y, width, height = self.x, self.y, self.width, self.width * ASPECT
@@ -50,9 +57,9 @@ class Card(NamedTuple):
             shapes.append(Box(middle_x - size / 2, middle_y - size / 2, size, size, size / 2, RIM))
             shapes.append(Figure(middle_x, middle_y, "star", 0.76 * size, GOLD))
         if self.note:
-            span = max(corner(width)[0], 29, 9 * len(self.note))
-            shapes.append(Box(x - 2, y - 12, span + 4, 15, 5, INK))
-            shapes.append(Text(x + span / 2, y - 0.5, self.note, 12, PAPER, bold=True))
+            tab = self.note_box()
+            text = Text(tab.x + tab.width / 2, tab.y + 11.5, self.note, 12, PAPER, bold=True)
+            shapes += [tab, text]
         return shapes
 
     def _face(self, name: str) -> list[Shape]:
