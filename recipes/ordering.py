@@ -13,7 +13,7 @@ import torch
 
 import agents
 from agents.players.tactics import MAX_LEADS, list_leads
-from agents.solver import proof
+from agents.solver import frames
 from agents.solver.ordering import INPUTS, UNITS, describe, lead_prospects
 from agents.solver.prover import ORDERING_FILE, Budget, Prover, ordering
 from agents.solver.table import canonical
@@ -50,9 +50,9 @@ def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[flo
         return
     guess = _UNSOLVED_DISCOUNT * np.tanh(_best_guess(attacker, defender, top))
     yield [*inputs, np.clip(guess, -_UNSOLVED_MOST, _UNSOLVED_MOST)]
-    for frame in prover.frames[1 : prover.task[proof.DEPTH] + 1].tolist() if depth else ():
-        if not frame[proof.PENDING]:
-            yield from _examples(frame[proof.ATTACKER], frame[proof.DEFENDER], depth - 1)
+    for frame in prover.frames[1 : prover.task[frames.DEPTH] + 1].tolist() if depth else ():
+        if not frame[frames.PENDING]:
+            yield from _examples(frame[frames.ATTACKER], frame[frames.DEFENDER], depth - 1)
 
 
 def _from_games(seeds: range) -> Iterator[list[float]]:
@@ -69,7 +69,7 @@ def _from_games(seeds: range) -> Iterator[list[float]]:
             game.step(player.act(game.view(seat)))
 
 
-def _fit(rows: torch.Tensor, steps: int = 10_000) -> list[float]:
+def _fit(rows: torch.Tensor, steps: int) -> list[float]:
     inputs, labels = rows[:, :-1], rows[:, -1]
     mean, spread = inputs.mean(0), inputs.std(0)
     inputs = (inputs - mean) / spread
@@ -92,10 +92,12 @@ def _fit(rows: torch.Tensor, steps: int = 10_000) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=2500)
+    parser.add_argument("--steps", type=int, default=10_000, help="of the optimiser")
+    arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    rows = np.array(list(_from_games(range(parser.parse_args().games))), np.float32)
-    ORDERING_FILE.write_text(json.dumps(_fit(torch.from_numpy(rows))) + "\n")
+    rows = np.array(list(_from_games(range(arguments.games))), np.float32)
+    ORDERING_FILE.write_text(json.dumps(_fit(torch.from_numpy(rows), arguments.steps)) + "\n")
 
 
 if __name__ == "__main__":

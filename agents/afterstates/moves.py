@@ -24,6 +24,12 @@ from fool_env.engine.state import HANDS, LEADING, PENDING, PHASE, PLAYER, State
 Ints = NDArray[np.int64]
 
 
+@inline
+def _below_all(cards: int) -> int:
+    """The ids below the lowest of these cards. Without any, it is every id."""
+    return only_lowest(cards) - 1
+
+
 @kernel
 def list_defences(hand: int, pending: int, out: Ints) -> int:
     """Write each defence as the cards that it spends and takes. Return -1 if they do not fit.
@@ -40,14 +46,14 @@ def list_defences(hand: int, pending: int, out: Ints) -> int:
         for index in range(n):
             so_far = out[index]
             in_suit, trumps = so_far & hand & suit_of(card), so_far & hand & TRUMPS
-            options = suit_of(card) & ((in_suit & -in_suit) - 1)
+            options = suit_of(card) & _below_all(in_suit)
             if card >= RANKS and not in_suit:
-                options |= TRUMPS & ((trumps & -trumps) - 1)
+                options |= TRUMPS & _below_all(trumps)
             options &= hand & beaters(card)
             out[index] = so_far | (1 << card)
             while options:
-                out[n] = so_far | (options & -options)
-                options &= options - 1
+                out[n] = so_far | only_lowest(options)
+                options = without_lowest(options)
                 n += 1
     return n
 

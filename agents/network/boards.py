@@ -48,7 +48,8 @@ def read_boards(observation: Bytes, setting: Setting, boards: Boards) -> None:
     boards[OPEN] = gather(observation, AT_RING, CARDS) | gather(observation, AT_CENTRE, RANKS)
     boards[DRAWN] = gather(observation, AT_DRAWN, CARDS)
     boards[LEAD] = gather(observation, AT_LEAD, CARDS)
-    boards[PENDING] = boards[LEAD] & -gather(observation, AT_TO_ANSWER, CARDS)
+    answered = gather(observation, AT_TO_ANSWER, CARDS) - 1  # Every id below the card to answer.
+    boards[PENDING] = boards[LEAD] & ~answered
     boards[TAKEN] = gather(observation, AT_TAKEN, CARDS)
     boards[PHASE] = gather(observation, AT_PHASE, 3)
     last_card = observation[AT_STOCK_SIZE] == 0

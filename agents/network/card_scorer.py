@@ -20,6 +20,7 @@ from agents.network.forward import (
     with_policies,
 )
 from agents.network.tensors import Tensors
+from fool_env.engine.bitboards import without_lowest
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import float_kernel, shared
 from fool_env.engine.policies import Weights
@@ -141,7 +142,7 @@ def _kernels(architecture: CardScorer) -> Kernels:
             n = inputs_above(joint, 0, used)
             dense(weights[at_blend:], joint, used[:n], narrow, n_narrow)
             scores[lowest(actions)] = _head(weights[at_score:], narrow)
-            actions &= actions - 1
+            actions = without_lowest(actions)
         return _head(weights[at_value:], summary)
 
     return with_policies(evaluate)

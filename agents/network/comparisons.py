@@ -30,8 +30,10 @@ from fool_env.engine.bitboards import (
     TRUMPS,
     TWOS,
     beaten_by,
+    cards_of_ranks,
     held_ranks,
     odd_ranks,
+    only_lowest,
     paired_ranks,
 )
 from fool_env.engine.intrinsics import count, highest
@@ -126,9 +128,9 @@ def compare_position(observation: Bytes, setting: Setting, boards: Boards, out: 
 def _cheapest_of(cards: int, ranks: int) -> int:
     """As a set: a card of the lowest of these ranks that is held, plain if possible; or none."""
     ranks &= held_ranks(cards)
-    same = cards & ((ranks & -ranks) * TWOS)
+    same = cards & cards_of_ranks(only_lowest(ranks))
     same = same & PLAIN if same & PLAIN else same
-    return same & -same
+    return only_lowest(same)
 
 
 @inline

@@ -10,7 +10,7 @@ from agents.network import layout
 from agents.network.boards import BOARDS_SIZE, Setting, read_boards, setting_of
 from agents.network.comparisons import compare_action, compare_position
 from agents.network.features import Floats, describe_action, describe_position
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.intrinsics import gather, lowest, scratch
 from fool_env.engine.jit import kernel
 from fool_env.observation import Bytes
@@ -43,7 +43,7 @@ class FeatureSet:
                 legal = gather(masks[game], 0, ACTIONS)
                 while legal:
                     of_action(boards, lowest(legal), actions[row])
-                    legal &= legal - 1
+                    legal = without_lowest(legal)
                     row += 1
 
         self._describe_batch = describe_batch

@@ -55,7 +55,7 @@ class TrainedRules:
             raise InputError(f"{refusal} {misfit}, and its input has no other length")
         if not self.any_rules and (misfit := differences(self.rules, rules, _BINDING)):
             raise InputError(
-                f"{refusal} {misfit}. To play it anyway, name it as "
+                f"{refusal} {misfit}. To play it anyway, add any_rules=true, as in "
                 f"model:path={self.source},any_rules=true"
             )
 

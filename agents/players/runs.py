@@ -13,6 +13,7 @@ from fool_env.engine.bitboards import (
     beaten_by,
     held_ranks,
     odd_ranks,
+    only_lowest,
     paired_ranks,
 )
 from fool_env.engine.intrinsics import count, lowest
@@ -27,7 +28,7 @@ def _pair(cards: int, ranks: int, wanted: int) -> int:
     for _ in range(2):
         options = same & wanted if same & wanted else same
         options = options & PLAIN if options & PLAIN else options
-        pair |= options & -options
+        pair |= only_lowest(options)
         same &= ~pair
     return pair
 

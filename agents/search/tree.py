@@ -33,7 +33,7 @@ from fool_env.compiled import (
     redeal,
     seat_return,
 )
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, scramble
 from fool_env.engine.intrinsics import scratch
 from fool_env.engine.jit import inline, kernel
@@ -87,7 +87,7 @@ def _open_node(node: Floats, legal: int, scores: Floats, value: float) -> None:
     while legal:
         node[_PRIOR, lowest(legal)] = np.exp((scores[lowest(legal)] - top) / _PRIOR_TEMPERATURE)
         total += node[_PRIOR, lowest(legal)]
-        legal &= legal - 1
+        legal = without_lowest(legal)
     node[_PRIOR, _ITSELF], node[_VISITS, _ITSELF], node[_TOTAL, _ITSELF] = total, 1, value
 
 
@@ -100,7 +100,7 @@ def _select(node: Floats, legal: int, scores: Floats) -> int:
     while actions:
         a = lowest(actions)
         scores[a] = (node[_TOTAL, a] + usual + urge * node[_PRIOR, a]) / (1 + node[_VISITS, a])
-        actions &= actions - 1
+        actions = without_lowest(actions)
     return best_of(legal, scores)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from agents.network.card_scorer import CardScorer
 from agents.network.forward import Evaluate, best_of
+from agents.network.master import Master
 from agents.network.player import NetworkPlayer
 from agents.players.baselines import Greedy, Random
 from agents.players.heuristic import Heuristic
@@ -19,7 +20,7 @@ from agents.solved.asking import CERTAIN, ONE_REPEAT_IN, Odds, note_answers
 from agents.solved.optimal import Optimal
 from agents.solved.task import Task
 from fool_env.compiled import state_of
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import kernel
 from fool_env.engine.policies import Policy, Weights, handle_of
@@ -58,7 +59,7 @@ def _network_odds(evaluate: Evaluate) -> Policy:
         while actions:
             lag = np.float64(scores[best]) - scores[lowest(actions)]
             odds[lowest(actions)] = CERTAIN * np.exp(-lag) if lag > 0 else CERTAIN
-            actions &= actions - 1
+            actions = without_lowest(actions)
         return state[LEGAL]
 
     return network_odds
@@ -76,7 +77,7 @@ def _compiled_odds(player: Any) -> Policy | None:
 def _forgets(player: Any) -> bool:
     """Whether one of our compiled players ignores `keys.HISTORY`. The tests hold them to it."""
     if isinstance(player, NetworkPlayer):
-        return isinstance(player._architecture, CardScorer)
+        return isinstance(player, Master) or isinstance(player._architecture, CardScorer)
     return type(player) in (Random, Greedy, Heuristic, Optimal)
 
 

@@ -8,11 +8,14 @@ so what is found does not depend on the positions before it.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.afterstates.moves import next_step
+from agents.afterstates.moves import Ints, next_step
+from agents.solver import frames as word
 from agents.solver import proof
+from agents.solver.frames import NEEDED, NODES, PROVER_ATTACKS
 from agents.solver.ordering import Floats
-from agents.solver.proof import LAST_LEVEL, NEEDED, NODES, PROVER_ATTACKS, Ints
-from agents.solver.table import Table
+from agents.solver.proof import LAST_LEVEL
+from agents.solver.table import Transpositions
+from fool_env.engine.bitboards import without_lowest
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play
@@ -55,7 +58,7 @@ _DRAWS_LAG = 2  # Draws are rare, so their proofs stay this many levels behind.
 
 
 @inline
-def _table_words(nodes: int, table: Table) -> int:
+def _table_words(nodes: int, table: Transpositions) -> int:
     """The table grows with the effort, so that easy positions do not pay for clearing 64 MB."""
     if nodes >= 1_000_000:
         return len(table)
@@ -63,12 +66,12 @@ def _table_words(nodes: int, table: Table) -> int:
 
 
 @inline
-def _fit_table(job: Ints, nodes: int, table: Table) -> None:
+def _fit_table(job: Ints, nodes: int, table: Transpositions) -> None:
     words = _table_words(nodes, table)
     if words > job[_TABLE_WORDS]:
         job[_TABLE_WORDS] = words
-        for word in range(words):
-            table[word] = 0
+        for index in range(words):
+            table[index] = 0
 
 
 @kernel
@@ -83,11 +86,11 @@ def _ask(state: State, seat: int, question: Ints) -> None:
     question[_SIGN] = 1 if state[PLAYER] == seat else -1
     attacker, defender = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
     if state[PHASE] == LEADING:
-        attacker, question[proof.FIXED] = attacker | state[LEAD], state[LEAD]
+        attacker, question[word.FIXED] = attacker | state[LEAD], state[LEAD]
     else:
-        defender, question[proof.FIXED] = defender | state[ANSWERS], state[ANSWERS] | state[TAKEN]
-    question[proof.ATTACKER], question[proof.DEFENDER] = attacker, defender
-    question[proof.QUIET], question[proof.PENDING] = state[QUIET_BOUTS], state[PENDING]
+        defender, question[word.FIXED] = defender | state[ANSWERS], state[ANSWERS] | state[TAKEN]
+    question[word.ATTACKER], question[word.DEFENDER] = attacker, defender
+    question[word.QUIET], question[word.PENDING] = state[QUIET_BOUTS], state[PENDING]
 
 
 @inline
@@ -103,7 +106,7 @@ def _ask_all(state: State, each_action: bool, questions: Ints) -> int:
         play(child, lowest(legal))
         _ask(child, state[PLAYER], questions[asked])
         questions[asked, _COLUMN] = lowest(legal)
-        legal, asked = legal & (legal - 1), asked + 1
+        legal, asked = without_lowest(legal), asked + 1
     return asked
 
 
@@ -132,10 +135,10 @@ def _next_claim(job: Ints, questions: Ints, frame: Ints, task: Ints) -> bool:
         low = question[_LOW] if sign == 1 else -question[_HIGH]
         high = question[_HIGH] if sign == 1 else -question[_LOW]
         if level >= 0 and low < needed <= high:
-            for word in range(PROVER_ATTACKS):
-                frame[word] = question[word]
-            frame[PROVER_ATTACKS] = (question[proof.PENDING] == 0) == (sign == 1)
-            task[proof.LEVEL], task[NEEDED] = level, needed
+            for place in range(PROVER_ATTACKS):
+                frame[place] = question[place]
+            frame[PROVER_ATTACKS] = (question[word.PENDING] == 0) == (sign == 1)
+            task[word.LEVEL], task[NEEDED] = level, needed
             return True
         job[_CLAIM] += 1
 
@@ -144,11 +147,11 @@ def _next_claim(job: Ints, questions: Ints, frame: Ints, task: Ints) -> bool:
 def _narrow(job: Ints, questions: Ints, verdict: int, frames: Ints, moves: Ints) -> None:
     _, needed, index, sign = _claim(job)
     question = questions[index]
-    if verdict == proof.PROVED and sign == 1:
+    if verdict == word.PROVED and sign == 1:
         question[_LOW], question[_MOVE] = needed, proof.last_tried(frames, moves)
-    elif verdict == proof.PROVED:
+    elif verdict == word.PROVED:
         question[_HIGH] = -needed
-    elif verdict == proof.REFUTED and sign == 1:  # LOW rises only with a move.
+    elif verdict == word.REFUTED and sign == 1:  # LOW rises only with a move.
         question[_HIGH] = needed - 1
 
 
@@ -158,7 +161,7 @@ def work_a_slice(
     states: State,
     node_limit: int,
     found: tuple[NDArray[np.float32], Ints, Ints],
-    room: tuple[Ints, Table, Ints, Ints, Floats, Ints, Floats],
+    room: tuple[Ints, Transpositions, Ints, Ints, Floats, Ints, Floats],
 ) -> None:
     """Go on from `job[POSITION]`, and write the values that are proved into `found`."""
     values, actions, nodes = found
@@ -170,7 +173,7 @@ def work_a_slice(
         if job[_QUESTIONS] == 0:
             job[_QUESTIONS] = _ask_all(state, each_action, questions)
             job[_CLAIM] = job[_UNDER_WAY] = job[_TABLE_WORDS] = task[NODES] = 0
-            task[proof.STALEMATE_AFTER] = state[STALEMATE_AFTER]
+            task[word.STALEMATE_AFTER] = state[STALEMATE_AFTER]
             _fit_table(job, task[NODES], table)
             spent += _NODES_TO_OPEN
 
@@ -182,7 +185,7 @@ def work_a_slice(
             _fit_table(job, task[NODES], table)
             stop, used = min(task[NODES] + _SLICE_NODES, node_limit), table[: job[_TABLE_WORDS]]
             verdict = proof.prove(used, frames, moves, scores, task, weights, stop)
-            if verdict != proof.PAUSED:
+            if verdict != word.PAUSED:
                 _narrow(job, questions, verdict, frames, moves)
                 job[_CLAIM], job[_UNDER_WAY] = job[_CLAIM] + 1, False
         else:

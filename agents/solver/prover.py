@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.solver import claims, proof
+from agents.afterstates.moves import Ints
+from agents.solver import claims, frames
 from agents.solver.ordering import Floats
-from agents.solver.proof import Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import STATE_SIZE, State
 from fool_env.envs.threads import run_in_parts
@@ -56,8 +56,8 @@ class Prover:
         self._seconds = budget.seconds or math.inf
         self._node_limit = min(budget.nodes or _NO_LIMIT, _NO_LIMIT)
         self._cancelled = cancelled
-        self.task = np.zeros(proof.TASK_SIZE, np.int64)
-        self.frames = np.empty((proof.MAX_FRAMES, proof.FRAME_SIZE), np.int64)
+        self.task = np.zeros(frames.TASK_SIZE, np.int64)
+        self.frames = np.empty((frames.MAX_FRAMES, frames.FRAME_SIZE), np.int64)
         self._room = (
             np.empty((ACTIONS, claims.QUESTION_SIZE), np.int64),
             np.empty(_TABLE_WORDS, np.int64),

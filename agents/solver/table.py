@@ -3,64 +3,95 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.bitboards import ALL_CARDS, CARDS, RANKS, TRUMPS, TWOS, held_ranks
+from fool_env.engine.bitboards import (
+    ALL_CARDS,
+    CARDS,
+    RANKS,
+    TRUMPS,
+    cards_of_ranks,
+    held_ranks,
+    ids_below,
+)
 from fool_env.engine.chance import scramble
 from fool_env.engine.intrinsics import count, highest, lowest
 from fool_env.engine.jit import inline
 
-Table = NDArray[np.int64]
+Transpositions = NDArray[np.int64]
 """Entries of two words: a hand each, with the stalemate's distance or the knowledge above it."""
 
 _BUCKET = 8  # words: one cache line
+_KNOWLEDGE = (1 << 12) - 1
+
+
+@inline
+def _close_gaps(attacker: int, defender: int) -> tuple[int, int]:
+    """Move the held ranks down, so that they follow each other from the lowest."""
+    ranks = held_ranks(attacker | defender)
+    shift = lowest(ranks)
+    attacker, defender, ranks = attacker >> shift, defender >> shift, ranks >> shift
+    gaps = ~ranks & ids_below(highest(ranks))
+    while gaps:
+        below = cards_of_ranks(ids_below(highest(gaps)))
+        attacker = (attacker & below) | ((attacker & ~below) >> 1)
+        defender = (defender & below) | ((defender & ~below) >> 1)
+        gaps &= below & TRUMPS
+    return attacker, defender
+
+
+@inline
+def _ranks_in(hand: int, suit: int) -> int:
+    return (hand >> (suit * RANKS)) & TRUMPS
+
+
+@inline
+def _both_hands_in(attacker: int, defender: int, suit: int) -> int:
+    """As if they were the first two suits of one hand."""
+    return _ranks_in(attacker, suit) | (_ranks_in(defender, suit) << RANKS)
+
+
+@inline
+def _plain_cards(suits: tuple[int, int, int], side: int) -> int:
+    """The attacker's (0) or the defender's (1), from three results of `_both_hands_in`."""
+    return (
+        (_ranks_in(suits[0], side) << RANKS)
+        | (_ranks_in(suits[1], side) << (2 * RANKS))
+        | (_ranks_in(suits[2], side) << (3 * RANKS))
+    )
 
 
 @inline
 def canonical(attacker: int, defender: int) -> tuple[int, int]:
     """The same position with unheld ranks closed up, and the plain suits sorted."""
-    ranks = held_ranks(attacker | defender)
-    shift = lowest(ranks)
-    attacker, defender, ranks = attacker >> shift, defender >> shift, ranks >> shift
-    gaps = ~ranks & ((1 << highest(ranks)) - 1)
-    while gaps:
-        below = ((1 << highest(gaps)) - 1) * TWOS
-        attacker = (attacker & below) | ((attacker & ~below) >> 1)
-        defender = (defender & below) | ((defender & ~below) >> 1)
-        gaps &= below & TRUMPS
-    a = ((attacker >> 13) & TRUMPS) | (((defender >> 13) & TRUMPS) << RANKS)
-    b = ((attacker >> 26) & TRUMPS) | (((defender >> 26) & TRUMPS) << RANKS)
-    c = ((attacker >> 39) & TRUMPS) | (((defender >> 39) & TRUMPS) << RANKS)
+    attacker, defender = _close_gaps(attacker, defender)
+    a = _both_hands_in(attacker, defender, 1)
+    b = _both_hands_in(attacker, defender, 2)
+    c = _both_hands_in(attacker, defender, 3)
     low, high = min(a, b, c), max(a, b, c)
-    middle = a + b + c - low - high
+    suits = low, a + b + c - low - high, high
     return (
-        (attacker & TRUMPS)
-        | ((low & TRUMPS) << 13)
-        | ((middle & TRUMPS) << 26)
-        | ((high & TRUMPS) << 39),
-        (defender & TRUMPS)
-        | ((low >> RANKS) << 13)
-        | ((middle >> RANKS) << 26)
-        | ((high >> RANKS) << 39),
+        (attacker & TRUMPS) | _plain_cards(suits, 0),
+        (defender & TRUMPS) | _plain_cards(suits, 1),
     )
 
 
 @inline
-def _bucket(table: Table, key: int, defender: int) -> int:
+def _bucket(table: Transpositions, key: int, defender: int) -> int:
     mixed = scramble((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) ^ np.uint64(defender))
     return int(np.int64(mixed >> np.uint64(1)) & (len(table) - _BUCKET))
 
 
 @inline
-def look_up(table: Table, key: int, defender: int) -> int:
+def look_up(table: Transpositions, key: int, defender: int) -> int:
     """The 12 bits that were stored for a position, or 0. Whole keys are compared."""
     start = _bucket(table, key, defender)
     for slot in range(start, start + _BUCKET, 2):
         if table[slot] == key and (table[slot + 1] & ALL_CARDS) == defender:
-            return (table[slot + 1] >> CARDS) & 0xFFF
+            return (table[slot + 1] >> CARDS) & _KNOWLEDGE
     return 0
 
 
 @inline
-def store(table: Table, key: int, defender: int, knowledge: int) -> None:
+def store(table: Transpositions, key: int, defender: int, knowledge: int) -> None:
     """Where there is no room, the position with the fewest cards gives way."""
     start = _bucket(table, key, defender)
     victim, fewest = start, 128

@@ -30,15 +30,15 @@ def assembly(code, triple, cpu, features):
 
 
 def hot_kernels():
+    from agents.network.boards import read_boards
     from agents.network.card_scorer import CardScorer
-    from agents.network.features import read_scene
     from agents.players.baselines import random_policy
     from fool_env.observation import write_both
 
     state, data, floats, word = types.int64[::1], types.int8[::1], types.float32[::1], types.int64
     return {
         write_both: (state, word, data, data),
-        read_scene: (data, types.Tuple([word, word, types.boolean]), state),
+        read_boards: (data, types.Tuple([word, word, types.boolean]), state),
         CardScorer().kernels().evaluate: (state, floats, word, floats),
         random_policy: (state, types.uint64[::1], floats),
     }

@@ -47,7 +47,7 @@ def test_each_open_card_is_drawn(rules):
 
 @pytest.mark.parametrize("rules", SHORT, ids=label)
 def test_every_player_finishes_its_games(rules):
-    for name in ("greedy", "heuristic", "montecarlo", "ppo", "search:simulations=2"):
+    for name in ("greedy", "heuristic", "montecarlo", "ppo", "master", "search:simulations=2"):
         assert agents.match(name, "random", rules, games=12).games == 12
 
 

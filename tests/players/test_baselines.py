@@ -14,7 +14,7 @@ from fool_env.seeds import new_rng
 from tests.engine.support import RULE_SETS, label, positions, referee_of
 from tests.referee import RANKS, is_lead
 
-COMPILED = ["random", "greedy", "montecarlo", "heuristic", "ppo", "ppo:sample=true"]
+COMPILED = ["random", "greedy", "montecarlo", "heuristic", "ppo", "ppo:sample=true", "master"]
 
 
 def plain_greedy(referee):

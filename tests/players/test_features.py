@@ -1,4 +1,4 @@
-"""The features of `card-scorer-1`, pinned. Saved models depend on them, so they never change."""
+"""The features of the card scorers, pinned. Saved models depend on them, so they never change."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agents.network.feature_sets import BASIC
+from agents.network.feature_sets import BASIC, COMPARED
 from agents.training import card_features, feature_names
 from fool_env import PASS, Batch, Game, InputError, Rules
 
@@ -20,21 +20,23 @@ RULE_SETS = {
 }
 
 
-def weighted_sums(rules):
+def weighted_sums(rules, features):
     """Of each feature, over 25,600 positions of random play. No two rows weigh the same."""
-    batch, sums = Batch(rules, 64, seed=0), np.zeros(275)
+    batch = Batch(rules, 64, seed=0)
+    sums = np.zeros(features.position_size + features.action_size)
     out = batch.reset()
     for step in range(400):
-        rows = BASIC.describe(out.observation, out.action_mask, rules)
+        rows = features.describe(out.observation, out.action_mask, rules)
         sums += np.hstack([(2 + np.sin(step + np.arange(len(part)))) @ part for part in rows])
         out = batch.step(batch.random_actions())
     return sums
 
 
 @pytest.mark.parametrize("name", RULE_SETS)
-def test_the_features_have_their_released_values(name):
-    pinned = json.loads(PINNED.read_text())[name]
-    np.testing.assert_allclose(weighted_sums(RULE_SETS[name]), pinned, rtol=0, atol=0.01)
+@pytest.mark.parametrize(("features", "version"), [(BASIC, 1), (COMPARED, 2)])
+def test_the_features_have_their_released_values(features, version, name):
+    pinned = json.loads(PINNED.with_name(f"features_v{version}.json").read_text())[name]
+    np.testing.assert_allclose(weighted_sums(RULE_SETS[name], features), pinned, rtol=0, atol=0.01)
 
 
 def test_every_feature_is_pinned_to_more_than_zero():

@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 
 import agents
 from agents.network.card_scorer import CardScorer
-from agents.network.features import describe_batch
-from agents.network.layout import ACTION_FEATURES, POSITION_FEATURES
+from agents.network.feature_sets import BASIC, COMPARED
 from agents.network.model import load_model, model_files
 from agents.network.player import LiveNetwork
-from agents.network.shipped import FOLDER, network_name
+from agents.network.shipped import FOLDER, MASTER, network_name
 from agents.training.folder import write_files
 from fool_env import Batch, Game, InputError, Rules
 
@@ -38,10 +37,11 @@ def views(seed, rules=None):
         game.step(player.act(game.view(seat)))
 
 
-def test_a_model_of_format_1_judges_as_it_did():
-    player = agents.make(RELEASED)
+@pytest.mark.parametrize("stored", [RELEASED, RELEASED.with_name("model_scorer_2_v1")])
+def test_a_model_of_format_1_judges_as_it_did(stored):
+    player = agents.make(stored)
     found = [[player.value(view), player.probabilities(view).max()] for view in views(1)]
-    expected = json.loads((RELEASED / "judgements.json").read_text())
+    expected = json.loads((stored / "judgements.json").read_text())
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -49,6 +49,7 @@ def test_a_model_plays_without_pytorch():
     code = (
         "import sys, agents\n"
         f"agents.match({str(RELEASED)!r}, 'ppo', games=10)\n"
+        "agents.match('master', 'search:simulations=2', games=2)\n"
         "assert not {'torch', 'stable_baselines3'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -67,7 +68,7 @@ def test_other_rules_are_refused_by_name(change):
     [
         ("model.json", lambda data: data[:100], "cut off"),
         ("model.json", lambda data: data.replace(b'"version": 1', b'"version": 2'), "newer"),
-        ("model.json", lambda data: data.replace(b"scorer-1", b"scorer-2"), "architecture"),
+        ("model.json", lambda data: data.replace(b"scorer-1", b"scorer-9"), "architecture"),
         ("model.json", lambda data: b"[" * 100_000, "nested"),
         ("model.json", lambda data: data + b" " * 2**20, "too large"),
         ("model.safetensors", lambda data: data[:-10], "cut off"),
@@ -140,25 +141,28 @@ def test_extreme_logits_give_legal_moves_and_no_nan(scale, sample):
         assert odds[view.legal_actions()].sum() == pytest.approx(1)
 
 
-def test_the_features_fill_their_rows_exactly():
+@pytest.mark.parametrize("features", [BASIC, COMPARED])
+def test_the_features_fill_their_rows_exactly(features):
     batch = Batch(Rules(players=3, stock="refill"), 256, seed=0)
     batch.reset()
     for _ in range(50):
         out = batch.step(batch.random_actions())
-    positions = np.full((256, POSITION_FEATURES + 8), np.nan, np.float32)
-    actions = np.full((out.action_mask.sum(), ACTION_FEATURES + 8), np.nan, np.float32)
-    describe_batch(out.observation, out.action_mask, (3, 36, True), positions, actions)
+    positions = np.full((256, features.position_size + 8), np.nan, np.float32)
+    actions = np.full((out.action_mask.sum(), features.action_size + 8), np.nan, np.float32)
+    features._describe_batch(out.observation, out.action_mask, (3, 36, True), positions, actions)
     for rows in (positions, actions):
         assert np.isfinite(rows[:, :-8]).all()
         assert np.isnan(rows[:, -8:]).all()
 
 
 @pytest.mark.parametrize("rules", [*(Rules(players=n) for n in range(2, 7)), Rules(stock="refill")])
-def test_each_shipped_network_has_its_rules_and_its_card(rules):
-    model = load_model(FOLDER / network_name(rules))
+@pytest.mark.parametrize("family", ["", f"{MASTER}/"])
+def test_each_shipped_network_has_its_rules_and_its_card(family, rules):
+    name = family + network_name(rules)
+    model = load_model(FOLDER / name)
     assert model.rules == rules
     assert all(model.details[key] for key in ("command", "steps", "seconds", "hardware", "results"))
-    assert f"--out runs/shipped/{network_name(rules)}" in model.details["command"]
+    assert f"--out runs/shipped/{name}" in model.details["command"]
 
 
 @pytest.mark.parametrize("name", ["model.zip", "model.pt"])

@@ -1,14 +1,18 @@
-"""`search`, and the strength of the players in small samples. Their figures are in benchmarks/."""
+"""`search`: its budgets, what it may know, and the models that guide it."""
 
 import itertools
+import pickle
 import random
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import agents
-from agents.solver.proof import NODES
+from agents.network.shipped import FOLDER
+from agents.search.player import Search
+from agents.solver.frames import NODES
 from agents.solver.prover import Prover
 from fool_env import Game, InputError, Rules
 from tests.referee import pack
@@ -73,27 +77,6 @@ def test_a_bad_budget_is_refused(settings, cause):
         agents.make(f"search:{settings}")
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(players=4), Rules(stock="refill")], ids=str)
-@pytest.mark.parametrize(("better", "worse"), [("heuristic", "greedy"), ("ppo", "heuristic")])
-def test_the_players_rank_in_order(better, worse, rules):
-    assert agents.match(better, worse, rules, games=600, seed=0).fool_rate.high < 1 / rules.players
-
-
-def test_the_heuristic_does_not_choose_a_sweep_that_lets_its_opponent_out():
-    player, tempted = agents.make("heuristic"), 0
-    for seed in range(300):
-        game = Game(seed=seed)
-        while game.phase == "ring":
-            seat = game.current_player
-            options = set(map(game.action_name, game.legal_actions()))
-            action = game.action_name(player.act(game.view(seat)))
-            if not game.hands[1 - seat] and game.centre in options and len(options) > 1:
-                tempted += 1
-                assert action != game.centre
-            game.step(action)
-    assert tempted > 5
-
-
 HARD = "6S 8S 2H 5H 8H QH AH 3D 6D 7D 4C 8C JC / TS 3H 9D TD QD KD KC trump=S attacker=0 deck=52"
 
 
@@ -117,3 +100,69 @@ def test_simulations_end_although_the_game_need_not():
         if not game.is_over:
             estimates = agents.make("search:simulations=400", 0).estimates(game.view(game.attacker))
             assert estimates.keys() == set(game.legal_actions())
+
+
+MODEL = Path(__file__).parents[1] / "data" / "run_v1"
+WON = "6H AS / 7H trump=S attacker=0"
+
+
+def test_a_saved_model_guides_the_search():
+    view = next(
+        view for seed in itertools.count() if len((view := first_view(seed)).legal_actions()) > 2
+    )
+
+    def estimates(settings):
+        return agents.make(f"search:simulations=40{settings}", seed=0).estimates(view)
+
+    guided = estimates(f",model={MODEL}")
+    assert guided == estimates(f",model={MODEL}")
+    assert guided != estimates(f",model={FOLDER / '2-players'}")
+    assert guided != estimates("")
+
+
+def first_view(seed):
+    game = Game(seed=seed)
+    return game.view(game.current_player)
+
+
+def test_search_makes_a_weak_model_stronger():
+    guided = f"search:model={MODEL},simulations=32"
+    assert agents.match(guided, str(MODEL), games=60, seed=0).fool_rate.high < 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("model=nowhere", "nowhere"),
+        ("model=3", "folder"),
+        ("network=mine.py:Net", "give model=PATH"),
+        (f"model={MODEL.with_name('run_module_v2')}", "only if you name it"),
+    ],
+)
+def test_a_bad_model_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        agents.make(f"search:{settings}")
+
+
+def test_a_model_of_other_rules_is_refused_before_the_first_move():
+    with pytest.raises(InputError, match="trained with players=2"):
+        agents.match(f"search:model={MODEL}", "greedy", Rules(players=3), games=3)
+    with pytest.raises(InputError, match="trained with players=2"):
+        agents.analyse(Game(Rules(players=3)), model=MODEL)
+    player = agents.make(f"search:model={MODEL},any_rules=true,simulations=2")
+    assert agents.match(player, "greedy", Rules(players=3), games=3).games == 3
+
+
+def test_a_player_that_has_searched_can_be_copied_to_a_worker():
+    player, game = agents.make(SEARCH, seed=0), Game.parse_position(WON)
+    estimates = player.estimates(game.view(0))
+    assert pickle.loads(pickle.dumps(player)).estimates(game.view(0)) == estimates
+
+
+def test_a_network_in_pytorch_guides_plain_playouts():
+    net = pytest.importorskip("tests.training.support").Net
+    stored = MODEL.with_name("run_module_v2")
+    player, game = Search(0, simulations=64, model=stored, network=net), Game.parse_position(WON)
+    estimates = player.estimates(game.view(0))
+    assert estimates[game.action_id("AS")] == 1 > estimates[game.action_id("6H")]
+    assert player.act(view := first_view(1)) in view.legal_actions()

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import agents
+from agents.afterstates.moves import list_defences
 from agents.players.runs import left_after_run
 from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import prover
-from agents.solver.proof import _list_defences
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
 from tests.referee import Referee, beats, is_lead, pack
@@ -133,7 +133,7 @@ def test_each_defence_is_listed_once():
         # A led card that is taken stands for itself.
         options = [[led, *(card for card in hand if beats(card, led, "S"))] for led in lead]
         expected = {bits(chosen) for chosen in product(*options) if len(set(chosen)) == size}
-        listed = out[: _list_defences(bits(hand), bits(lead), out)]
+        listed = out[: list_defences(bits(hand), bits(lead), out)]
         assert sorted(listed) == sorted(expected), (lead, hand)
 
 

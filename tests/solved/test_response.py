@@ -162,7 +162,7 @@ def test_all_layouts_are_played_from_every_seat_that_a_player_can_tell_apart(mon
     assert BestResponse(Moody(), SOLVED).fixed.sees_suits
 
 
-@pytest.mark.parametrize("name", ["greedy", "heuristic", "ppo", "optimal"])
+@pytest.mark.parametrize("name", ["greedy", "heuristic", "ppo", "master", "optimal"])
 def test_our_players_ignore_the_history_that_their_keys_leave_out(name):
     player, compared = agents.make(name), 0
     choose = getattr(player, "probabilities", player.act)

@@ -7,10 +7,13 @@ import pytest
 
 import agents
 from agents.analysis import Judge
+from agents.network.player import SavedModel
 from agents.terminal.console import Console
 from fool_env import Game, InputError, Record, Rules
 
 DATA = Path(__file__).parents[1] / "data"
+
+MODEL = Path(__file__).parents[1] / "data" / "run_v1"
 
 
 def thrown_away(position="6S 6H 7C / 7S 8H AD trump=D attacker=0"):
@@ -110,3 +113,15 @@ def test_noise_is_not_a_mistake_but_a_real_loss_is(monkeypatch, gap, marked):
 def test_only_games_and_records_are_analysed():
     with pytest.raises(InputError, match="a Game or a Record"):
         agents.analyse("game.txt")
+
+
+@pytest.mark.parametrize("command", ["analyse game --seconds 0.01", "play --seed 1"])
+def test_a_saved_model_guides_analysis_and_hints(fool, monkeypatch, command):
+    game, asked, evaluator = Game(seed=1), [], SavedModel._evaluator
+    game.step(game.legal_actions()[0])
+    Record(game).save("game")
+    monkeypatch.setattr(SavedModel, "_evaluator", lambda *a: asked.append(1) or evaluator(*a))
+    monkeypatch.setattr("agents.cli.play.HINT_SECONDS", 0.01)
+    fool(f"{command} --model {MODEL}", ["hint"])
+    assert asked
+    assert "nowhere" in fool(f"{command} --model nowhere", status=2)
