@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
 from agents.arena.output.rows import Row, row_of
-from agents.arena.playing.entrants import named_specs
+from agents.arena.playing.entrants import named_specs, player_of
 from agents.arena.playing.plan import MAX_GAMES
 from agents.arena.statistics.intervals import UNKNOWN
 from agents.evaluation.mistakes import worst_mistakes
@@ -69,7 +69,9 @@ def evaluate(
     Returns:
         An `Evaluation`, which prints as a table.
     """
-    rules = checked_rules(own_rules(player) if rules is None else rules)
+    if rules is None:  # The player is made, since a user's function may return a saved model.
+        rules = own_rules(player_of(player, 0))
+    rules = checked_rules(rules)
     name, *shipped_names = named_specs([player, *YARDSTICKS], None)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)

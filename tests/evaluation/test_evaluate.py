@@ -121,3 +121,10 @@ def test_a_saved_model_is_evaluated_under_its_own_rules(capsys):
     model = FOLDER / "2-players-refill"
     assert main(["evaluate", str(model), "--games=2", "--deals=1", "--nodes=512"]) == 0
     assert "stock=refill" in capsys.readouterr().out
+
+
+def test_so_is_one_that_a_users_function_returns(tmp_path):
+    model, source = FOLDER / "2-players-refill", tmp_path / "mine.py"
+    source.write_text(f"import agents\n\ndef best():\n    return agents.make({str(model)!r})\n")
+    result = agents.evaluate(f"{source}:best", games=2, deals=1, nodes=512, progress=False)
+    assert result.exploitability.rules == Rules(stock="refill")
