@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.solved.keys import response_key, with_detail
+from agents.solved.keys import response_key, with_byte, with_detail
 from agents.solved.table import MISSING, Key, look_up, store
 from agents.solved.task import (
     ANSWER,
@@ -23,7 +23,7 @@ from agents.solved.task import (
     put_question,
     table_of,
 )
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.intrinsics import array_at, count, lowest
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import is_legal
@@ -45,7 +45,7 @@ _SUPPORT = ACTIONS  # The entry for the set of actions follows those for their o
 @inline
 def _answer_key(state: State, action: int, task: Task) -> Key:
     key = response_key(state, state[PLAYER], task[FORGETS] != 0)
-    return with_detail(key, (state[DRAWN] << 8) | action)
+    return with_detail(key, with_byte(state[DRAWN], action))
 
 
 @inline
@@ -74,7 +74,7 @@ def _from_table(state: State, odds: Odds, task: Task) -> int:
         if found == MISSING:
             support = MISSING
         odds[lowest(actions)] = found
-        actions &= actions - 1
+        actions = without_lowest(actions)
     if support == MISSING:
         put_question(state, task)
         return 0
@@ -112,4 +112,4 @@ def note_answers(states: State, odds: Odds, task: Task) -> None:
             action = lowest(actions)
             key, weight = _answer_key(states[row], action, task), int(np.int64(odds[row, action]))
             store(table_of(task), key, weight, _EFFORT_OF_AN_ANSWER)
-            actions &= actions - 1
+            actions = without_lowest(actions)

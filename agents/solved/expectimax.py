@@ -27,7 +27,7 @@ from agents.solved.task import (
     put_question,
     table_of,
 )
-from fool_env.engine.bitboards import ACTIONS, ALL_CARDS, PASS, PASS_BIT
+from fool_env.engine.bitboards import ACTIONS, ALL_CARDS, PASS, PASS_BIT, without_lowest
 from fool_env.engine.intrinsics import call_at, count, highest, lowest, scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, seat_return, start_turn
@@ -107,7 +107,7 @@ def _mean_choice(state: State, actions: int, odds: Odds, fixed: int, task: Task)
     total, weight, waits = 0.0, 0.0, False
     while actions:
         action = lowest(actions)
-        actions &= actions - 1
+        actions = without_lowest(actions)
         value = recurse(state, action, ANY_ACTION, fixed, task)
         waits |= value == UNKNOWN
         total += float(odds[action]) * value

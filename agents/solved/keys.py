@@ -41,6 +41,12 @@ _FIRST_FREE_PLACE = _FIRST_OF_HISTORY + len(HISTORY)
 
 
 @inline
+def with_byte(word: int, byte: int) -> int:
+    """Pack one more field, which is below 256, into the low end of a word."""
+    return (word << 8) | byte
+
+
+@inline
 def _suit_in_ring(state: State, suit: int) -> int:
     """Where each card of this suit lies, in one word."""
     mover, word = state[PLAYER], 0
@@ -62,13 +68,13 @@ def perfect_key(state: State) -> Key:
         low, high = min(a, b, c), max(a, b, c)
         key = with_word(_PERFECT_RING, 0, _suit_in_ring(state, 0))
         key = with_word(with_word(with_word(key, 1, low), 2, a + b + c - low - high), 3, high)
-        rules = (state[DECK] << 16) | (state[NINTH_CARD] << 8) | patience
+        rules = with_byte(with_byte(state[DECK], state[NINTH_CARD]), patience)
         return with_word(key, 4, (rules << RANKS) | state[CENTRE])
     mover = state[PLAYER]
     attacker, defender = canonical(state[HANDS + mover], state[HANDS + 1 - mover])
     bouts_left = min(state[STALEMATE_AFTER] - state[QUIET_BOUTS], count(attacker))
     key = with_word(with_word(_PERFECT_BOUT, 0, attacker), 1, defender)
-    return with_word(key, 2, (bouts_left << 8) | patience)
+    return with_word(key, 2, with_byte(bouts_left, patience))
 
 
 @inline
@@ -77,9 +83,9 @@ def response_key(state: State, fixed: int, forgets: bool) -> Key:
 
     A player may tell plain suits apart. Unless it `forgets`, it may go by the history too.
     """
-    turn = (state[QUIET_BOUTS] << 8) | (state[PHASE] << 1) | (state[PLAYER] == fixed)
+    phase_and_mover = (state[PHASE] << 1) | (state[PLAYER] == fixed)
     key = with_word(with_word(_RESPONSE, 0, state[HANDS + fixed]), 1, state[HANDS + 1 - fixed])
-    key = with_word(key, 2, turn)
+    key = with_word(key, 2, with_byte(state[QUIET_BOUTS], phase_and_mover))
     piles = (RING, SWEEPING, CENTRE) if state[PHASE] == IN_RING else (LEAD, PENDING, TAKEN)
     for index in range(3):
         key = with_word(key, 3 + index, state[piles[index]])

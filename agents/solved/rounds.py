@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from agents.solved import task as word
 from agents.solved.expectimax import fill_values, value_after
-from agents.solved.table import Table, new_table
+from agents.solved.table import ValueCache, new_table
 from agents.solved.task import UNKNOWN, Task
 from fool_env.engine.jit import prepare
 from fool_env.engine.policies import address_of
@@ -27,7 +27,7 @@ _ROUNDS = itertools.count(1)
 
 
 @cache
-def shared_table() -> Table:
+def shared_table() -> ValueCache:
     """Values under perfect play hold for ever, so a process keeps them from call to call."""
     return new_table(_SHARED_MEGABYTES)
 
@@ -38,7 +38,7 @@ def _recursion() -> int:
     return address_of(value_after, (words, numba.int64, numba.int64, numba.int64, words))
 
 
-def new_task(table: Table) -> Task:
+def new_task(table: ValueCache) -> Task:
     """It is valid for as long as the table lives."""
     task = np.zeros(word.TASK_SIZE, np.int64)
     task[word.RECURSION], task[word.ROUND] = _recursion(), next(_ROUNDS)

@@ -11,22 +11,24 @@ from numpy.typing import NDArray
 from fool_env.engine.chance import scramble
 from fool_env.engine.jit import inline
 
-Table = NDArray[np.int64]
+ValueCache = NDArray[np.int64]
 Key = tuple[int, int]
 """The hash that checks an entry, and the one that places it."""
 
 MISSING = 1 << 60
 _BUCKET = 8  # words: one cache line
+_WORDS_A_MEGABYTE = 2**20 // 8
 _EFFORT_BITS = 8  # The data is a value above these bits, and the effort that it took in them.
 _EFFORT = (1 << _EFFORT_BITS) - 1
 _ODD, _OTHER_ODD = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
 
-def new_table(megabytes: int) -> Table:
+def new_table(megabytes: int) -> ValueCache:
     """The size is a power of two. The system provides the memory only as it is used."""
-    room = np.zeros((megabytes << 17) + _BUCKET, np.int64)
+    size = megabytes * _WORDS_A_MEGABYTE
+    room = np.zeros(size + _BUCKET, np.int64)
     start = (-room.ctypes.data // room.itemsize) % _BUCKET
-    return room[start : start + (megabytes << 17)]
+    return room[start : start + size]
 
 
 @inline
@@ -43,12 +45,12 @@ def with_word(key: Key, place: int, word: int) -> Key:
 
 
 @inline
-def _bucket(table: Table, key: Key) -> int:
+def _bucket(table: ValueCache, key: Key) -> int:
     return _scrambled(key[1]) & (len(table) - _BUCKET)
 
 
 @inline
-def look_up(table: Table, key: Key) -> int:
+def look_up(table: ValueCache, key: Key) -> int:
     start = _bucket(table, key)
     for slot in range(start, start + _BUCKET, 2):
         data = table[slot]
@@ -58,7 +60,7 @@ def look_up(table: Table, key: Key) -> int:
 
 
 @inline
-def store(table: Table, key: Key, value: int, effort: int) -> None:
+def store(table: ValueCache, key: Key, value: int, effort: int) -> None:
     """Where there is no room, the entry that took the least effort gives way."""
     start = victim = _bucket(table, key)
     for slot in range(start, start + _BUCKET, 2):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.solved.table import Table
+from agents.solved.table import ValueCache
 from fool_env.engine.intrinsics import array_at
 from fool_env.engine.jit import inline, macro
 from fool_env.engine.policies import HANDLE_SIZE
@@ -50,7 +50,7 @@ BY_POLICY, BY_ODDS, BY_PYTHON = range(3)
 
 
 @macro
-def table_of(task: Task) -> Table:
+def table_of(task: Task) -> ValueCache:
     return array_at(task[TABLE_AT], task[TABLE_SIZE], np.int64)
 
 
