@@ -1,5 +1,6 @@
 """Put into words why the engine refused an action."""
 
+from fool_env.cards import members
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.moves import lead_limit
 from fool_env.engine.state import HANDS, LEGAL
@@ -23,7 +24,7 @@ def _in_ring(table: Table, name: str) -> Cause:
 
 def _in_bout(table: Table, action: int) -> Cause:
     seat = table.current_player or 0
-    if action != PASS and not (table._state[HANDS + seat] >> action) & 1:
+    if action != PASS and action not in members(table._state[HANDS + seat]):
         return "not_held", f"seat {seat} does not hold it"
     if table.phase == "defence":
         return "does_not_beat", f"it does not beat {table.to_answer}"

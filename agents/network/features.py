@@ -39,9 +39,13 @@ from fool_env.engine.bitboards import (
     PLAIN,
     RANKS,
     TRUMPS,
-    TWOS,
     beaten_by,
+    cards_of_rank,
+    cards_of_ranks,
+    ids_above,
+    ids_below,
     odd_ranks,
+    only_lowest,
     rank_of,
     suit_of,
     victims,
@@ -71,11 +75,11 @@ _SIX = 4
 @inline
 def _put_ranks(out: Floats, at: int, cards: int) -> int:
     """Trumps and plain cards by rank. Ranks below the six count as sixes."""
-    low = ((2 << _SIX) - 1) * TWOS
+    low = cards_of_ranks(ids_below(_SIX + 1))
     out[at], out[at + 9] = count(cards & low & TRUMPS), 0.5 * count(cards & low & PLAIN)
     for step in range(1, 9):
         out[at + step] = (cards >> (_SIX + step)) & 1
-        out[at + 9 + step] = 0.5 * count(cards & PLAIN & (TWOS << (_SIX + step)))
+        out[at + 9 + step] = 0.5 * count(cards & PLAIN & cards_of_rank(_SIX + step))
     return at + 18
 
 
@@ -156,7 +160,7 @@ def describe_position(observation: Bytes, setting: Setting, boards: Boards, out:
     stock = observation[AT_STOCK_SIZE] if ring or refill else 0
     sweepers = 0  # the unseen cards that could sweep
     if ring and boards[SWEEPING]:
-        sweepers = count(boards[UNSEEN] & TRUMPS & -(2 << lowest(boards[SWEEPING])))
+        sweepers = count(boards[UNSEEN] & TRUMPS & ids_above(lowest(boards[SWEEPING])))
     tail = (
         1.0 * ring,
         1.0 * (boards[PHASE] == LEADING),
@@ -192,10 +196,10 @@ def describe_position(observation: Bytes, setting: Setting, boards: Boards, out:
 @inline
 def _put_card(out: Floats, card: int, boards: Boards) -> None:
     rank, trump = rank_of(card), card < RANKS
-    same_rank, suit = (TWOS << rank) ^ (1 << card), suit_of(card)
-    above, below = suit & -(2 << card), suit & ((1 << card) - 1)
+    same_rank, suit = cards_of_rank(rank) ^ (1 << card), suit_of(card)
+    above, below = suit & ids_above(card), suit & ids_below(card)
     peers = boards[LIVE] & (TRUMPS if trump else PLAIN)
-    standing = count(peers & (((1 << rank) - 1) * TWOS)) / max(1, count(peers))
+    standing = count(peers & cards_of_ranks(ids_below(rank))) / max(1, count(peers))
     held = boards[HAND] | boards[DRAWN] | boards[TAKEN]
     answer = cheapest_beater(card, boards[NEXT])
     values = (
@@ -254,7 +258,7 @@ def describe_action(boards: Boards, action: int, out: Floats) -> tuple[int, int]
         out[_AT_LEADING + 2] = is_lead(lead, LONGEST_LEAD)
         out[_AT_LEADING + 3] = is_lead(lead | mine, min(LONGEST_LEAD, boards[NEXT + 1]))
     else:
-        led = boards[PENDING] & -boards[PENDING]
+        led = only_lowest(boards[PENDING])
         taken, mine = boards[TAKEN] | (0 if card else led), mine ^ card
         rest = boards[PENDING] ^ led
         spent, unbeaten = _put_defence(out, _AT_REMAINING_DEFENCE, rest, mine, count(mine))

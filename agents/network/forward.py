@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.network.features import Floats
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, random_fraction
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import inline, kernel
@@ -44,7 +44,7 @@ def best_of(actions: int, scores: Floats) -> int:
     best = lowest(actions)
     while actions:
         best = lowest(actions) if scores[lowest(actions)] > scores[best] else best
-        actions &= actions - 1
+        actions = without_lowest(actions)
     return best
 
 
@@ -62,7 +62,7 @@ def with_policies(evaluate: Evaluate) -> Kernels:
         evaluate(state, weights, actions, scores)
         while actions:
             scores[lowest(actions)] -= np.log(-np.log(random_fraction(rng)))
-            actions &= actions - 1
+            actions = without_lowest(actions)
         return best_of(state[LEGAL], scores)
 
     return Kernels(evaluate, best_policy, sampling_policy)

@@ -19,7 +19,7 @@ from agents.network.forward import (
     with_policies,
 )
 from agents.network.tensors import Tensors
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import inline, shared
 from fool_env.engine.policies import Weights
@@ -176,7 +176,7 @@ def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> f
         at += _run_layer(weights[at:], units, used)
     while actions:
         scores[lowest(actions)] = units[int(weights[_LOGITS]) + lowest(actions)]
-        actions &= actions - 1
+        actions = without_lowest(actions)
     return units[int(weights[_VALUE])]
 
 

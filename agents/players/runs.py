@@ -9,8 +9,9 @@ from fool_env.engine.bitboards import (
     LONGEST_LEAD,
     PLAIN,
     TRUMPS,
-    TWOS,
     beaten_by,
+    cards_of_rank,
+    cards_of_ranks,
     held_ranks,
     odd_ranks,
     only_lowest,
@@ -24,7 +25,7 @@ from fool_env.engine.moves import is_lead
 @inline
 def _pair(cards: int, ranks: int, wanted: int) -> int:
     """Two cards of the lowest of these ranks: wanted ones if possible, then plain ones."""
-    same, pair = cards & (TWOS << lowest(ranks)), 0
+    same, pair = cards & cards_of_rank(lowest(ranks)), 0
     for _ in range(2):
         options = same & wanted if same & wanted else same
         options = options & PLAIN if options & PLAIN else options
@@ -37,7 +38,7 @@ def _pair(cards: int, ranks: int, wanted: int) -> int:
 def _build_lead(hand: int, wanted: int, reserve: int, limit: int) -> int:
     """A long lead with many `wanted` cards, that spares the reserve and keeps pairs together."""
     free = hand & ~reserve
-    singles = free & (odd_ranks(hand) * TWOS)
+    singles = free & cards_of_ranks(odd_ranks(hand))
     if singles & wanted:
         lead = 1 << cheapest(singles & wanted)
     elif singles and limit >= 3 and paired_ranks(free) & held_ranks(wanted):
