@@ -117,8 +117,8 @@ def train(
             By default "greedy".
         against: More players for the curve and the final table.
         network: A `torch.nn.Module` class that takes the rules, and whose `forward(observations,
-            masks)` gives logits `[N, 53]` and values `[N]`; or "card-scorer" (ours, and the
-            default), or "mlp".
+            masks)` gives logits `[N, 53]` and values `[N]`; or one of ours: "card-scorer", the
+            default; "card-scorer-2", which also compares two hands card by card; or "mlp".
         reward: `reward(observations, actions, rewards, next_observations, done)` gives the rewards
             to learn from, a row for each decision. Evaluation uses the true returns.
         starts: Where the games of training start: a list of positions or games, a function of a
