@@ -102,6 +102,7 @@ def holding(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 (folder / _LOCK).unlink()
         lock.release()
-        with suppress(OSError):
-            for path in made if is_refused else ():
-                path.rmdir()
+        if is_refused:
+            with suppress(OSError):
+                for path in made:
+                    path.rmdir()

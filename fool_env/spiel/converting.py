@@ -59,8 +59,9 @@ def to_state(game: Game, *, perfect_recall: bool = True) -> pyspiel.State:
     start = game._start
     was_dealt = start[PHASE] == IN_RING and start[DEALT] == RING_SIZE + 2
     state = _loaded(game.rules, None if was_dealt else start, perfect_recall).new_initial_state()
-    for outcome in _layout(start) if was_dealt else ():
-        state.apply_action(outcome)
+    if was_dealt:
+        for outcome in _layout(start):
+            state.apply_action(outcome)
     stock = iter(pack(start)[start[DEALT] :].tolist())
     for action in game.history:
         state.apply_action(action)
