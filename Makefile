@@ -58,8 +58,10 @@ test-windows test-arm: test-%: | $(BIN)/python
 bench: $(VENV)/.has-train $(VENV)/.has-peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
+# ARGS names card scorers. Without it, every network is trained.
 networks: $(VENV)/.has-train
 	$(BIN)/python -m recipes.networks $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m recipes.afterstates)
 
 # The server's root is the repository, so that the notebooks' links to docs/ open.
 notebooks: $(VENV)/.has-notebooks

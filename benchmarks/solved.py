@@ -18,7 +18,7 @@ from fool_env.engine.state import NOBODY
 
 SEED = 9_000_000
 _RULES, _TWENTY = Rules(deck=16), Rules(deck=20)
-_PLAYERS = ("random", "greedy", "heuristic", "ppo", "optimal")
+_PLAYERS = ("random", "greedy", "heuristic", "ppo", "master", "optimal")
 
 
 def _timed(label: str, work: Callable[[], str]) -> None:

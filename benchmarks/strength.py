@@ -3,6 +3,9 @@
 import argparse
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +19,45 @@ _RULES = {f"{n} players": Rules(players=n) for n in range(2, 7)} | {
     "2, refill": Rules(stock="refill")
 }
 _SEARCH = "search:seconds=0.1"
-# A player, its opponent, games, and the targets: two players, more (times players), and refill.
-_MATCHES = (
-    ("heuristic", "greedy", 20_000, (0.35, 0.7, None)),
-    ("montecarlo", "greedy", 2000, (None, None, None)),
-    ("ppo", "greedy", 20_000, (0.12, 0.4, 0.25)),
-    ("ppo", "heuristic", 20_000, (0.30, 0.7, 0.40)),
-    ("ppo", "montecarlo", 2000, (0.48, 1.0, 0.50)),
-    (_SEARCH, "greedy", 400, (0.05, 0.2, 0.12)),
-    (_SEARCH, "montecarlo", 400, (0.25, 0.7, 0.40)),
-)
+_LABELS, _TWO = tuple(_RULES), ("2 players",)
+
+
+class Match(NamedTuple):
+    player: str
+    opponent: str
+    games: int
+    targets: tuple[float | None, ...] = (None, None, None)
+    """The player's fool rate at most: with two players, with more (times players), with refill."""
+    columns: tuple[str, ...] = _LABELS
+
+
+_MATCHES = {
+    "players": (
+        Match("heuristic", "greedy", 20_000, (0.35, 0.7, None)),
+        Match("montecarlo", "greedy", 2000),
+        Match("ppo", "greedy", 20_000, (0.12, 0.4, 0.25)),
+        Match("ppo", "heuristic", 20_000, (0.30, 0.7, 0.40)),
+        Match("ppo", "montecarlo", 2000, (0.48, 1.0, 0.50)),
+    ),
+    "master": (
+        Match("ppo", "master", 40_000),
+        Match("master", "greedy", 20_000),
+        Match("master", "heuristic", 20_000),
+    ),
+    "search": (
+        Match("ppo", _SEARCH, 2000, columns=_TWO),
+        Match(_SEARCH, "greedy", 1000, (0.05, None, None), _TWO),
+    ),
+    "curve": (
+        Match("ppo", "search:seconds=0.01", 2000, columns=_TWO),
+        Match("ppo", "search:seconds=1", 200, columns=_TWO),
+    ),
+    "search-and-master": (Match(_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),),
+    "search-and-baselines": (
+        Match(_SEARCH, "greedy", 400, (None, 0.2, 0.12), _LABELS[1:]),
+        Match(_SEARCH, "montecarlo", 400, (0.25, 0.7, 0.40)),
+    ),
+}
 
 
 def _target(targets: tuple[float | None, ...], rules: Rules) -> float | None:
@@ -34,22 +66,47 @@ def _target(targets: tuple[float | None, ...], rules: Rules) -> float | None:
     return targets[1] and targets[1] / rules.players
 
 
-def _fool_rates(searching: bool, arguments: argparse.Namespace) -> None:
-    for player, opponent, games, targets in _MATCHES:
-        for label, rules in _RULES.items() if (player == _SEARCH) == searching else ():
+def _fool_rates(matches: tuple[Match, ...], arguments: argparse.Namespace) -> None:
+    for player, opponent, games, targets, columns in matches:
+        for label in columns:
             if arguments.rules and label not in arguments.rules:
                 continue
+            rules, started = _RULES[label], time.perf_counter()
             found = agents.match(
                 player, opponent, rules, games=games, seed=SEED, workers=arguments.workers
             )
             line = f"{player} against {opponent}, {label}: {found.fool_rate:.1%}"
             if target := _target(targets, rules):
-                line += f", target {target:.1%}" + " MISSED" * (found.fool_rate.value > target)
-            print(f"{line} ({found.games} games)", flush=True)
+                line += f", target {target:.1%}"
+                if found.fool_rate.value > target:
+                    line += " MISSED"
+            print(
+                f"{line} ({found.games} games, {time.perf_counter() - started:.0f} s)", flush=True
+            )
+
+
+def _masters_speed(arguments: argparse.Namespace) -> None:
+    for label in arguments.rules or _RULES:
+        seconds = {}
+        for player in ("ppo", "master"):
+            agents.match(player, player, _RULES[label], games=10)  # Compile.
+            started = time.process_time()
+            agents.match(player, player, _RULES[label], games=3000, seed=SEED)
+            seconds[player] = time.process_time() - started
+        ratio = seconds["ppo"] / seconds["master"]
+        print(f"{label}: master plays {ratio:.2f} times as many games a second as ppo", flush=True)
+
+
+def _masters_exploitability(arguments: argparse.Namespace) -> None:
+    """As `recipes/exploitability.py` does for the yardsticks."""
+    print(agents.exploit("master", None, 1000, SEED, nodes=65_536, workers=arguments.workers))
 
 
 def _blunders(arguments: argparse.Namespace) -> None:
-    for player, deals in (*((name, 150) for name in ("greedy", "heuristic", "ppo")), (_SEARCH, 75)):
+    for player, deals in (
+        *((name, 150) for name in ("greedy", "heuristic", "ppo", "master")),
+        (_SEARCH, 75),
+    ):
         print(
             agents.compare(
                 [player],
@@ -65,7 +122,7 @@ def _blunders(arguments: argparse.Namespace) -> None:
 
 def _puzzles(arguments: argparse.Namespace) -> None:
     lowest = agents.from_function(lambda _, masks: masks.argmax(axis=1), batched=True)
-    for player in ("random", "greedy", "heuristic", "montecarlo", "ppo", lowest):
+    for player in ("random", "greedy", "heuristic", "montecarlo", "ppo", "master", lowest):
         agents.puzzle_score(player)  # Compile.
         started = time.process_time()
         score = agents.puzzle_score(player)
@@ -97,9 +154,10 @@ def _ninth_card(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {
-        "players": lambda arguments: _fool_rates(False, arguments),
-        "search": lambda arguments: _fool_rates(True, arguments),
+    parts: dict[str, Callable[[argparse.Namespace], None]] = {
+        **{name: partial(_fool_rates, matches) for name, matches in _MATCHES.items()},
+        "master-speed": _masters_speed,
+        "master-exploit": _masters_exploitability,
         "blunders": _blunders,
         "puzzles": _puzzles,
         "training": _default_training,
