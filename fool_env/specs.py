@@ -127,15 +127,6 @@ def _find(spec: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     raise UnknownPlayer(f"unknown player {shown(name)}; {hint}")
 
 
-def model_settings(spec: str | os.PathLike[str]) -> dict[str, Any]:
-    """The `path` and the other settings of a spec that names a saved model. Otherwise none."""
-    text = os.fsdecode(spec)
-    name, _, settings = text.partition(":")
-    if isinstance(spec, str) and name.strip() in _registered():
-        return parse_settings(settings) if name.strip() == _MODEL else {}
-    return {"path": text} if os.path.exists(text) else {}  # noqa: PTH110
-
-
 def is_harmless(spec: str) -> bool:
     """Whether this is an installed player or a saved model, and runs no code of the user's."""
     name, _, settings = spec.partition(":")

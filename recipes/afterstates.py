@@ -110,7 +110,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "bouts": Recipe(BOUT_ROWS, 14_000_000, _bout_starts, play_bouts),
-    "ring": Recipe(RING_ROWS, 10_000_000, _ring_starts, play_ring, ("bouts",)),
+    "ring": Recipe(RING_ROWS, 20_000_000, _ring_starts, play_ring, ("bouts",)),
 }
 
 

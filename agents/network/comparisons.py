@@ -18,7 +18,14 @@ from agents.network.boards import (
     Setting,
 )
 from agents.network.features import Floats, describe_action, describe_position
-from agents.network.layout import ACTION_FEATURES, LADDER_STEPS, POSITION_FEATURES, SUIT_PATTERNS
+from agents.network.layout import (
+    ACTION_FEATURES,
+    COMPARED_ACTION,
+    LADDER_STEPS,
+    POSITION_FEATURES,
+    SUIT_PATTERNS,
+    names,
+)
 from agents.players.runs import left_after_run
 from agents.players.tactics import cheapest_defence, fewest_leads
 from fool_env.engine.bitboards import (
@@ -40,6 +47,7 @@ from fool_env.engine.intrinsics import count, highest
 from fool_env.engine.jit import inline, kernel
 from fool_env.observation import Bytes
 
+_ACTION_SIZE = len(names(COMPARED_ACTION))
 _PATTERN_CARDS = 3
 _RANKS_FROM_THE_TOP = 9
 
@@ -180,7 +188,7 @@ def compare_action(boards: Boards, action: int, out: Floats) -> None:
     hidden = boards[NEXT + 1] - count(boards[NEXT])
     at = _put_shape(out, ACTION_FEATURES, mine, theirs, count(theirs) + hidden)
     at = _put_shape(out, at, theirs, mine, count(mine))
-    out[at:] = 0
+    out[at:_ACTION_SIZE] = 0
     if boards[PHASE] == LEADING:
         card = (1 << action) & ALL_CARDS
         lead = boards[LEAD] | card

@@ -23,7 +23,6 @@ from fool_env.files import StrPath
 from fool_env.game import View
 from fool_env.players import Player, check_turn
 from fool_env.rules import FIELDS, Rules, differences
-from fool_env.specs import model_settings
 
 _BINDING = [name for name in FIELDS if name != "stalemate_after"]
 
@@ -153,13 +152,9 @@ class SavedModel(NetworkPlayer):
         return self._weights
 
 
-def own_rules(spec: Any) -> Rules | None:
-    """The rules that a saved model insists on. None for any other player, which is not made."""
-    if isinstance(spec, str | os.PathLike):
-        settings = model_settings(spec)
-        insists = isinstance(settings.get("path"), str) and not settings.get("any_rules")
-        return load_model(settings["path"]).rules if insists else None
-    trained = getattr(spec, "_trained", None)
+def own_rules(player: Any) -> Rules | None:
+    """The rules that a saved model insists on. None for any other player."""
+    trained = getattr(player, "_trained", None)
     return trained.rules if isinstance(trained, TrainedRules) and not trained.any_rules else None
 
 

@@ -28,6 +28,7 @@ CLASSES = {
     "heuristic": "agents.players.heuristic:Heuristic",
     "montecarlo": "agents.players.baselines:MonteCarlo",
     "ppo": "agents.network.shipped:ShippedNetworks",
+    "master": "agents.network.master:Master",
     "model": "agents.network.player:SavedModel",
     "model:": "agents.network.player:saved_model",
     "optimal": "agents.solved.optimal:Optimal",

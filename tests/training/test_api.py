@@ -43,8 +43,8 @@ def test_a_users_network_gets_self_play_a_curve_and_the_arena():
         ]
     assert len(run.plot().lines) == 4 + 1
     spec = f"model:path={run.folder},network=mine.py:Net"
-    assert own_rules(run.player()) == own_rules(run) == own_rules(spec) == rules
-    assert own_rules(f"{spec},any_rules=true") is own_rules("ppo") is None
+    assert own_rules(run.player()) == own_rules(agents.make(spec)) == rules
+    assert own_rules(agents.make(f"{spec},any_rules=true")) is own_rules(agents.make("ppo")) is None
     assert agents.match(run.player(), "greedy", rules, games=30).games == 30
     with pytest.raises(InputError, match="players=3, not 2"):
         agents.match(run.player(), "greedy", games=2)
