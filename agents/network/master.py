@@ -18,11 +18,13 @@ from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.intrinsics import lowest, scratch
 from fool_env.engine.jit import shared
 from fool_env.engine.policies import Weights
-from fool_env.engine.state import LEGAL, PLAYERS, State
+from fool_env.engine.state import IN_RING, LEGAL, PHASE, PLAYERS, State
 from fool_env.rules import Rules
 
 _AT_SCORER = BOUT_SIZE + size_of(RING_ROWS)
 _SHARPNESS = 4.0  # From log-odds of winning to logits, which matter only for sampling.
+# Below these log-odds all lines look alike to the bout network, and the scorer sets better traps.
+_HOPELESS = -4.5
 
 _score_cards = ComparingScorer().kernels().evaluate
 
@@ -33,11 +35,16 @@ def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> f
         return _score_cards(state, weights[_AT_SCORER:], actions, scores)
     odds = scratch(ACTIONS, np.float32)
     judge_actions(state, weights, odds)
+    best = odds[best_of(state[LEGAL], odds)]
+    chance = (1 + expected_return(best)) / 2
+    value = chance / (state[PLAYERS] - 1) - (1 - chance)
+    if best < _HOPELESS and state[PHASE] != IN_RING:
+        _score_cards(state, weights[_AT_SCORER:], actions, scores)
+        return value
     while actions:
         scores[lowest(actions)] = _SHARPNESS * odds[lowest(actions)]
         actions = without_lowest(actions)
-    chance = (1 + expected_return(odds[best_of(state[LEGAL], odds)])) / 2
-    return chance / (state[PLAYERS] - 1) - (1 - chance)
+    return value
 
 
 class _Networks:

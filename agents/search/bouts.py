@@ -37,14 +37,16 @@ class Outlook(NamedTuple):
 
     caution: float
     """The share of an opponent's node that its worst reply has. The mean has the rest."""
+    skill: float
+    """The weight of the network's best reply in that mean. The models share the rest."""
     edge: float
     """Added to the network's log-odds, which are those between equal players."""
     temperature: float
     """Divides the log-odds, so that nearly decided lines still differ."""
 
 
-HOPEFUL = Outlook(caution=0.2, edge=0.5, temperature=2.0)
-SOBER = Outlook(caution=1.0, edge=0.0, temperature=1.0)
+HOPEFUL = Outlook(caution=0.2, skill=0.2, edge=0.5, temperature=2.0)
+SOBER = Outlook(caution=1.0, skill=1.0, edge=0.0, temperature=1.0)
 """Plain minimax, for values that mean the same to both seats."""
 
 # A node has a row of each kind. Its children are side by side, and FIRST is 0 until it has any.
@@ -56,7 +58,6 @@ Tree = tuple[Ints, Floats]
 _NODES = 1 << 19
 _MAX_DEPTH = 128
 _OUR_TURNS, _THEIR_TURNS = 12, 2
-_BEST_REPLYS_WEIGHT = 0.2  # The models of opponents share the rest.
 _LEAST_ATTENTION = 0.05
 _EXPLORATION = 0.15
 _WORTH_OF_A_WIN = 0.999
@@ -101,11 +102,11 @@ def _add_replies(
     links, figures = tree
     moves, odds = scratch(_THEIR_TURNS, np.int64), scratch(_THEIR_TURNS, np.float32)
     for index in range(best_turns(state, weights, moves, odds)):
-        weight = _BEST_REPLYS_WEIGHT if index == 0 else 0.0
+        weight = outlook.skill if index == 0 else 0.0
         _add_child(tree, node, moves[index], _hope(-odds[index], outlook), weight)
-    if outlook.caution == 1:
+    if outlook.skill == 1:
         return
-    weight = (1 - _BEST_REPLYS_WEIGHT) / len(models)
+    weight = (1 - outlook.skill) / len(models)
     for model in range(len(models)):
         move = ask_turn(state, models[model], rng)
         child = _find_child(links, node, move)

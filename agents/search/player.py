@@ -32,6 +32,7 @@ from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
+_HOPELESS = -0.55
 
 
 class Search(DisplayedPlayer):
@@ -67,11 +68,12 @@ class Search(DisplayedPlayer):
             if network is not None or any_rules is not False:
                 raise InputError("network and any_rules describe a model, so give model=PATH too")
             self._network: Any = Master()
+            self._guide: Any = MastersScorer()
             self._imitator: Any = MastersScorer(sample=True)
         elif not isinstance(model, str | os.PathLike):
             raise InputError(f"model must name a folder, not {shown(model)}")
         else:
-            self._network = saved_model(model, 0, False, any_rules, network)
+            self._network = self._guide = saved_model(model, 0, False, any_rules, network)
             self._imitator = saved_model(model, 0, True, any_rules, network)
         self.reseed(seed)
 
@@ -109,8 +111,8 @@ class Search(DisplayedPlayer):
         simulate: Simulations
         if self._model is None and is_open_ring(root):
             simulate = RingRollouts(root)
-        elif isinstance(self._network, NetworkPlayer):
-            simulate = TreeSimulations(root, self._network, self._opponents(view.rules))
+        elif isinstance(self._guide, NetworkPlayer):
+            simulate = TreeSimulations(root, self._guide, self._opponents(view.rules))
         else:
             simulate = Playouts(root, Roster([self._imitator], view.rules))
         actions = view.legal_actions()
@@ -135,20 +137,24 @@ class Search(DisplayedPlayer):
         legal, allowance = view.legal_actions(), Allowance(self._seconds, self._simulations)
         if len(legal) == 1:
             return legal[0]
+        has_hope = True
         if why_unsolvable(view) is None:
             # Nothing is hidden here, so the view's stand-ins are the real cards.
             prover = Prover(allowance.for_the_solver(cards_in_play(view)))
             started = time.perf_counter()
-            action = prover.settle(state_of(view)[None]).actions.item()
+            found = prover.settle(state_of(view)[None])
             allowance.seconds -= time.perf_counter() - started
-            if action != NO_ACTION:
-                return action
-        if self._searches_turns(view):
+            if found.actions.item() != NO_ACTION:
+                return found.actions.item()
+            has_hope = found.values.item() != -1
+        if has_hope and self._searches_turns(view):
             tree = self._bout_tree(view, HOPEFUL)
-            allowance.grow([tree.grow])
-            return tree.best_action()
-        probabilities = self._network.probabilities(view)
-        return self._race(view, allowance).winner(probabilities)
+            if tree.value > _HOPELESS:
+                allowance.grow([tree.grow])
+                return tree.best_action()
+        # To the bout network all lost lines look alike. Simulations tell which are traps.
+        adviser = self._network if view.phase == "ring" else self._guide
+        return self._race(view, allowance).winner(adviser.probabilities(view))
 
     def estimates(self, view: View) -> dict[int, float]:
         """The expected return of each legal action, without the solver.
