@@ -32,7 +32,7 @@ from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
-_HOPELESS = -0.55
+_HOPELESS = -0.55  # of a tree's value; about one chance in twenty between equal players
 
 
 class Search(DisplayedPlayer):
