@@ -226,3 +226,17 @@ def test_the_engines_tests_pass_with_bounds_checks_on_a_generic_processor(tmp_pa
     printed = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, **settings)
     assert " passed" in printed
     run_python("-c", OUT_OF_BOUNDS, **settings)  # Both settings were really in force.
+
+
+def test_the_solver_the_search_and_the_arena_pass_with_bounds_checks(tmp_path):
+    settings = {"NUMBA_BOUNDSCHECK": 1, "NUMBA_OPT": 1, "NUMBA_CACHE_DIR": tmp_path}
+    file = "tests/players/test_extremes.py"
+    assert " passed" in run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", file, **settings)
+    checked = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbc")}
+    assert {
+        "claims.work_a_slice",
+        "bouts._grow",
+        "ring._try_captures",
+        "tree.try_actions",
+    } < checked
+    assert any(name.startswith("kernels.") for name in checked)
