@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from agents.afterstates.choices import is_open_bout
 from agents.search.player import Search
 from agents.solver import action_values, why_unsolvable
 from fool_env import Game, InputError, Record, Rules
+from fool_env.compiled import state_of
 from fool_env.errors import positive_number, shown
 from fool_env.files import StrPath
 from fool_env.turns import rewound, turn_goes_on
@@ -30,7 +32,7 @@ class Verdict:
         value: Of the position before the step.
         loss: How much of `value` the action gave away.
         exact: True if the solver proved these numbers, and false if they are estimates.
-        mistake: Whether a loss is proven, or is estimated to be large in several searches.
+        mistake: Whether a loss is proven, or is large in an estimate and in its check.
         better: For a mistake, `best` and the rest of that lead or defence. Otherwise empty.
     """
 
@@ -62,12 +64,17 @@ class Judge:
     """`seconds` bounds each run of the solver or the search, which takes the other arguments."""
 
     def __init__(
-        self, rules: Rules, seconds: float, model: StrPath | None = None, network: Any = None
+        self,
+        rules: Rules,
+        seconds: float,
+        model: StrPath | None = None,
+        network: Any = None,
+        any_rules: bool = False,
     ) -> None:
         self._seconds = positive_number("seconds", seconds)
-        self._search = Search(0, seconds=seconds, model=model, network=network)
-        if model is not None:
-            self._search.check_rules(rules)
+        self._search = Search(0, seconds=seconds, model=model, network=network, any_rules=any_rules)
+        self._search.check_rules(rules)
+        self.model, self._longer_search = model, Search(0, seconds=_CHECKS * self._seconds)
 
     def _solved(self, game: Game) -> dict[int, float]:
         """The proven returns, by action. It is empty unless the best action is among them."""
@@ -80,8 +87,14 @@ class Judge:
         return {action: returns[value] for action, value in values.items() if value is not None}
 
     def _estimates(self, game: Game) -> dict[int, float]:
-        """Each call is a search with new random numbers, from what the mover could see."""
+        """From what the mover could see."""
         return self._search.estimates(game.view(game.current_player or 0))
+
+    def _second_opinions(self, game: Game) -> list[dict[int, float]]:
+        """New samples. A search of whole turns has no chance in it, so that goes deeper instead."""
+        if self.model is None and is_open_bout(state_of(game)):
+            return [self._longer_search.estimates(game.view(game.current_player or 0))]
+        return [self._estimates(game) for _ in range(_CHECKS)]
 
     def judge(self, game: Game, action: int) -> _Finding:
         solved = self._solved(game)
@@ -93,7 +106,7 @@ class Judge:
         if exact or loss < clear:
             return _Finding(best, values[best], loss, exact, exact and loss > 0)
         # The best of several noisy values is too high, so new searches measure the loss.
-        checks = [self._estimates(game) for _ in range(_CHECKS)]
+        checks = self._second_opinions(game)
         losses = [check[best] - check[action] for check in checks]
         if fmean(losses) <= 0:
             best, losses = action, [0.0]
@@ -149,6 +162,7 @@ def analyse(
     seconds: float = SECONDS,
     model: StrPath | None = None,
     network: Any = None,
+    any_rules: bool = False,
 ) -> list[Verdict]:
     """A verdict on each step so far: by the solver where it reaches, and by search elsewhere.
 
@@ -157,8 +171,9 @@ def analyse(
         seconds: The budget of each run of the solver or the search.
         model: The folder of a saved model, which guides the search in place of `master`.
         network: For a model of your own class: that class, or a name such as "mine.py:Net".
+        any_rules: Use the model under other rules than those that it was trained with.
     """
     if not isinstance(game, Game | Record):
         raise InputError(f"analyse takes a Game or a Record, not {shown(game)}")
     played = game.game if isinstance(game, Record) else game
-    return list(verdicts(played, Judge(played.rules, seconds, model, network)))
+    return list(verdicts(played, Judge(played.rules, seconds, model, network, any_rules)))

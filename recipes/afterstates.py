@@ -2,7 +2,7 @@
 
 Both learn by self-play and temporal differences, as backgammon programs do (Tesauro, 1995). The
 ring's values rest on the bouts', so a new bout network needs a new ring network.
-A run that was stopped goes on from its checkpoint in runs/shipped/.
+Runs go on from their checkpoints in runs/shipped/, so delete that folder to start over.
 """
 
 import argparse
@@ -171,6 +171,7 @@ def train(name: str, runs: Path = _RUNS, into: Path = FOLDER, positions: int | N
         first, seconds, *stored = torch.load(checkpoint)
         network.load_state_dict(stored[0])
         optimizer.load_state_dict(stored[1])
+        torch.set_rng_state(stored[2])
     runs.mkdir(parents=True, exist_ok=True)
     for done in tqdm(range(first, rounds), name, disable=None):
         started = time.process_time()
@@ -178,12 +179,12 @@ def train(name: str, runs: Path = _RUNS, into: Path = FOLDER, positions: int | N
         weights = aligned([*beneath, flat_weights(network.tensors())])
         _learn(network, optimizer, *_play_round(recipe, starts, weights, done))
         seconds += time.process_time() - started
-        if (done + 1) % _ROUNDS_BETWEEN_CHECKPOINTS == 0:
+        if (done + 1) % _ROUNDS_BETWEEN_CHECKPOINTS == 0 or done + 1 == rounds:
             draft = checkpoint.with_suffix(".draft")
-            torch.save((done + 1, seconds, network.state_dict(), optimizer.state_dict()), draft)
+            stored = [network.state_dict(), optimizer.state_dict(), torch.get_rng_state()]
+            torch.save((done + 1, seconds, *stored), draft)
             draft.replace(checkpoint)
     _write(name, network, into, rounds * _POSITIONS_A_ROUND, seconds)
-    checkpoint.unlink(missing_ok=True)
 
 
 def main() -> None:

@@ -5,7 +5,8 @@ A large hand has thousands of leads, and a lead as many defences, so only promis
 
 import numpy as np
 
-from agents.afterstates.moves import Ints, list_leads_with
+from agents.afterstates.bout_inputs import Ints
+from agents.afterstates.moves import list_leads_with
 from agents.afterstates.network import Floats, after_bout
 from agents.players.tactics import cheapest_beater, cheapest_defence
 from fool_env.engine.bitboards import LONGEST_LEAD, PLAIN, beaters, only_lowest, without_lowest

@@ -1,8 +1,6 @@
 """Whole leads and whole defences, as sets of cards."""
 
-import numpy as np
-from numpy.typing import NDArray
-
+from agents.afterstates.bout_inputs import Ints
 from agents.players.costs import cheapest
 from agents.players.tactics import cheapest_beater
 from fool_env.engine.bitboards import (
@@ -20,8 +18,6 @@ from fool_env.engine.bitboards import (
 from fool_env.engine.intrinsics import count, highest, lowest
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.state import HANDS, LEADING, PENDING, PHASE, PLAYER, State
-
-Ints = NDArray[np.int64]
 
 
 @inline

@@ -82,3 +82,10 @@ def after_bout(attacker: int, defender: int, defence: int, weights: Floats) -> f
 @inline
 def expected_return(log_odds: float) -> float:
     return np.tanh(log_odds / 2)
+
+
+@inline
+def return_among(players: int, value: float) -> float:
+    """From the last two holders' scale, -1 to 1, to that of returns. Just 0 is taken for a draw."""
+    chance = (1 + value) / 2
+    return chance / (players - 1) - (1 - chance) if value else 0.0

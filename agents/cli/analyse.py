@@ -7,7 +7,7 @@ from itertools import islice
 from tqdm import tqdm
 
 from agents.analysis import SECONDS, Judge, Verdict, verdicts
-from agents.cli.arguments import add_search_model
+from agents.cli.arguments import add_search_model, search_model
 from agents.sitting.chances import points_lost
 from agents.sitting.names import short_names
 from agents.sitting.story import deed
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     seconds = positive_number("--seconds", arguments.seconds)
     record, heading = chosen_record(arguments)
     game, console, names = record.game, Console(), short_names(record.players)
-    judge = Judge(game.rules, seconds, arguments.model, arguments.network)
+    judge = Judge(game.rules, seconds, **search_model(arguments))
     print(heading, _KEY, "", "Turn  Value", sep="\n")
     judged: list[Verdict] = []
     stream = verdicts(game, judge)

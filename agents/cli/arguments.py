@@ -67,3 +67,9 @@ def add_search_model(parser: argparse.ArgumentParser, purpose: str) -> None:
         "--model", metavar="PATH", help=f"a saved model, to guide {purpose} in place of master"
     )
     parser.add_argument("--network", metavar="FILE.py:CLASS", help="its class, if that is your own")
+    parser.add_argument("--any-rules", action="store_true", help="use it under other rules too")
+
+
+def search_model(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those flags, as arguments of a `Judge`."""
+    return {name: getattr(arguments, name) for name in ("model", "network", "any_rules")}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agents.analysis import Judge
-from agents.cli.arguments import add_rules, add_search_model, given_rules
+from agents.cli.arguments import add_rules, add_search_model, given_rules, search_model
 from agents.sitting.hints import HINT_SECONDS
 from agents.sitting.names import YOU, seated
 from agents.sitting.sitting import Sitting
@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
             for name in set(players) - {YOU}:
                 check_harmless(name, path)
     console, games = Console(), [record.game for record in records]
-    judge = Judge(rules, HINT_SECONDS, arguments.model, arguments.network)
+    judge = Judge(rules, HINT_SECONDS, **search_model(arguments))
     sitting = Sitting(
         rules,
         players,

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from agents.afterstates.choices import is_open_bout, is_open_ring, judge_actions
-from agents.afterstates.network import BOUT_SIZE, expected_return, size_of, trained
+from agents.afterstates.network import BOUT_SIZE, expected_return, return_among, size_of, trained
 from agents.afterstates.ring import RING_ROWS
 from agents.dense import aligned
 from agents.network.card_scorer import ComparingScorer
@@ -24,7 +24,7 @@ from fool_env.rules import Rules
 _AT_SCORER = BOUT_SIZE + size_of(RING_ROWS)
 _SHARPNESS = 4.0  # From log-odds of winning to logits, which matter only for sampling.
 # Below these log-odds all lines look alike to the bout network, and the scorer sets better traps.
-_HOPELESS = -4.5
+_HOPELESS_ODDS = -4.5
 
 _score_cards = ComparingScorer().kernels().evaluate
 
@@ -36,9 +36,8 @@ def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> f
     odds = scratch(ACTIONS, np.float32)
     judge_actions(state, weights, odds)
     best = odds[best_of(state[LEGAL], odds)]
-    chance = (1 + expected_return(best)) / 2
-    value = chance / (state[PLAYERS] - 1) - (1 - chance)
-    if best < _HOPELESS and state[PHASE] != IN_RING:
+    value = return_among(state[PLAYERS], expected_return(best))
+    if best < _HOPELESS_ODDS and state[PHASE] != IN_RING:
         _score_cards(state, weights[_AT_SCORER:], actions, scores)
         return value
     while actions:

@@ -45,6 +45,7 @@ class TrainedRules:
     fixed_players: bool  # The length of an observation depends on their number.
     source: object = "this run"
     any_rules: bool = False
+    remedy: str = ""  # How to allow other rules, if not through the player "model".
 
     def check(self, rules: Rules) -> None:
         if rules == self.rules:
@@ -53,10 +54,8 @@ class TrainedRules:
         if self.fixed_players and (misfit := differences(self.rules, rules, ["players"])):
             raise InputError(f"{refusal} {misfit}, and its input has no other length")
         if not self.any_rules and (misfit := differences(self.rules, rules, _BINDING)):
-            raise InputError(
-                f"{refusal} {misfit}. To play it anyway, add any_rules=true, as in "
-                f"model:path={self.source},any_rules=true"
-            )
+            remedy = self.remedy or f"name it as model:path={self.source},any_rules=true"
+            raise InputError(f"{refusal} {misfit}. To play it anyway, {remedy}")
 
 
 class NetworkPlayer(CompiledPlayer):
@@ -121,9 +120,9 @@ class LiveNetwork(NetworkPlayer):
         return self.weights
 
 
-def _trained_rules(model: Model, path: StrPath, any_rules: bool) -> TrainedRules:
+def trained_rules(model: Model, path: StrPath, any_rules: bool, remedy: str = "") -> TrainedRules:
     fixed_players = not isinstance(model.architecture, CardScorer)
-    return TrainedRules(model.rules, fixed_players, path, switch("any_rules", any_rules))
+    return TrainedRules(model.rules, fixed_players, path, switch("any_rules", any_rules), remedy)
 
 
 class SavedModel(NetworkPlayer):
@@ -144,7 +143,7 @@ class SavedModel(NetworkPlayer):
         assert isinstance(model.architecture, CompiledArchitecture)
         self._architecture = model.architecture
         self._weights = model.architecture.flat_weights(model.tensors)
-        self._trained = _trained_rules(model, path, any_rules)
+        self._trained = trained_rules(model, path, any_rules)
         self._path, self._any_rules = path, self._trained.any_rules
 
     def _weights_for(self, rules: Rules) -> Weights:
@@ -192,7 +191,7 @@ def saved_model(
 
     blueprint = network if isinstance(network, Blueprint) else Blueprint(network)
     blueprint.adopt(stored)
-    module, trained = blueprint.build(model.rules), _trained_rules(model, path, any_rules)
+    module, trained = blueprint.build(model.rules), trained_rules(model, path, any_rules)
     player = ModulePlayer(module, trained, seed, sample)
     player.load(model.tensors)
     return player

@@ -2,19 +2,20 @@
 
 Our nodes take their best child. An opponent's node has the replies of several models of
 opponents, and takes their mean, mixed with the worst. So a line that many get wrong is worth more
-than one that all refute, and in a lost position there is still something to play for.
+than one that all refute.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from agents.afterstates.moves import Ints, next_step
+from agents.afterstates.bout_inputs import Ints
+from agents.afterstates.moves import next_step
 from agents.afterstates.network import Floats, expected_return, trained
 from agents.players.runs import left_after_run
 from agents.search.turns import ask_turn, best_turns, play_turn, turn_odds
 from fool_env.engine.chance import Rng
-from fool_env.engine.intrinsics import scratch
+from fool_env.engine.intrinsics import count, scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.policies import Handle
 from fool_env.engine.state import (
@@ -24,6 +25,8 @@ from fool_env.engine.state import (
     LEAD,
     PHASE,
     PLAYER,
+    QUIET_BOUTS,
+    STALEMATE_AFTER,
     STATE_SIZE,
     State,
     copy_state,
@@ -55,7 +58,7 @@ _VALUE, _WEIGHT = range(2)
 _NODE_COUNT = _MOVE  # The root has no move, and keeps this in its place.
 Tree = tuple[Ints, Floats]
 
-_NODES = 1 << 19
+MOST_NODES = 1 << 19
 _MAX_DEPTH = 128
 _OUR_TURNS, _THEIR_TURNS = 12, 2
 _LEAST_ATTENTION = 0.05
@@ -157,8 +160,11 @@ def _select(tree: Tree, node: int, ours: bool, caution: float) -> int:
 @inline
 def _has_run(state: State, seat: int) -> bool:
     """A run of ours is as good as the end. An opponent may miss its own."""
-    starts_bout = state[PLAYER] == seat and not state[LEAD]
-    return starts_bout and left_after_run(state[HANDS + seat], state[HANDS + state[DEFENDER]]) == 0
+    hand = state[HANDS + seat]
+    if state[PLAYER] != seat or state[LEAD]:
+        return False
+    stalemate_near = state[STALEMATE_AFTER] - state[QUIET_BOUTS] < count(hand)
+    return not stalemate_near and left_after_run(hand, state[HANDS + state[DEFENDER]]) == 0
 
 
 @inline
@@ -215,11 +221,19 @@ def _grow(
 class BoutTree:
     """The search of one position, for `seat`. `models` stand for its opponent."""
 
-    def __init__(self, root: State, seat: int, models: Roster, outlook: Outlook, rng: Rng) -> None:
+    def __init__(
+        self,
+        root: State,
+        seat: int,
+        models: Roster,
+        outlook: Outlook,
+        rng: Rng,
+        nodes: int = MOST_NODES,
+    ) -> None:
         self._root, self._seat, self._outlook = root, seat, outlook
         self._models, self._rng = models, rng
-        self._links = np.empty((_NODES, _SETTLED + 1), np.int64)
-        self._figures = np.empty((_NODES, _WEIGHT + 1), np.float32)
+        self._links = np.empty((nodes, _SETTLED + 1), np.int64)
+        self._figures = np.empty((nodes, _WEIGHT + 1), np.float32)
         self._links[0] = 0
         self._links[0, _NODE_COUNT] = 1
         self.grow(1)

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from agents.afterstates.choices import is_open_bout, is_open_ring
+from agents.afterstates.network import return_among
+from agents.network.custom import Custom
 from agents.network.master import Master, MastersScorer
-from agents.network.player import NetworkPlayer, saved_model
+from agents.network.model import load_model
+from agents.network.player import NetworkPlayer, TrainedRules, saved_model, trained_rules
 from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
-from agents.search.bouts import HOPEFUL, SOBER, BoutTree, Outlook
+from agents.process.shell import flag_for
+from agents.search.bouts import HOPEFUL, MOST_NODES, SOBER, BoutTree, Outlook
 from agents.search.budget import Allowance
 from agents.search.playouts import Playouts
 from agents.search.race import Race, Simulations
@@ -32,7 +36,13 @@ from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
-_HOPELESS = -0.55  # of a tree's value; about one chance in twenty between equal players
+_HOPELESS_VALUE = -0.55  # Of a tree: about one chance in twenty between equal players.
+
+
+def _give(setting: str) -> str:
+    """A setting of the player is a flag where a command has search built in."""
+    flag = flag_for(setting.partition("=")[0])
+    return f"give search {setting} (in `fool play` and `fool analyse`, {flag})"
 
 
 class Search(DisplayedPlayer):
@@ -64,18 +74,30 @@ class Search(DisplayedPlayer):
         )
         self._seconds = positive_number("seconds", _DEFAULT_SECONDS if seconds is None else seconds)
         self._model, self._rosters = model, dict[Rules, Roster]()
-        if model is None:
-            if network is not None or any_rules is not False:
-                raise InputError("network and any_rules describe a model, so give model=PATH too")
+        self._trained: TrainedRules | None = None
+        if model is not None:
+            self._load(model, network, any_rules)
+        elif network is not None or any_rules is not False:
+            raise InputError(f"network and any_rules describe a model, so {_give('model=PATH')}")
+        else:
             self._network: Any = Master()
             self._guide: Any = MastersScorer()
             self._imitator: Any = MastersScorer(sample=True)
-        elif not isinstance(model, str | os.PathLike):
-            raise InputError(f"model must name a folder, not {shown(model)}")
-        else:
-            self._network = self._guide = saved_model(model, 0, False, any_rules, network)
-            self._imitator = saved_model(model, 0, True, any_rules, network)
         self.reseed(seed)
+
+    def _load(self, path: StrPath, network: Any, any_rules: bool) -> None:
+        """The model takes all three of `master`'s parts."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"model must name a folder, not {shown(path)}")
+        model = load_model(path)
+        if isinstance(model.architecture, Custom) and network is None:
+            raise InputError(
+                f"the model at {path} is of your own class, which runs only if you name it: "
+                + _give("network=FILE.py:CLASS")
+            )
+        self._trained = trained_rules(model, path, any_rules, _give("any_rules=true"))
+        self._network = self._guide = saved_model(path, 0, any_rules=True, network=network)
+        self._imitator = saved_model(path, 0, sample=True, any_rules=True, network=network)
 
     def check_rules(self, rules: Rules) -> None:
         """Raise an `InputError` if the model was trained under other rules.
@@ -83,7 +105,8 @@ class Search(DisplayedPlayer):
         Args:
             rules: Those of the games that it is to play.
         """
-        Roster([self._network], rules)
+        if self._trained:
+            self._trained.check(rules)
 
     def reseed(self, seed: int | None) -> None:
         """Start the random numbers again.
@@ -123,9 +146,11 @@ class Search(DisplayedPlayer):
 
     def _bout_tree(self, view: View, outlook: Outlook, action: int | None = None) -> BoutTree:
         root, rng = state_of(view).copy(), self._rng.integers(2**64, size=1, dtype=np.uint64)
-        if action is not None:
+        nodes = MOST_NODES
+        if action is not None:  # Each action has a tree, and they share the room.
             play(root, action)
-        return BoutTree(root, view.seat, self._opponents(view.rules), outlook, rng)
+            nodes //= len(view.legal_actions())
+        return BoutTree(root, view.seat, self._opponents(view.rules), outlook, rng, nodes)
 
     def act(self, view: View) -> int:
         """Choose an action id for the seat of this view.
@@ -134,6 +159,7 @@ class Search(DisplayedPlayer):
             view: What the seat to act knows.
         """
         check_turn(view)
+        self.check_rules(view.rules)
         legal, allowance = view.legal_actions(), Allowance(self._seconds, self._simulations)
         if len(legal) == 1:
             return legal[0]
@@ -149,7 +175,7 @@ class Search(DisplayedPlayer):
             has_hope = found.values.item() != -1
         if has_hope and self._searches_turns(view):
             tree = self._bout_tree(view, HOPEFUL)
-            if tree.value > _HOPELESS:
+            if tree.value > _HOPELESS_VALUE:
                 allowance.grow([tree.grow])
                 return tree.best_action()
         # To the bout network all lost lines look alike. Simulations tell which are traps.
@@ -157,19 +183,20 @@ class Search(DisplayedPlayer):
         return self._race(view, allowance).winner(adviser.probabilities(view))
 
     def estimates(self, view: View) -> dict[int, float]:
-        """The expected return of each legal action, without the solver.
+        """By action id, the expected return of each legal action, without the solver.
 
         Args:
             view: What the seat to act knows.
         """
         check_turn(view)
+        self.check_rules(view.rules)
         allowance = Allowance(self._seconds, self._simulations)
         if self._searches_turns(view):
             trees = {a: self._bout_tree(view, SOBER, a) for a in view.legal_actions()}
             allowance.grow([tree.grow for tree in trees.values()])
-            chances = {action: (1 + tree.value) / 2 for action, tree in trees.items()}
-            return {a: p / (view.rules.players - 1) - (1 - p) for a, p in chances.items()}
+            return {a: return_among(view.rules.players, tree.value) for a, tree in trees.items()}
         race = self._race(view, allowance)
         while race.run_round():
             pass
-        return dict(zip(race.actions.tolist(), race.results.mean(1).tolist(), strict=True))
+        means = race.results.mean(1).clip(-1, 1)  # A network's values may overshoot.
+        return dict(zip(race.actions.tolist(), means.tolist(), strict=True))

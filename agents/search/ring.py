@@ -19,7 +19,7 @@ from fool_env.engine.intrinsics import scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.state import DRAWN, State
 
-_TURNS = 4  # The network is about as good after them as before.
+_TURNS = 4  # Longer rollouts add more noise than they remove of the network's error.
 
 
 @inline

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from agents.afterstates.bout_inputs import Ints
 from agents.afterstates.bouts import MOST_LEADS, best_defence, bring_best, value_leads
-from agents.afterstates.moves import Ints, list_defences, next_step
+from agents.afterstates.moves import list_defences, next_step
 from agents.afterstates.network import CERTAIN, Floats, after_bout
 from fool_env.engine.bitboards import PASS, only_lowest
 from fool_env.engine.chance import Rng

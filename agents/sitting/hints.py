@@ -28,7 +28,8 @@ Adviser = Callable[[Game, int], Hint]
 def _judges_hint(judge: Judge, game: Game, _seed: int) -> Hint:
     actions, value = judge.advise(game)
     if value is None:
-        return Hint(actions, "an estimate, by search")
+        guide = "" if judge.model is None else f" over {judge.model}"
+        return Hint(actions, f"an estimate, by search{guide}")
     if value < 0:
         return Hint(actions, "solved: you lose against best play, so hope for a slip")
     return Hint(actions, f"solved: it {'wins' if value else 'draws'} against best play")

@@ -8,7 +8,8 @@ so what is found does not depend on the positions before it.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.afterstates.moves import Ints, next_step
+from agents.afterstates.bout_inputs import Ints
+from agents.afterstates.moves import next_step
 from agents.solver import frames as word
 from agents.solver import proof
 from agents.solver.frames import NEEDED, NODES, PROVER_ATTACKS

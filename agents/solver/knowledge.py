@@ -3,7 +3,7 @@
 Every field only grows, and zero means that nothing is known.
 """
 
-from agents.afterstates.moves import Ints
+from agents.afterstates.bout_inputs import Ints
 from agents.solver.frames import (
     ATTACKER,
     DEFENDER,

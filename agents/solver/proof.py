@@ -6,7 +6,8 @@ breadth; a failure is exact only if no move was left out. The stack is explicit,
 can pause and go on.
 """
 
-from agents.afterstates.moves import Ints, list_defences
+from agents.afterstates.bout_inputs import Ints
+from agents.afterstates.moves import list_defences
 from agents.players.runs import left_after_run
 from agents.players.tactics import MAX_LEADS, cheapest_defence, cheapest_pairs, list_leads
 from agents.solver.frames import (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.afterstates.moves import Ints
+from agents.afterstates.bout_inputs import Ints
 from agents.solver import claims, frames
 from agents.solver.ordering import Floats
 from fool_env.engine.bitboards import ACTIONS

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+import agents
 from agents.afterstates.choices import is_open_bout, is_open_ring, ring_position
 from agents.afterstates.moves import list_leads_with
 from agents.afterstates.network import CERTAIN, FOLDER, after_bout, bout_odds, trained
@@ -13,6 +14,7 @@ from agents.afterstates.ring import after_turn, ring_odds
 from agents.afterstates.ring import next_position as after_capture
 from agents.network import shipped
 from agents.players.tactics import MAX_LEADS, list_leads
+from agents.solver import why_unsolvable
 from fool_env import PASS, Game, Rules
 from fool_env import compiled as fc
 
@@ -101,3 +103,22 @@ def test_master_plays_each_rule_set_from_at_most_two_megabytes():
 
     scorers = (shipped.FOLDER / shipped.MASTER).glob("*/*.safetensors")
     assert sum(map(size, FOLDER.glob("*.safetensors"))) + max(map(size, scorers)) < 2_000_000
+
+
+@pytest.mark.parametrize("rules", [Rules(stock="refill"), Rules(players=3)], ids=str)
+def test_a_bout_is_open_once_the_solver_would_take_it(rules):
+    player, found = agents.make("greedy"), set()
+    for seed in range(10):
+        game = Game(rules, seed)
+        while (seat := game.current_player) is not None:
+            found.add(is_open := is_open_bout(fc.state_of(game)))
+            assert is_open == (why_unsolvable(game) is None)
+            game.step(player.act(game.view(seat)))
+    assert found == {False, True}
+
+
+@pytest.mark.parametrize(("position", "value"), [("6S / 7S / -", 0), ("7S / 6S / -", 0.5)])
+def test_values_are_returns_when_others_are_out(position, value):
+    view = Game.parse_position(f"{position} trump=D attacker=0").view(0)
+    assert agents.make("master").value(view) == value
+    assert list(agents.make("search:simulations=9").estimates(view).values()) == [value]

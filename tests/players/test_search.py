@@ -135,8 +135,8 @@ def test_search_makes_a_weak_model_stronger():
     [
         ("model=nowhere", "nowhere"),
         ("model=3", "folder"),
-        ("network=mine.py:Net", "give model=PATH"),
-        (f"model={MODEL.with_name('run_module_v2')}", "only if you name it"),
+        ("network=mine.py:Net", "give search model=PATH"),
+        (f"model={MODEL.with_name('run_module_v2')}", "only if you name it: give search network="),
     ],
 )
 def test_a_bad_model_is_refused(settings, cause):
@@ -147,8 +147,9 @@ def test_a_bad_model_is_refused(settings, cause):
 def test_a_model_of_other_rules_is_refused_before_the_first_move():
     with pytest.raises(InputError, match="trained with players=2"):
         agents.match(f"search:model={MODEL}", "greedy", Rules(players=3), games=3)
-    with pytest.raises(InputError, match="trained with players=2"):
+    with pytest.raises(InputError, match=r"give search any_rules=true.*--any-rules"):
         agents.analyse(Game(Rules(players=3)), model=MODEL)
+    assert agents.analyse(Game(Rules(players=3)), model=MODEL, any_rules=True) == []
     player = agents.make(f"search:model={MODEL},any_rules=true,simulations=2")
     assert agents.match(player, "greedy", Rules(players=3), games=3).games == 3
 
@@ -166,3 +167,10 @@ def test_a_network_in_pytorch_guides_plain_playouts():
     estimates = player.estimates(game.view(0))
     assert estimates[game.action_id("AS")] == 1 > estimates[game.action_id("6H")]
     assert player.act(view := first_view(1)) in view.legal_actions()
+
+
+def test_estimates_are_possible_returns():
+    for seed in range(20):
+        game = Game(Rules(deck=16, stock="refill"), seed)
+        estimates = agents.make("search:simulations=8", 0).estimates(game.view(game.current_player))
+        assert all(-1 <= value <= 1 for value in estimates.values())

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 import agents
+from agents.search.bouts import HOPEFUL, SOBER, BoutTree
 from fool_env import Game, Rules
+from fool_env.compiled import state_of
+from fool_env.roster import Roster
 from tests.referee import pack
 
 SHIPPED = [*(Rules(players=n) for n in range(2, 7)), Rules(stock="refill")]
@@ -53,17 +56,36 @@ def small_bouts(games, cards=14):
         yield Game.from_position(Rules(), [dealt[::2], dealt[1::2]], "D", 0)
 
 
-def test_in_bouts_search_keeps_the_value_without_the_solver(monkeypatch):
+def test_in_bouts_search_errs_less_than_master_even_without_the_solver(monkeypatch):
     monkeypatch.setattr("agents.search.player.why_unsolvable", lambda view: "it is switched off")
-    player, kept = agents.make("search:simulations=50", seed=0), []
-    for game in small_bouts(60):
+    players, errors = [agents.make("search:simulations=100", seed=0), agents.make("master")], [0, 0]
+    for game in small_bouts(300):
         while (seat := game.current_player) is not None:
-            values, action = agents.action_values(game), player.act(game.view(seat))
+            values = agents.action_values(game)
             if len(set(values.values())) > 1:
-                kept.append(values[action] == max(values.values()))
-            game.step(action)
-    assert len(kept) > 100
-    assert np.mean(kept) > 0.95
+                for index, player in enumerate(players):
+                    errors[index] += values[player.act(game.view(seat))] < max(values.values())
+            game.step(max(values, key=values.get))
+    assert errors[0] < errors[1] / 2 < 20
+
+
+def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
+    greedy, rng = agents.make("greedy"), np.zeros(1, np.uint64)
+    models = Roster([greedy], Rules())
+    lost = [game for game in small_bouts(200, 16) if agents.solve(game) == -1]
+
+    def wins(outlook):
+        won = 0
+        for game in map(Game.clone, lost):
+            while game.current_player is not None:
+                if game.current_player == 0:
+                    tree = BoutTree(state_of(game), 0, models, outlook, rng, nodes=10_000)
+                    tree.grow(200)
+                game.step(greedy.act(game.view(1)) if game.current_player else tree.best_action())
+            won += game.returns[0] > 0
+        return won
+
+    assert wins(HOPEFUL) > 1.3 * wins(SOBER) > 0
 
 
 def test_in_lost_positions_search_sets_more_traps_than_master():
@@ -97,17 +119,17 @@ def exact_action_values(game):
     return values
 
 
-@pytest.mark.parametrize("name", ["master", "search:simulations=64"])
-def test_in_the_ring_of_the_solved_game_it_gives_little_away(name):
-    player, lost, lost_by_chance = agents.make(name, seed=0), 0, 0
-    for seed in range(40):
+def test_in_the_ring_of_the_solved_game_search_gives_away_less_than_master():
+    players = [agents.make(name, seed=0) for name in ("search:simulations=64", "master", "random")]
+    lost = np.zeros(len(players))
+    for seed in range(80):
         game = Game(Rules(deck=16), seed)
         while game.phase == "ring":
-            values, action = exact_action_values(game), player.act(game.view(game.current_player))
-            lost += max(values.values()) - values[action]
-            lost_by_chance += max(values.values()) - np.mean(list(values.values()))
-            game.step(action)
-    assert lost < lost_by_chance / 4
+            values = exact_action_values(game)
+            actions = [player.act(game.view(game.current_player)) for player in players]
+            lost += [max(values.values()) - values[action] for action in actions]
+            game.step(actions[-1])
+    assert lost[0] < lost[1] < lost[2] / 4
 
 
 @pytest.mark.parametrize("rules", [Rules(players=3), Rules(stock="refill")], ids=str)

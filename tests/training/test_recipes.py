@@ -7,15 +7,17 @@ import pytest
 from safetensors.numpy import load_file
 
 import agents
-from agents.afterstates.network import FOLDER, bout_odds, flat_weights
+from agents.afterstates.network import FOLDER, bout_odds, flat_weights, forward, trained
 from agents.network import shipped
 from agents.network.model import load_model
 from agents.puzzles.collection import Puzzles
 from agents.solver.prover import ordering as shipped_ordering
+from agents.training.settings import Settings
 from fool_env import Game, Rules
 from fool_env import compiled as fc
 from recipes import afterstates, exploitability, heuristic, networks, ordering, puzzles
 from recipes.afterstates import RECIPES
+from recipes.self_play import UNUSED
 
 SMALL = {
     "steps": 512,
@@ -44,7 +46,7 @@ def test_each_card_scorer_has_the_card_of_its_recipe(name):
     _, _, steps, _, settings = networks.STAGES[name]
     stored = load_model(shipped.FOLDER / name).details["settings"]
     for key in ("learning_rate", "entropy", "minibatch", "num_envs"):
-        assert stored[key] == settings.get(key, stored[key])
+        assert stored[key] == settings.get(key, getattr(Settings(), key))
     assert stored["steps"] == steps
 
 
@@ -53,7 +55,7 @@ def test_a_scorer_whose_parent_is_missing_says_so(tmp_path):
         networks.train("master/3-players", tmp_path, tmp_path)
 
 
-def test_the_value_networks_learn(tmp_path):
+def test_the_value_networks_learn(tmp_path, monkeypatch):
     afterstates.train("bouts", tmp_path, tmp_path, positions=60_000)
     afterstates.train("ring", tmp_path, tmp_path, positions=5000)
     made = {name: load_file(tmp_path / f"{name}.safetensors") for name in RECIPES}
@@ -69,6 +71,20 @@ def test_the_value_networks_learn(tmp_path):
         odds = bout_odds(*fc.state_of(game)[fc.HANDS : fc.HANDS + 2], weights)
         agreed.append(np.sign(odds) == agents.solve(game))
     assert np.mean(agreed) > 0.75
+    before = (tmp_path / "bouts.safetensors").read_bytes()
+    monkeypatch.setattr(afterstates, "_learn", None)  # A finished run is not trained again.
+    afterstates.train("bouts", tmp_path, tmp_path, positions=60_000)
+    assert (tmp_path / "bouts.safetensors").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_self_play_gives_the_shipped_networks_the_targets_that_they_predict(name):
+    recipe, weights = RECIPES[name], trained("bouts", "ring")
+    starts = recipe.starts(300, np.random.default_rng(0))
+    rows, chances = afterstates._play_round(recipe, starts, weights, 0)
+    own = trained(name)
+    odds = np.array([forward(row[row != UNUSED], own) for row in rows.numpy()])
+    assert np.corrcoef(np.tanh(odds / 2), chances.numpy())[0, 1] > 0.95
 
 
 @pytest.mark.parametrize("name", RECIPES)
