@@ -12,6 +12,7 @@ from agents.network.custom import Custom
 from agents.network.master import Master, MastersScorer
 from agents.network.model import load_model
 from agents.network.player import NetworkPlayer, TrainedRules, saved_model, trained_rules
+from agents.network.shipped import ShippedNetworks
 from agents.players.baselines import Greedy
 from agents.players.heuristic import Heuristic
 from agents.process.shell import flag_for
@@ -83,6 +84,9 @@ class Search(DisplayedPlayer):
             self._network: Any = Master()
             self._guide: Any = MastersScorer()
             self._imitator: Any = MastersScorer(sample=True)
+            # Checkpoints store a fingerprint of their opponents, and must resume. So that of plain
+            # `search` stays as it was released, whichever networks it uses.
+            self._known_by: Any = ShippedNetworks()
         self.reseed(seed)
 
     def _load(self, path: StrPath, network: Any, any_rules: bool) -> None:
@@ -98,6 +102,7 @@ class Search(DisplayedPlayer):
         self._trained = trained_rules(model, path, any_rules, _give("any_rules=true"))
         self._network = self._guide = saved_model(path, 0, any_rules=True, network=network)
         self._imitator = saved_model(path, 0, sample=True, any_rules=True, network=network)
+        self._known_by = self._network
 
     def check_rules(self, rules: Rules) -> None:
         """Raise an `InputError` if the model was trained under other rules.

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.arena import Comparison, Sprt, runfile
+from agents.arena.playing import entrants as entrants_module
 from agents.network.tensors import tensor_bytes
 from agents.players.baselines import Greedy, greedy_policy
 from fool_env import InputError, Rules
@@ -182,22 +183,42 @@ def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
         quietly([player, "greedy"], deals=4, save=run, resume=True)
 
 
-def test_a_stored_run_with_fingerprints_goes_on(run):
+@pytest.fixture
+def first_release(monkeypatch):
+    """These files have `search`, which has changed since. All else in them must still fit."""
+    settings = entrants_module._settings
+
+    def as_they_were(text, player):
+        found = settings(text, player)
+        is_search = "simulations" in found
+        return {key: found[key] for key in ("seconds", "simulations")} if is_search else found
+
+    monkeypatch.setattr(entrants_module, "_settings", as_they_were)
+    monkeypatch.setattr("agents.arena.resuming.version", lambda name: "0.1.0")
+
+
+def test_a_stored_run_with_fingerprints_goes_on(run, first_release):
     shutil.copy(DATA / "arena_run_v1_fingerprints.jsonl", run)
     names = "random greedy heuristic montecarlo ppo ppo:sample=true search:simulations=2"
     entrants = {name: name for name in names.split()}
     entrants |= {"scorer": DATA / "run_v1", "mlp": DATA / "model_mlp_v1"}
-    assert len(set(runfile.read_run(run).fingerprints)) == len(entrants)
+    stored = runfile.read_run(run).fingerprints
+    assert len(set(stored)) == len(entrants)
     assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
 
 
-def test_a_run_of_the_first_release_goes_on(run, monkeypatch):
+def test_a_run_of_the_first_release_goes_on(run, first_release):
     shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
     entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
     assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
-    monkeypatch.setattr("agents.arena.resuming.version", lambda name: "9.0")
-    with pytest.raises(InputError, match="the search of round-fool"):
+
+
+def test_games_of_an_older_search_open_but_are_not_mixed_with_new_ones(run):
+    shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
+    entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
+    with pytest.raises(InputError, match=r"the search of round-fool 0\.1\.0"):
         quietly(entrants, save=run, resume=True)
+    assert Comparison.load(run).deals == 1
     quietly(PAIR, deals=1, save=run, overwrite=True)
     assert quietly(PAIR, deals=2, save=run, resume=True).deals == 2
 

@@ -42,7 +42,7 @@ def hot_kernels(*targets):
 def test_no_hot_kernel_falls_back_to_scalar_code(target):
     kernels = hot_kernels(target)
     assert len(kernels["write_both"]) < MOST_INSTRUCTIONS
-    assert len(kernels["read_scene"]) < MOST_INSTRUCTIONS
+    assert len(kernels["read_boards"]) < MOST_INSTRUCTIONS
     products = sum(bool(VECTOR_PRODUCT.match(line)) for line in kernels["evaluate"])
     assert products >= LAYER_WIDTHS / REGISTER_FLOATS[target]
 

@@ -150,3 +150,10 @@ def test_of_parsed_arguments_those_count_that_the_player_reads():
 def test_an_environment_that_a_player_holds_counts_as_in_stored_runs():
     assert fingerprint(raw_env(deck=52), Rules()).startswith("7628beaece8e6b05")
     assert fingerprint(raw_env(deck=52), Rules()) != fingerprint(raw_env(), Rules())
+
+
+def test_search_is_known_by_its_model():
+    other = MODEL.with_name("model_mlp_v1")
+    assert (
+        len({known("search"), known(f"search:model={MODEL}"), known(f"search:model={other}")}) == 3
+    )

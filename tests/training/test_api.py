@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import agents
-from agents.network.player import own_rules
+from agents.network.player import own_rules, saved_model
 from agents.training import Run
 from fool_env import InputError, Rules, observation_slices
 from tests.training.support import DATA, Net, train, views, weights
@@ -42,9 +42,9 @@ def test_a_users_network_gets_self_play_a_curve_and_the_arena():
             {k: str(v) for k, v in row.items()} for row in run.curve()
         ]
     assert len(run.plot().lines) == 4 + 1
-    spec = f"model:path={run.folder},network=mine.py:Net"
-    assert own_rules(run.player()) == own_rules(agents.make(spec)) == rules
-    assert own_rules(agents.make(f"{spec},any_rules=true")) is own_rules(agents.make("ppo")) is None
+    assert own_rules(run.player()) == rules
+    assert own_rules(saved_model(run.folder, any_rules=True, network=Net)) is None
+    assert own_rules(agents.make("ppo")) is None
     assert agents.match(run.player(), "greedy", rules, games=30).games == 30
     with pytest.raises(InputError, match="players=3, not 2"):
         agents.match(run.player(), "greedy", games=2)
