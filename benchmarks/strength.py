@@ -50,7 +50,9 @@ _MATCHES = {
     ),
     "curve": (
         Match("ppo", "search:seconds=0.01", 2000, columns=_TWO),
-        Match("ppo", "search:seconds=1", 200, columns=_TWO),
+        Match("ppo", "search:seconds=1", 1000, columns=_TWO),
+        Match("search:seconds=0.01", "greedy", 1000, columns=_TWO),
+        Match("search:seconds=1", "greedy", 300, columns=_TWO),
     ),
     "search-and-master": (Match(_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),),
     "search-and-baselines": (
