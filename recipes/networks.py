@@ -41,7 +41,7 @@ _STAGES: tuple[tuple[str, Rules, int, str | None, dict[str, Any]], ...] = (
     ("", Rules(players=6), 8_000_000, "5-players", _LATER_PPO),
     (MASTER, Rules(), 10_000_000, None, _MASTER),
     (MASTER, Rules(players=3), 20_000_000, "2-players", _LATER_MASTER),
-    (MASTER, Rules(players=4), 20_000_000, "3-players", _LATER_MASTER),
+    (MASTER, Rules(players=4), 60_000_000, "3-players", _LATER_MASTER),
     (MASTER, Rules(stock="refill"), 26_000_000, "2-players", _LATER_MASTER | {"entropy": 0.03}),
     (MASTER, Rules(players=5), 8_000_000, "4-players", _LATER_MASTER | {"learning_rate": 0.002}),
     (MASTER, Rules(players=6), 8_000_000, "5-players", _LATER_MASTER | {"learning_rate": 0.002}),
