@@ -160,14 +160,13 @@ def _narrow(job: Ints, questions: Ints, verdict: int, frames: Ints, moves: Ints)
 def work_a_slice(
     job: Ints,
     states: State,
-    node_limit: int,
     found: tuple[NDArray[np.float32], Ints, Ints],
     room: tuple[Ints, Transpositions, Ints, Ints, Floats, Ints, Floats],
 ) -> None:
     """Go on from `job[POSITION]`, and write the values that are proved into `found`."""
     values, actions, nodes = found
     questions, table, frames, moves, scores, task, weights = room
-    each_action, spent = values.shape[1] > 1, 0
+    each_action, node_limit, spent = values.shape[1] > 1, task[word.NODE_LIMIT], 0
     while job[POSITION] < len(states) and spent < _SLICE_NODES:
         position = job[POSITION]
         state = states[position]

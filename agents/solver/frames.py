@@ -13,4 +13,7 @@ MAX_FRAMES = 2048  # Each bout discards cards, or else shortens the attacker's h
 
 # The words of a task. NEEDED is the value that the prover claims: 1 for a win, or 0 for a draw.
 DEPTH, VERDICT, NODES, LEVEL, NEEDED, STALEMATE_AFTER = range(6)
-TASK_SIZE = 6
+# The address of the relaxed search, and the count of nodes at which it gives up: in this step of
+# the proof, and at the latest.
+RELAXED_SEARCH, GIVE_UP_AT, NODE_LIMIT = range(6, 9)
+TASK_SIZE = 9

@@ -17,9 +17,11 @@ from agents.solver.frames import (
     DOUBT,
     END,
     FIXED,
+    GIVE_UP_AT,
     LEVEL,
     NEEDED,
     NEXT,
+    NODE_LIMIT,
     NODES,
     NOT_FOUND,
     OPEN,
@@ -36,6 +38,7 @@ from agents.solver.frames import (
 )
 from agents.solver.knowledge import recall, remember
 from agents.solver.ordering import Floats, lead_prospects, prospects
+from agents.solver.relaxed import MOST_CARDS, wins_relaxed
 from agents.solver.table import Transpositions, canonical
 from fool_env.engine.bitboards import LONGEST_LEAD, held_ranks, paired_ranks
 from fool_env.engine.intrinsics import count, highest
@@ -45,6 +48,7 @@ BREADTHS = (1, 2, 4, 8, 24, 100, 1 << 30)
 LAST_LEVEL = len(BREADTHS) - 1
 # At the first levels, the prover leads pairs only of its lowest ranks.
 _NARROW_LEVELS, _PAIRS_AT_FIRST = 4, 3
+_RELAXED_NODES_A_STEP = 50_000  # The relaxed search cannot pause.
 
 
 @inline
@@ -74,6 +78,10 @@ def _after_bout(table: Transpositions, frame: Ints, defence: int, child: Ints, t
     stalemate_near = task[STALEMATE_AFTER] - quiet < count(attacker)
     if not stalemate_near and left_after_run(attacker, defender) == 0:
         return PROVED if attacks else REFUTED
+    if task[STALEMATE_AFTER] - quiet > MOST_CARDS:
+        prover, opponent = (attacker, defender) if attacks else (defender, attacker)
+        if wins_relaxed(table, task, prover, opponent, attacks):
+            return PROVED
     child[ATTACKER], child[DEFENDER] = canonical(attacker, defender)
     child[QUIET], child[PROVER_ATTACKS] = quiet, attacks
     child[PENDING] = child[FIXED] = 0
@@ -92,48 +100,81 @@ def _after_lead(table: Transpositions, frame: Ints, lead: int, below: Ints, task
     return verdict if verdict == (REFUTED if frame[PROVER_ATTACKS] else PROVED) else OPEN
 
 
-@shared
-def _expand(
+@inline
+def _top_rank(frame: Ints) -> int:
+    return highest(held_ranks(frame[ATTACKER] | frame[DEFENDER] | frame[PENDING]))
+
+
+@inline
+def _list_defences(
     table: Transpositions, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
-) -> bool:
-    """List the first frame's moves, each with a score for its mover. False if they do not fit."""
+) -> int:
+    """A defence whose verdict needs no search is left out, or else it settles the frame."""
     frame = frames[0]
     attacker, defender, fixed = frame[ATTACKER], frame[DEFENDER], frame[FIXED]
-    start = end = frame[NEXT] = frame[START]
-    top = highest(held_ranks(attacker | defender | frame[PENDING]))
-    frame[DOUBT] = False
-    if frame[PENDING]:
-        listed = list_defences(defender & ~fixed, frame[PENDING], moves[start:])
-        for index in range(start, start + listed):
-            move = moves[index] | fixed
-            # Every move of the prover's opponent must be met, so those met at once need no score.
-            if frame[PROVER_ATTACKS] and _after_bout(table, frame, move, frames[1], task) == PROVED:
-                continue
+    start, top = frame[START], _top_rank(frame)
+    listed = list_defences(defender & ~fixed, frame[PENDING], moves[start:])
+    for index in range(start, start + listed):
+        move, end = moves[index] | fixed, frame[END]
+        verdict = _after_bout(table, frame, move, frames[1], task)
+        task[NODES] += 1
+        if verdict == OPEN:
             takes = (move & ~defender) != 0
             moves[end] = move
             scores[end] = -prospects(attacker, defender ^ move, takes, top, weights)
-            end += 1
-    else:
-        pairable, limit = attacker, min(LONGEST_LEAD, count(defender))
-        if frame[PROVER_ATTACKS] and task[LEVEL] < _NARROW_LEVELS and start > 0:
-            pairable = cheapest_pairs(attacker, _PAIRS_AT_FIRST + task[LEVEL])
-            frame[DOUBT] = paired_ranks(pairable) != paired_ranks(attacker)
-        fits = len(moves) - start >= MAX_LEADS
-        listed = list_leads(attacker, pairable, limit, moves[start:]) if fits else -1
-        for index in range(start, start + listed):
-            lead = moves[index]
-            if (lead & fixed) != fixed:
-                continue
-            if (
-                not frame[PROVER_ATTACKS]
-                and _after_lead(table, frame, lead, frames[1:], task) == PROVED
-            ):
-                continue
-            moves[end], scores[end] = lead, lead_prospects(attacker, defender, lead, top, weights)
-            end += 1
-    frame[END] = end
+            frame[END] += 1
+        elif (verdict == PROVED) != frame[PROVER_ATTACKS]:
+            moves[start], frame[NEXT] = move, start + 1
+            return verdict
+        frame[DOUBT] |= verdict == NOT_FOUND
+    return OPEN if listed >= 0 else OUT_OF_ROOM
+
+
+@inline
+def _list_leads(
+    table: Transpositions, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
+) -> int:
+    frame = frames[0]
+    attacker, defender, fixed = frame[ATTACKER], frame[DEFENDER], frame[FIXED]
+    start, top, pairable = frame[START], _top_rank(frame), attacker
+    if len(moves) - start < MAX_LEADS:
+        return OUT_OF_ROOM
+    if frame[PROVER_ATTACKS] and task[LEVEL] < _NARROW_LEVELS and start > 0:
+        pairable = cheapest_pairs(attacker, _PAIRS_AT_FIRST + task[LEVEL])
+        frame[DOUBT] = paired_ranks(pairable) != paired_ranks(attacker)
+    listed = list_leads(attacker, pairable, min(LONGEST_LEAD, count(defender)), moves[start:])
     task[NODES] += listed
-    return listed >= 0
+    for index in range(start, start + listed):
+        lead, end = moves[index], frame[END]
+        if (lead & fixed) != fixed:
+            continue
+        # Every move of the prover's opponent must be met, so those met at once need no score.
+        if frame[PROVER_ATTACKS] or _after_lead(table, frame, lead, frames[1:], task) != PROVED:
+            moves[end], scores[end] = lead, lead_prospects(attacker, defender, lead, top, weights)
+            frame[END] += 1
+    return OPEN
+
+
+@inline
+def _begin_step(task: Ints) -> None:
+    task[GIVE_UP_AT] = min(task[NODES] + _RELAXED_NODES_A_STEP, task[NODE_LIMIT])
+
+
+@shared
+def _expand(
+    table: Transpositions, frames: Ints, moves: Ints, scores: Floats, task: Ints, weights: Floats
+) -> int:
+    """List the first frame's moves, each with a score for its mover.
+
+    Return OPEN, OUT_OF_ROOM, or the verdict of a move that settles the frame and counts as tried.
+    """
+    frame = frames[0]
+    frame[NEXT] = frame[END] = frame[START]
+    frame[DOUBT] = False
+    _begin_step(task)
+    if frame[PENDING]:
+        return _list_defences(table, frames, moves, scores, task, weights)
+    return _list_leads(table, frames, moves, scores, task, weights)
 
 
 @kernel
@@ -142,7 +183,7 @@ def begin(
 ) -> None:
     """Start on the position in the first frame."""
     task[DEPTH] = frames[0, START] = 0
-    task[VERDICT] = OPEN if _expand(table, frames, moves, scores, task, weights) else OUT_OF_ROOM
+    task[VERDICT] = _expand(table, frames, moves, scores, task, weights)
 
 
 @kernel
@@ -180,6 +221,7 @@ def prove(
             continue
 
         move = _next_move(frame, moves, scores)
+        _begin_step(task)
         if frame[PENDING]:
             verdict = _after_bout(table, frame, move, child, task)
         else:
@@ -187,8 +229,7 @@ def prove(
         task[NODES] += 1
         if verdict == OPEN:
             child[START] = frame[END]
-            if not _expand(table, frames[depth + 1 :], moves, scores, task, weights):
-                verdict = OUT_OF_ROOM
+            verdict = _expand(table, frames[depth + 1 :], moves, scores, task, weights)
             depth += 1
     return verdict
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.afterstates.bout_inputs import Ints
-from agents.solver import claims, frames
+from agents.solver import claims, frames, relaxed
 from agents.solver.ordering import Floats
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import STATE_SIZE, State
@@ -54,9 +54,10 @@ class Prover:
 
     def __init__(self, budget: Budget, cancelled: Event | None = None) -> None:
         self._seconds = budget.seconds or math.inf
-        self._node_limit = min(budget.nodes or _NO_LIMIT, _NO_LIMIT)
         self._cancelled = cancelled
         self.task = np.zeros(frames.TASK_SIZE, np.int64)
+        self.task[frames.NODE_LIMIT] = min(budget.nodes or _NO_LIMIT, _NO_LIMIT)
+        self.task[frames.RELAXED_SEARCH] = relaxed.search_address()
         self.frames = np.empty((frames.MAX_FRAMES, frames.FRAME_SIZE), np.int64)
         self._room = (
             np.empty((ACTIONS, claims.QUESTION_SIZE), np.int64),
@@ -70,12 +71,12 @@ class Prover:
         # Compiling must not use up the first budget.
         if not claims.work_a_slice.overloads:  # type: ignore[attr-defined]
             job, nothing = np.zeros(claims.JOB_SIZE, np.int64), np.empty((0, STATE_SIZE), np.int64)
-            claims.work_a_slice(job, nothing, 0, Findings.unknown(0, False)[:], self._room)
+            claims.work_a_slice(job, nothing, Findings.unknown(0, False)[:], self._room)
 
     def settle(self, states: State, each_action: bool = False) -> Findings:
         """The states must be solvable. The actions of one state share its budget."""
         found, job = Findings.unknown(len(states), each_action), np.zeros(claims.JOB_SIZE, np.int64)
-        arguments = states, self._node_limit, found[:], self._room  # A slice is a plain tuple.
+        arguments = states, found[:], self._room  # A slice is a plain tuple.
         position, deadline = 0, time.perf_counter() + self._seconds
         while position < len(states) and not (self._cancelled and self._cancelled.is_set()):
             claims.work_a_slice(job, *arguments)
