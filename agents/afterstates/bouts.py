@@ -6,7 +6,7 @@ A large hand has thousands of leads, and a lead as many defences, so only promis
 import numpy as np
 
 from agents.afterstates.bout_inputs import Ints
-from agents.afterstates.moves import list_leads_with
+from agents.afterstates.moves import list_defences, list_leads_with
 from agents.afterstates.network import Floats, after_bout
 from agents.players.tactics import cheapest_beater, cheapest_defence
 from fool_env.engine.bitboards import LONGEST_LEAD, PLAIN, beaters, only_lowest, without_lowest
@@ -15,10 +15,13 @@ from fool_env.engine.jit import inline, kernel, shared
 
 MOST_LEADS = 6144
 """Room for the leads that are valued in one position."""
+GOOD_ENOUGH = 5.0
+"""At these log-odds a move has as good as won, and no better one is sought."""
 
 _BEAM = 4  # So many of the best leads of three cards are extended to five.
 _REFINED = 8
 _MARGIN = 1.0
+_ROOM_FOR_DEFENCES, _MOST_TRIED = 1024, 200
 _NO_VALUE = -1e9
 
 
@@ -45,6 +48,20 @@ def _descend(
     return value, defence
 
 
+@inline
+def _try_each(
+    rest: int, hand: int, defences: Ints, fixed: int, floor: float, weights: Floats
+) -> tuple[float, int]:
+    value, defence = -_NO_VALUE, 0
+    for index in range(len(defences) - 1, -1, -1):  # The later ones beat more cards.
+        other_value = after_bout(rest, hand, defences[index] | fixed, weights)
+        if other_value < value:
+            value, defence = other_value, defences[index] | fixed
+        if value <= floor:
+            break
+    return value, defence
+
+
 @shared
 def best_defence(
     rest: int, hand: int, pending: int, fixed: int, floor: float, weights: Floats
@@ -54,6 +71,11 @@ def best_defence(
     A defence is the cards that it spends and takes, of which `fixed` are chosen already. The
     first one that holds the attacker to `floor` will do.
     """
+    defences = scratch(_ROOM_FOR_DEFENCES, np.int64)
+    listed = list_defences(hand & ~fixed, pending, defences)
+    # Where nearly all defences lose, their values are flat, and a descent misses the one that wins.
+    if 0 < listed <= _MOST_TRIED:
+        return _try_each(rest, hand, defences[:listed], fixed, floor, weights)
     value, defence = _descend(rest, hand, pending, fixed, hand, floor, weights)
     if value > floor and pending:
         other_value, other = _descend(rest, hand, pending, fixed, 0, floor, weights)
@@ -137,11 +159,12 @@ def _without_extensions(leads: Ints, start: int, end: int, earlier: Ints) -> int
 def _refine(attacker: int, defender: int, weights: Floats, leads: Ints, values: Floats) -> None:
     """Find the best defences to the leads with the highest bounds, and put the best lead first."""
     best, done = _NO_VALUE, 0
-    while done < min(_REFINED, len(leads)):
+    while done < min(_REFINED, len(leads)) and best < GOOD_ENOUGH:
         bring_best(leads, values, done, len(leads))
         if values[done] <= best:
             break
-        value = best_defence(attacker ^ leads[done], defender, leads[done], 0, best, weights)[0]
+        floor = max(best, -GOOD_ENOUGH)
+        value = best_defence(attacker ^ leads[done], defender, leads[done], 0, floor, weights)[0]
         values[done] = min(values[done], value)
         best, done = max(best, values[done]), done + 1
     bring_best(leads, values, 0, done)

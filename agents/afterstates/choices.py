@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from agents.afterstates.bouts import MOST_LEADS, best_defence, value_leads
+from agents.afterstates.bouts import GOOD_ENOUGH, MOST_LEADS, best_defence, value_leads
 from agents.afterstates.network import CERTAIN, Floats
 from agents.afterstates.ring import LARGEST_DECK, Position, after_turn, next_position
 from fool_env.engine.bitboards import (
@@ -107,7 +107,7 @@ def _judge_answers(state: State, weights: Floats, odds: Floats) -> None:
     while actions:
         answer = only_lowest(state[PENDING] if lowest(actions) == PASS else actions)
         fixed = state[TAKEN] | answer
-        odds[lowest(actions)] = -best_defence(rest, hand, pending, fixed, -CERTAIN, weights)[0]
+        odds[lowest(actions)] = -best_defence(rest, hand, pending, fixed, -GOOD_ENOUGH, weights)[0]
         actions = without_lowest(actions)
 
 
