@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import agents
+from agents.afterstates.bouts import best_defence
 from agents.afterstates.choices import is_open_bout, is_open_ring, ring_position
-from agents.afterstates.moves import list_leads_with
+from agents.afterstates.moves import list_defences, list_leads_with
 from agents.afterstates.network import CERTAIN, FOLDER, after_bout, bout_odds, trained
 from agents.afterstates.ring import after_turn, ring_odds
 from agents.afterstates.ring import next_position as after_capture
@@ -62,6 +63,16 @@ def test_a_defence_leads_where_the_engine_goes():
             hands, bouts = (state[fc.HANDS + seat], state[fc.HANDS + 1 - seat]), bouts + 1
             assert after_bout(*hands, defence, WEIGHTS) == pytest.approx(odds_for(seat, game))
     assert bouts > 200
+
+
+def test_of_few_defences_the_best_is_never_missed():
+    rng, room = random.Random(0), np.empty(10_000, np.int64)
+    for _ in range(300):
+        cards = [1 << card for card in rng.sample([c for c in range(52) if c % 13 > 3], 20)]
+        lead, hand, rest = sum(cards[:3]), sum(cards[3:12]), sum(cards[12:])
+        defences = room[: list_defences(hand, lead, room)]
+        best = min(after_bout(rest, hand, defence, WEIGHTS) for defence in defences)
+        assert best_defence(rest, hand, lead, 0, -np.inf, WEIGHTS)[0] == pytest.approx(best)
 
 
 def test_the_leads_that_extend_a_part_are_those_of_the_whole_list():

@@ -13,7 +13,7 @@ import agents
 from agents.afterstates.moves import list_defences
 from agents.players.runs import left_after_run
 from agents.players.tactics import MAX_LEADS, list_leads
-from agents.solver import prover
+from agents.solver import frames, prover, relaxed
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
 from tests.referee import Referee, beats, is_lead, pack
@@ -114,6 +114,41 @@ def test_a_win_that_is_seen_without_search_is_a_win():
             seen += 1
             assert minimax(Referee.from_position(Rules(), hands, "S", 0), 0, {}) == 1, hands
     assert seen > 100
+
+
+def relaxed_wins(games, sizes):
+    """Hands, of which the first is to lead, and the seat that wins the relaxed game."""
+    rng, table = random.Random(5), np.zeros(1 << 16, np.int64)
+    task = prover.Prover(prover.Budget()).task
+    task[frames.GIVE_UP_AT] = task[frames.NODE_LIMIT]
+    for _ in range(games):
+        plain = [card for card in pack(36) if card[1] != "S" and card[0] in "6789T"]
+        size, trumps = rng.choice(sizes), rng.randint(2, 6)
+        dealt = rng.sample([c for c in pack(36) if c[1] == "S"], trumps)
+        dealt = rng.sample(dealt + rng.sample(plain, size - trumps), size)
+        cut = rng.randint(2, size - 2)
+        hands = [dealt[:cut], dealt[cut:]]
+        for seat in (0, 1):
+            own, other = bits(hands[seat]), bits(hands[1 - seat])
+            beyond_a_run = seat == 1 or left_after_run(own, other) > 0
+            if beyond_a_run and relaxed.wins_relaxed(table, task, own, other, 1 - seat):
+                yield hands, seat
+
+
+def test_a_win_in_the_relaxed_game_is_a_win():
+    wins = list(relaxed_wins(1000, range(6, 11)))
+    for hands, seat in wins:
+        assert minimax(Referee.from_position(Rules(), hands, "S", 0), seat, {}) == 1, hands
+    assert min(np.bincount([seat for _, seat in wins])) > 30
+
+
+def test_a_larger_win_in_the_relaxed_game_has_a_proof_without_it():
+    # This stalemate is near enough to switch the relaxed game off, but these hands cannot reach it.
+    rules, wins = Rules(stalemate_after=relaxed.MOST_CARDS), list(relaxed_wins(9000, range(11, 18)))
+    games = [Game.from_position(rules, hands, "S", 0) for hands, _ in wins]
+    values = agents.solve_many(games, nodes=10**8)
+    assert values.tolist() == [1 if seat == 0 else -1 for _, seat in wins]
+    assert min(np.bincount([seat for _, seat in wins])) > 100
 
 
 @pytest.mark.parametrize("limit", [1, 2, 3, 4, 5])
