@@ -52,7 +52,7 @@ def _descend(
 def _try_each(
     rest: int, hand: int, defences: Ints, fixed: int, floor: float, weights: Floats
 ) -> tuple[float, int]:
-    value, defence = -_NO_VALUE, 0
+    value, defence = np.inf, 0
     for index in range(len(defences) - 1, -1, -1):  # The later ones beat more cards.
         other_value = after_bout(rest, hand, defences[index] | fixed, weights)
         if other_value < value:

@@ -113,7 +113,10 @@ def _judge_answers(state: State, weights: Floats, odds: Floats) -> None:
 
 @kernel
 def judge_actions(state: State, weights: Floats, odds: Floats) -> None:
-    """Write the mover's log-odds after each legal action, in an open ring or an open bout."""
+    """Write the mover's log-odds after each legal action, in an open ring or an open bout.
+
+    In a bout, those above `GOOD_ENOUGH` may be too low.
+    """
     if state[PHASE] == IN_RING:
         _judge_captures(state, weights, odds)
     elif state[PHASE] == LEADING:

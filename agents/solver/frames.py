@@ -16,4 +16,6 @@ DEPTH, VERDICT, NODES, LEVEL, NEEDED, STALEMATE_AFTER = range(6)
 # The address of the relaxed search, and the count of nodes at which it gives up: in this step of
 # the proof, and at the latest.
 RELAXED_SEARCH, GIVE_UP_AT, NODE_LIMIT = range(6, 9)
-TASK_SIZE = 9
+# From here on, the relaxed search lists the leads of one hand, and then their scores.
+RELAXED_LEADS, MOST_RELAXED_LEADS = 9, 4096
+TASK_SIZE = RELAXED_LEADS + 2 * MOST_RELAXED_LEADS

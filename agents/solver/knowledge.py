@@ -26,6 +26,8 @@ Field = tuple[int, int]
 """A shift and a mask."""
 
 _FAR = 63
+REAL_KEY_BITS = CARDS + _FAR.bit_length()
+"""Relaxed positions share the table. Their keys have a bit above these."""
 
 
 @inline

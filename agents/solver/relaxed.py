@@ -2,16 +2,16 @@
 
 Most of a proof repeats one ending against hands that differ only in plain cards. So the relaxed
 game forgets those. Of the opponent it keeps the trumps, a lower bound on the size of the hand, and
-which of the prover's plain cards are *masters*, which only a trump can beat. The opponent may beat
-every other plain card for free, and lead plain cards that only a trump can beat.
+the *tops*: the prover's plain cards that it can beat only with a trump. The opponent may beat every
+other plain card for free, and lead plain cards that only a trump can beat.
 
 The prover's hand is exact, with its pairs, and its moves are legal in the real game. Each real move
-of the opponent has a relaxed one that leaves it all of its trumps, no more cards, and no more
-masters to face. So a relaxed win is a real win. A failure says nothing, and so may be a guess.
+of the opponent has a relaxed one after which these still hold: the relaxed trumps include the real
+ones, the relaxed size is at most the real one, and every relaxed top is a real top. So a relaxed
+win is a real win. A failure says nothing, and so may be a guess.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -19,7 +19,14 @@ import numpy as np
 from agents.afterstates.bout_inputs import Ints
 from agents.afterstates.moves import list_defences
 from agents.players.tactics import cheapest_defence, fewest_leads, list_leads
-from agents.solver.frames import GIVE_UP_AT, NODES, RELAXED_SEARCH
+from agents.solver.frames import (
+    GIVE_UP_AT,
+    MOST_RELAXED_LEADS,
+    NODES,
+    RELAXED_LEADS,
+    RELAXED_SEARCH,
+)
+from agents.solver.knowledge import REAL_KEY_BITS
 from agents.solver.table import Transpositions, canonical, look_up, store
 from fool_env.engine.bitboards import CARDS, LONGEST_LEAD, PLAIN, TRUMPS, beaten_by, without_lowest
 from fool_env.engine.intrinsics import call_at, count, scratch
@@ -28,28 +35,25 @@ from fool_env.engine.moves import is_lead
 from fool_env.engine.policies import address_of
 
 MOST_CARDS = 17
-"""Of the prover. No line has more bouts in a row without a discard."""
+"""The prover's largest hand. No relaxed line has more bouts in a row without a discard."""
 
 _SIZE_MARGIN = 10  # A larger hand counts as so much larger than the prover's, for more table hits.
 _LEAST_PROMISE = -1
 _BREADTH = 6
-_ROOM_FOR_LEADS, _ROOM_FOR_DEFENCES = 4096, 512
-_LOST, _WON = 1, 2
-_SIZE_SHIFT = CARDS + 6  # Above the keys of real positions.
+_ROOM_FOR_DEFENCES = 512
+_UNKNOWN, _NOT_PROVED, _WON = range(3)
 
-
-class Opponent(NamedTuple):
-    trumps: int
-    size: int
-    masters: int
+Opponent = tuple[int, int, int]
+"""Its trumps, a lower bound on its size, and the prover's tops."""
 
 
 @inline
 def _wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent, attacks: int) -> bool:
     """At the start of a bout. `attacks` tells whether the prover does."""
-    if opponent.size <= 0:
+    trumps, size, tops = opponent
+    if size <= 0:
         return False
-    if not hand or (attacks and is_lead(hand, min(LONGEST_LEAD, opponent.size - 1))):
+    if not hand or (attacks and is_lead(hand, min(LONGEST_LEAD, size - 1))):
         return True
     if count(hand) > MOST_CARDS:
         return False
@@ -57,16 +61,16 @@ def _wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent, atta
         return False
     if not attacks and not _can_trump_any_lead(hand):
         return False
-    size, masters = min(opponent.size, count(hand) + _SIZE_MARGIN), opponent.masters & hand
-    arguments = table, task, hand, opponent.trumps, size, masters, np.int64(attacks)
+    size = min(size, count(hand) + _SIZE_MARGIN)
+    arguments = table, task, hand, trumps, size, tops & hand, np.int64(attacks)
     return call_at(task[RELAXED_SEARCH], arguments) == _WON
 
 
 @inline
 def wins_relaxed(table: Transpositions, task: Ints, hand: int, other: int, attacks: int) -> bool:
     """True only if `hand` surely wins against `other`, with no stalemate within `MOST_CARDS`."""
-    masters = hand & PLAIN & ~beaten_by(other & PLAIN)
-    return _wins(table, task, hand, Opponent(other & TRUMPS, count(other), masters), attacks)
+    tops = hand & PLAIN & ~beaten_by(other & PLAIN)
+    return _wins(table, task, hand, (other & TRUMPS, count(other), tops), attacks)
 
 
 @inline
@@ -78,30 +82,33 @@ def _can_trump_any_lead(hand: int) -> bool:
 @inline
 def _promise(hand: int, opponent: Opponent) -> int:
     """Roughly, how many more times the hand can keep or regain the attack than it has to."""
-    unbeatable = count(hand & TRUMPS & ~beaten_by(opponent.trumps))
-    forcing = count(hand & (TRUMPS | opponent.masters)) - unbeatable
-    overloads = forcing // (count(opponent.trumps) + 1)
+    trumps, _, tops = opponent
+    unbeatable = count(hand & TRUMPS & ~beaten_by(trumps))
+    forcing = count(hand & (TRUMPS | tops)) - unbeatable
+    overloads = forcing // (count(trumps) + 1)
     return unbeatable + overloads + count(hand & TRUMPS) - fewest_leads(hand)
 
 
 @inline
 def _after_defence(opponent: Opponent, lead: int, spent: int, taken: int) -> Opponent:
-    """All that is not taken is beaten. A master that is taken outranks the lower ones."""
-    return Opponent(
-        (opponent.trumps ^ spent) | (taken & TRUMPS),
-        opponent.size + count(taken) - count(lead ^ taken),
-        opponent.masters & ~beaten_by(taken & PLAIN),
+    """All that is not taken is beaten. A top that is taken outranks the lower ones."""
+    trumps, size, tops = opponent
+    return (
+        (trumps ^ spent) | (taken & TRUMPS),
+        size + count(taken) - count(lead ^ taken),
+        tops & ~beaten_by(taken & PLAIN),
     )
 
 
 @inline
 def _lead_score(hand: int, opponent: Opponent, lead: int) -> int:
     """Positive for a lead that is worth a try."""
-    rest, forcing = hand ^ lead, lead & (TRUMPS | opponent.masters)
+    trumps, _, tops = opponent
+    rest, forcing = hand ^ lead, lead & (TRUMPS | tops)
     promise = _promise(rest, _after_defence(opponent, lead, 0, forcing))
     if promise < _LEAST_PROMISE:
         return 0
-    keeps_attack = cheapest_defence(forcing, opponent.trumps)[1] != 0
+    keeps_attack = cheapest_defence(forcing, trumps)[1] != 0
     if not (keeps_attack or _can_trump_any_lead(rest)):
         return 0
     return 4 * (promise - _LEAST_PROMISE) + 2 * count(lead) + 5 * keeps_attack
@@ -110,8 +117,11 @@ def _lead_score(hand: int, opponent: Opponent, lead: int) -> int:
 @kernel
 def _best_leads(task: Ints, hand: int, opponent: Opponent, best: Ints) -> int:
     """Fill `best`, in order, and return how many there are."""
-    leads, scores = scratch(_ROOM_FOR_LEADS, np.int64), scratch(_ROOM_FOR_LEADS, np.int64)
-    listed = list_leads(hand, hand, min(LONGEST_LEAD, opponent.size), leads)
+    # The task has the room for these, since every level of the recursion would fill the stack.
+    room = task[RELAXED_LEADS:]
+    leads, scores = room[:MOST_RELAXED_LEADS], room[MOST_RELAXED_LEADS:]
+    _, size, _ = opponent
+    listed = list_leads(hand, hand, min(LONGEST_LEAD, size), leads)
     task[NODES] += listed
     for index in range(listed):
         scores[index] = _lead_score(hand, opponent, leads[index])
@@ -127,22 +137,24 @@ def _best_leads(task: Ints, hand: int, opponent: Opponent, best: Ints) -> int:
 
 @inline
 def _lead_wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent, lead: int) -> bool:
-    rest, forcing = hand ^ lead, lead & (TRUMPS | opponent.masters)
-    spent, unbeaten = cheapest_defence(forcing, opponent.trumps)
+    trumps, size, tops = opponent
+    rest, forcing = hand ^ lead, lead & (TRUMPS | tops)
+    spent, unbeaten = cheapest_defence(forcing, trumps)
     likeliest = _after_defence(opponent, lead, spent, unbeaten)
     if not _wins(table, task, rest, likeliest, unbeaten != 0):
         return False
     defences = scratch(_ROOM_FOR_DEFENCES, np.int64)
-    listed = list_defences(opponent.trumps, forcing, defences)
+    listed = list_defences(trumps, forcing, defences)
     task[NODES] += listed
     for index in range(listed):
-        spent, taken = defences[index] & opponent.trumps, defences[index] & forcing
+        spent, taken = defences[index] & trumps, defences[index] & forcing
         after = _after_defence(opponent, lead, spent, taken)
         if not _wins(table, task, rest, after, taken != 0):
             return False
         # Taking a free card only adds to the size, unless it is the one card that is taken.
         if not taken and lead != forcing:
-            took_one = Opponent(after.trumps, after.size + 2, after.masters)
+            beaten = count(lead) - 1
+            took_one = trumps ^ spent, size + 1 - beaten, tops
             if not _wins(table, task, rest, took_one, True):
                 return False
     return listed >= 0
@@ -176,34 +188,34 @@ def _answer_wins(
 
 @inline
 def _defence_wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent) -> bool:
-    led_trumps = 0
+    (trumps, size, tops), led_trumps = opponent, 0
     while True:
         # A pair has one trump at most. The size is only a bound, so it does not limit the lead.
         shortest = max(1, 2 * count(led_trumps) - 1)
-        for size in range(shortest, min(LONGEST_LEAD, count(hand)) + 1, 2):
-            after = Opponent(opponent.trumps ^ led_trumps, opponent.size - size, opponent.masters)
-            if not _answer_wins(table, task, hand, after, led_trumps, size - count(led_trumps)):
+        for length in range(shortest, min(LONGEST_LEAD, count(hand)) + 1, 2):
+            after = trumps ^ led_trumps, size - length, tops
+            if not _answer_wins(table, task, hand, after, led_trumps, length - count(led_trumps)):
                 return False
-        if led_trumps == opponent.trumps:
+        if led_trumps == trumps:
             return True
-        led_trumps = (led_trumps - opponent.trumps) & opponent.trumps  # The next subset.
+        led_trumps = (led_trumps - trumps) & trumps  # The next subset.
 
 
 @kernel
 def _search(
-    table: Transpositions, task: Ints, hand: int, trumps: int, size: int, masters: int, attacks: int
+    table: Transpositions, task: Ints, hand: int, trumps: int, size: int, tops: int, attacks: int
 ) -> int:
-    key, others = canonical(hand, trumps | masters)
-    key |= (attacks << CARDS) | (size << _SIZE_SHIFT)
+    key, others = canonical(hand, trumps | tops)
+    key |= (attacks << CARDS) | (size << REAL_KEY_BITS)  # No size is 0, so no real key fits.
     known = look_up(table, key, others)
-    if known or task[NODES] >= task[GIVE_UP_AT]:
+    if known != _UNKNOWN or task[NODES] >= task[GIVE_UP_AT]:
         return known
-    opponent = Opponent(trumps, size, masters)
+    opponent = trumps, size, tops
     if attacks:
         won = _attack_wins(table, task, hand, opponent)
     else:
         won = _defence_wins(table, task, hand, opponent)
-    known = _WON if won else _LOST
+    known = _WON if won else _NOT_PROVED
     if won or task[NODES] < task[GIVE_UP_AT]:
         store(table, key, others, known)
     return known

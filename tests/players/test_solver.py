@@ -16,6 +16,7 @@ from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import frames, prover, relaxed
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
+from tests.engine.support import run_python
 from tests.referee import Referee, beats, is_lead, pack
 
 HARD = "6S 8S TS JS QS AS 7H JH QH KH AH 7D 9D TD AD 7C 8C TC"
@@ -149,6 +150,38 @@ def test_a_larger_win_in_the_relaxed_game_has_a_proof_without_it():
     values = agents.solve_many(games, nodes=10**8)
     assert values.tolist() == [1 if seat == 0 else -1 for _, seat in wins]
     assert min(np.bincount([seat for _, seat in wins])) > 100
+
+
+def test_the_relaxed_game_has_room_for_a_hand_full_of_pairs():
+    hand = bits(sorted(pack(52))[: relaxed.MOST_CARDS])
+    listed = list_leads(hand, hand, 5, np.empty(MAX_LEADS, np.int64))
+    assert 2000 < listed <= frames.MOST_RELAXED_LEADS
+
+
+DEEP_IN_A_SMALL_STACK = """
+import threading
+from agents.solver import frames, prover, relaxed
+from fool_env.cards import ACTION_IDS
+import numpy as np
+
+hands = (
+    "3S 5S 7S TS JS QS KS AS TH QD KD AD AC",
+    "2S 4S 6S 8S 9S 2H 4H 5H 6H 9H KH AH 3D 4D 5D 8D 9D TD 7C 8C 9C TC",
+)
+own, other = (sum(1 << ACTION_IDS[0][card] for card in hand.split()) for hand in hands)
+table, task = np.zeros(1 << 16, np.int64), prover.Prover(prover.Budget()).task
+relaxed.wins_relaxed(table, task, own, other, 0)  # Compile. This task gives up at once.
+task[frames.GIVE_UP_AT] = 10**7
+threading.stack_size(512 * 1024)
+thread = threading.Thread(target=relaxed.wins_relaxed, args=(table, task, own, other, 0))
+thread.start()
+thread.join()
+print(task[frames.NODES])
+"""
+
+
+def test_a_deep_relaxed_line_fits_a_small_stack():
+    assert int(run_python("-c", DEEP_IN_A_SMALL_STACK)) > 1000
 
 
 @pytest.mark.parametrize("limit", [1, 2, 3, 4, 5])
