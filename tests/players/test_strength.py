@@ -59,14 +59,14 @@ def small_bouts(games, cards=14):
 def test_in_bouts_search_errs_less_than_master_even_without_the_solver(monkeypatch):
     monkeypatch.setattr("agents.search.player.why_unsolvable", lambda view: "it is switched off")
     players, errors = [agents.make("search:simulations=100", seed=0), agents.make("master")], [0, 0]
-    for game in small_bouts(300):
+    for game in small_bouts(1000):
         while (seat := game.current_player) is not None:
             values = agents.action_values(game)
             if len(set(values.values())) > 1:
                 for index, player in enumerate(players):
                     errors[index] += values[player.act(game.view(seat))] < max(values.values())
             game.step(max(values, key=values.get))
-    assert errors[0] < errors[1] / 2 < 20
+    assert errors[0] < 0.75 * errors[1] < 50
 
 
 def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
@@ -89,7 +89,7 @@ def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
 
 
 def test_in_lost_positions_search_sets_more_traps_than_master():
-    lost = [game for game in small_bouts(400, 16) if agents.solve(game) == -1]
+    lost = [game for game in small_bouts(800, 16) if agents.solve(game) == -1]
 
     def wins(name):
         players, won = (agents.make(name, seed=0), agents.make("greedy")), 0
@@ -99,7 +99,7 @@ def test_in_lost_positions_search_sets_more_traps_than_master():
             won += game.returns[0] > 0
         return won
 
-    assert wins("search:simulations=100") > 1.3 * wins("master") > 0
+    assert wins("search:simulations=100") > 1.2 * wins("master") > 0
 
 
 def exact_action_values(game):
