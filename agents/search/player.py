@@ -74,7 +74,7 @@ class Search(DisplayedPlayer):
             None if simulations is None else whole_number("simulations", simulations, 1, 10**9)
         )
         self._seconds = positive_number("seconds", _DEFAULT_SECONDS if seconds is None else seconds)
-        self._model, self._rosters = model, dict[Rules, Roster]()
+        self._model, self._rosters = model, dict[tuple[Rules, bool], Roster]()
         self._trained: TrainedRules | None = None
         if model is not None:
             self._load(model, network, any_rules)
@@ -127,20 +127,23 @@ class Search(DisplayedPlayer):
             del settings["seconds"]
         return settings
 
-    def _opponents(self, rules: Rules) -> Roster:
-        """Weak models beside the strong one find traps in lost games, and cost little."""
-        if rules not in self._rosters:
-            models = [self._imitator, Heuristic(), self._imitator, Greedy()]
-            self._rosters[rules] = Roster(models, rules)
-        return self._rosters[rules]
+    def _opponents(self, rules: Rules, has_hope: bool = True) -> Roster:
+        """Weak models beside the strong one find traps. In a lost game they count for more."""
+        if (rules, has_hope) not in self._rosters:
+            if has_hope:
+                models = [self._imitator, Heuristic(), self._imitator, Greedy()]
+            else:
+                models = [Greedy(), self._imitator, Greedy(), Heuristic()]
+            self._rosters[rules, has_hope] = Roster(models, rules)
+        return self._rosters[rules, has_hope]
 
-    def _race(self, view: View, allowance: Allowance) -> Race:
+    def _race(self, view: View, allowance: Allowance, has_hope: bool = True) -> Race:
         root = state_of(view)
         simulate: Simulations
         if self._model is None and is_open_ring(root):
             simulate = RingRollouts(root)
         elif isinstance(self._guide, NetworkPlayer):
-            simulate = TreeSimulations(root, self._guide, self._opponents(view.rules))
+            simulate = TreeSimulations(root, self._guide, self._opponents(view.rules, has_hope))
         else:
             simulate = Playouts(root, Roster([self._imitator], view.rules))
         actions = view.legal_actions()
@@ -180,12 +183,13 @@ class Search(DisplayedPlayer):
             has_hope = found.values.item() != -1
         if has_hope and self._searches_turns(view):
             tree = self._bout_tree(view, HOPEFUL)
-            if tree.value > _HOPELESS_VALUE:
+            has_hope = tree.value > _HOPELESS_VALUE
+            if has_hope:
                 allowance.grow([tree.grow])
                 return tree.best_action()
         # To the bout network all lost lines look alike. Simulations tell which are traps.
         adviser = self._network if view.phase == "ring" else self._guide
-        return self._race(view, allowance).winner(adviser.probabilities(view))
+        return self._race(view, allowance, has_hope).winner(adviser.probabilities(view))
 
     def estimates(self, view: View) -> dict[int, float]:
         """By action id, the expected return of each legal action, without the solver.
