@@ -54,6 +54,10 @@ _MATCHES = {
         Match("search:seconds=0.01", "greedy", 1000, columns=_TWO),
         Match("search:seconds=1", "greedy", 300, columns=_TWO),
     ),
+    "curve-head-to-head": (
+        Match("search:seconds=0.01", _SEARCH, 2000, columns=_TWO),
+        Match("search:seconds=0.01", "search:seconds=1", 800, columns=_TWO),
+    ),
     "search-and-master": (Match(_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),),
     "search-and-baselines": (
         Match(_SEARCH, "greedy", 400, (None, 0.2, 0.12), _LABELS[1:]),
