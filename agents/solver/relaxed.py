@@ -28,7 +28,15 @@ from agents.solver.frames import (
 )
 from agents.solver.knowledge import REAL_KEY_BITS
 from agents.solver.table import Transpositions, canonical, look_up, store
-from fool_env.engine.bitboards import CARDS, LONGEST_LEAD, PLAIN, TRUMPS, beaten_by, without_lowest
+from fool_env.engine.bitboards import (
+    CARDS,
+    LONGEST_LEAD,
+    PLAIN,
+    TRUMPS,
+    beaten_by,
+    only_lowest,
+    without_lowest,
+)
 from fool_env.engine.intrinsics import call_at, count, scratch
 from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import is_lead
@@ -137,7 +145,7 @@ def _best_leads(task: Ints, hand: int, opponent: Opponent, best: Ints) -> int:
 
 @inline
 def _lead_wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent, lead: int) -> bool:
-    trumps, size, tops = opponent
+    trumps, _, tops = opponent
     rest, forcing = hand ^ lead, lead & (TRUMPS | tops)
     spent, unbeaten = cheapest_defence(forcing, trumps)
     likeliest = _after_defence(opponent, lead, spent, unbeaten)
@@ -153,8 +161,7 @@ def _lead_wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent,
             return False
         # Taking a free card only adds to the size, unless it is the one card that is taken.
         if not taken and lead != forcing:
-            beaten = count(lead) - 1
-            took_one = trumps ^ spent, size + 1 - beaten, tops
+            took_one = _after_defence(opponent, lead, spent, only_lowest(lead ^ forcing))
             if not _wins(table, task, rest, took_one, True):
                 return False
     return listed >= 0
