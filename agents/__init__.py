@@ -1,18 +1,18 @@
 """The players of Round Fool, and the tools that train, solve and compare."""
 
-from agents.analysis import Verdict, analyse
 from agents.arena import compare, match
 from agents.arena.datasets import dataset
-from agents.evaluation.api import evaluate
+from agents.evaluation.analysis import Verdict, analyse
+from agents.evaluation.evaluate import evaluate
+from agents.evaluation.exploit import exploit
+from agents.evaluation.puzzles import puzzle_score
+from agents.play import play_widget, replay_widget
 from agents.players.function import from_function, from_model
-from agents.puzzles.scoring import puzzle_score
-from agents.response.api import exploit
-from agents.solved.value import expected_value
 from agents.solver import action_values, solve, solve_many
+from agents.solver.ring import expected_value
 from agents.training import make_sb3_env, save_model
 from agents.training.api import train
-from agents.widget import play_widget, replay_widget
-from fool_env.specs import make_player as make
+from fool_env.players.names import make_player as make
 
 __all__ = [
     "Verdict",

@@ -5,7 +5,7 @@ import sys
 
 import llvmlite.binding as llvm
 
-from fool_env.engine.processor import has_avx512, has_feature, target
+from fool_env.jit.processor import has_avx512, has_feature, target
 
 _BEYOND_AVX2 = ("avx512", "avx10", "amx", "evex")
 _LIMITS = {

@@ -8,11 +8,16 @@ from functools import partial
 import numpy as np
 
 import agents
-from agents.solved.openings import all_packs, openings, random_packs
-from agents.solved.response import BestResponse, exact_fool_rate
-from agents.solved.rounds import Rounds, new_task
-from agents.solved.table import new_table
-from agents.solved.task import WIN
+from agents.evaluation.exact_response import (
+    BestResponse,
+    all_packs,
+    exact_fool_rate,
+    openings,
+    random_packs,
+)
+from agents.solver.ring import Rounds, new_task
+from agents.solver.ring_table import new_table
+from agents.solver.ring_task import WIN
 from fool_env import Game, Rules
 from fool_env.engine.state import NOBODY
 

@@ -16,7 +16,7 @@ from benchmarks import peers, scaling, search_tools, startup, workloads
 from benchmarks.instructions import instruction_set, limit_to_avx2
 from benchmarks.timing import Burst, median_rates, one_core
 from fool_env import Rules
-from fool_env.extras import require_extra
+from fool_env.errors import require_extra
 
 _DEFAULT, _LARGEST = Rules(), Rules(players=6, deck=52, stock="refill")
 _OURS: dict[str, Callable[[Rules], Burst]] = {

@@ -12,10 +12,10 @@ from fool_env import Batch, Rules
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import deal
-from fool_env.engine.intrinsics import gather, lowest
-from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play
 from fool_env.engine.state import LEGAL, NOBODY, State, is_over
+from fool_env.jit import kernel
+from fool_env.jit.intrinsics import gather, lowest
 from fool_env.rules import blank_state
 from fool_env.seeds import new_rng
 

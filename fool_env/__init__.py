@@ -17,7 +17,7 @@ from fool_env.envs.parallel import parallel_env
 from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.observation import observation_size, observation_slices
-from fool_env.players import Player
+from fool_env.players.protocol import Player
 from fool_env.records import Record
 from fool_env.rules import Rules
 from fool_env.series import Series

@@ -34,9 +34,7 @@ Attributes:
 from fool_env.engine.bitboards import ALL_CARDS, PASS, TRUMPS, beaters
 from fool_env.engine.chance import random_member
 from fool_env.engine.dealing import redeal
-from fool_env.engine.intrinsics import count, highest, lowest
 from fool_env.engine.moves import play_if_legal, seat_return
-from fool_env.engine.policies import Policy, Weights
 from fool_env.engine.state import (
     ANSWERS,
     ATTACKER,
@@ -66,9 +64,11 @@ from fool_env.engine.state import (
 )
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, View
-from fool_env.linking import LinkedPolicy
-from fool_env.player_display import DisplayedPlayer
-from fool_env.players import check_turn
+from fool_env.jit.intrinsics import count, highest, lowest
+from fool_env.players.display import DisplayedPlayer
+from fool_env.players.linking import LinkedPolicy
+from fool_env.players.policies import Policy, Weights
+from fool_env.players.protocol import check_turn
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng
 

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import wraps
+from importlib.util import find_spec
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
 
@@ -138,3 +139,15 @@ def switch(name: str, value: Any) -> bool:
     if not isinstance(value, int | np.integer | np.bool_) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
+
+
+class MissingExtra(InputError, ImportError):
+    """A feature needs an extra of the distribution."""
+
+
+def require_extra(extra: str, feature: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise MissingExtra(
+            f"{feature} needs {', '.join(missing)}: install round-fool[{extra}], "
+            f'such as with `pip install ".[{extra}]"` in a clone'
+        )

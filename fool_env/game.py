@@ -27,11 +27,10 @@ from fool_env.engine.state import (
 )
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.observation import observe
-from fool_env.refusals import refusal
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng
 from fool_env.setups import checked_deck, state_from_deck, state_from_position, stock_with_on_top
-from fool_env.table import Table
+from fool_env.table import Table, refusal
 
 
 def dealt_state(rules: Rules, rng: Rng, cards: Any = None, dealer: Any = None) -> State:

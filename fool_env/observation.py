@@ -4,11 +4,9 @@ from functools import cache
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fool_env.arrays import Bytes
 from fool_env.engine.bitboards import ACTIONS, CARDS, RANKS, only_lowest
-from fool_env.engine.intrinsics import count, spread
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.state import (
     ANSWERS,
     ATTACKER,
@@ -36,9 +34,9 @@ from fool_env.engine.state import (
     stock_size,
 )
 from fool_env.errors import switch
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import count, spread
 from fool_env.rules import Rules, checked_rules
-
-Bytes = NDArray[np.int8]
 
 OBSERVATION_VERSION = 0
 _LARGEST = 127

@@ -19,12 +19,13 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from agents.afterstates.bout_inputs import BOUT_ROWS, Ints
-from agents.afterstates.network import FOLDER, MOST_USED, NARROW, WIDE, Floats, flat_weights
-from agents.afterstates.ring import RING_ROWS
-from agents.dense import aligned
+from agents.network.bout_inputs import BOUT_ROWS
+from agents.network.dense import aligned
+from agents.network.ring_values import RING_ROWS
+from agents.network.values import FOLDER, MOST_USED, NARROW, WIDE, flat_weights
 from agents.training.trainer import processor_name
 from fool_env import Batch, Rules
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import ALL_CARDS, CARDS, pack_of
 from fool_env.engine.state import ATTACKER, DEFENDER, HANDS, IN_RING, LEADING, PHASE
 from fool_env.envs.batch import states_of

@@ -11,7 +11,7 @@ from typing import Any
 
 import agents
 from agents.network.model import CARD_FILE, WEIGHTS_FILE
-from agents.network.shipped import FOLDER, MASTER, network_name
+from agents.players.ppo import FOLDER, MASTER, network_name
 from fool_env.rules import Rules
 
 _RUNS = Path("runs/shipped")

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 import agents
-from agents.players.tactics import MAX_LEADS, list_leads
 from agents.solver import frames
 from agents.solver.ordering import INPUTS, UNITS, describe, lead_prospects
 from agents.solver.prover import ORDERING_FILE, Budget, Prover, ordering
 from agents.solver.table import canonical
+from agents.tactics import MAX_LEADS, list_leads
 from fool_env import Game, Rules
 from fool_env.cards import card_names
 from fool_env.compiled import state_of

@@ -14,15 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 import agents
-from agents.puzzles.collection import FILE, MAX_STEPS, RULES, Puzzles, Stored, read
+from agents.evaluation.puzzles import FILE, MAX_STEPS, RULES, Puzzles, Stored, read
 from agents.solver.prover import Budget, Findings, settle_all
 from agents.solver.reach import are_solvable, cards_in_each
 from fool_env import PASS, Batch, Game
+from fool_env.arrays import Ints
 from fool_env.engine.state import HANDS, LEGAL, POSITION_WORDS, State
 from fool_env.envs.batch import states_of
 from fool_env.files import write_atomically
-
-Ints = NDArray[np.int64]
 
 _FIRST_SEED = 3_000_000_000  # Nothing else uses these.
 _GAMES_A_ROUND = 2000

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from agents.afterstates.bout_inputs import Ints, list_bout_rows
-from agents.afterstates.bouts import MOST_LEADS, best_defence, value_leads
-from agents.afterstates.moves import list_defences
-from agents.afterstates.network import CERTAIN, Floats, bout_odds, expected_return
-from agents.afterstates.ring import (
+from agents.network.bout_inputs import list_bout_rows
+from agents.network.lookahead import MOST_LEADS, best_defence, value_leads
+from agents.network.ring_values import (
     Position,
     best_capture,
     is_swept,
@@ -15,11 +13,13 @@ from agents.afterstates.ring import (
     next_position,
     ring_odds,
 )
-from agents.players.runs import left_after_run
+from agents.network.values import CERTAIN, bout_odds, expected_return
+from agents.tactics import left_after_run, list_defences
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import only_lowest, victims, without_lowest
 from fool_env.engine.chance import Rng, random_fraction
-from fool_env.engine.intrinsics import count, lowest, scratch
-from fool_env.engine.jit import inline, kernel
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import count, lowest, scratch
 
 LONGEST_GAME = 48
 UNUSED = -1  # Fills up a position's list of rows.

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-AREAS = "tests/engine tests/envs tests/records tests/arena tests/process"
+AREAS = "tests/engine tests/jit tests/envs tests/records tests/arena tests/cli"
 PYTHON = "3.11"  # From 3.12, `platform` calls a function that Wine 8 lacks.
 GLIBC_MINOR = 28
 

@@ -1,5 +1,9 @@
 """The result of a run, as tables of plain data."""
 
+import csv
+import io
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from itertools import permutations
@@ -8,23 +12,66 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.output.plots import FOOL_RATE, dot_plot
-from agents.arena.output.report import page
-from agents.arena.output.rows import Row, estimate_in, json_text, row_of
-from agents.arena.output.spreadsheet import game_columns, spreadsheet
-from agents.arena.output.tables import overview
-from agents.arena.playing.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
-from agents.arena.playing.plan import Plan
+from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
+from agents.arena.plan import Plan
 from agents.arena.runfile import read_run
-from agents.arena.statistics.intervals import deals_to_tell, paired_difference, share
-from agents.arena.statistics.ratings import Ratings, anchor_of, points
-from agents.arena.statistics.sequential import sequential_test
-from agents.arena.statistics.tally import Tally
+from agents.arena.statistics import Ratings, Tally, anchor_of, points, sequential_test
+from agents.arena.tables import overview
+from agents.report.intervals import deals_to_tell, paired_difference, share
+from agents.report.page import page
+from agents.report.plots import FOOL_RATE, dot_plot
+from agents.report.rows import Row, estimate_in, json_text, row_of
 from fool_env import Record
 from fool_env.display import Displayed, Section
 from fool_env.engine.bitboards import CARDS
+from fool_env.engine.state import DECIDED
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
+
+_ENDINGS = np.array(["decided", "draw", "stalemate"], object)
+_ROWS_AT_ONCE = 10_000
+
+
+def game_columns(plan: Plan, games: Games, names: Sequence[str] = ()) -> dict[str, NDArray]:
+    numbers = np.arange(len(games))
+    columns = {
+        "game": numbers,
+        "deal": numbers // plan.games_per_deal,
+        "table": numbers // plan.series % plan.tables,
+        "place_in_series": numbers % plan.series,
+        "dealer": games.dealers.astype(np.int64),
+        "ending": _ENDINGS[games.endings - DECIDED],
+        "moves": games.steps.sum(axis=1),
+        "out_before_first_bout": np.sum(games.after_ring == 0, axis=1),
+    }
+    by_seat = {
+        "entrant": np.array(names or plan.names, object)[games.lineups],
+        "fool": games.fools.copy(),
+        "return": games.returns.copy(),
+        "cards_after_ring": games.after_ring.astype(np.int64),
+        "cards_at_end": games.at_end.astype(np.int64),
+    }
+    for name, values in by_seat.items():
+        columns |= {f"{name}_{seat}": column for seat, column in enumerate(values.T)}
+    return columns
+
+
+def _inert(name: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    start = unicodedata.normalize("NFKC", name).lstrip()
+    return f"'{name}" if start.startswith(("=", "+", "-", "@")) else name
+
+
+def spreadsheet(plan: Plan, games: Games) -> str:
+    columns = game_columns(plan, games, [_inert(name) for name in plan.names])
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(columns)
+    for start in range(0, len(games), _ROWS_AT_ONCE):
+        part = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns.values())
+        writer.writerows(zip(*part, strict=True))
+    return text.getvalue()
+
 
 _KIND, _VERSION = "round-fool arena results", 1
 

@@ -7,21 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.comparison import Comparison
+from agents.arena.entrants import describe, name_of, player_of
 from agents.arena.figures import Figures
-from agents.arena.playing.entrants import describe, name_of, player_of
-from agents.arena.playing.games import Games, joined, replayed, scored
-from agents.arena.playing.host import Host
-from agents.arena.playing.plan import MAX_GAMES, Plan
-from agents.arena.playing.workers import play_deals
+from agents.arena.games import Games, joined, replayed, scored
+from agents.arena.plan import MAX_GAMES, Plan
+from agents.arena.playing import Host, play_deals
 from agents.solver import checked_budget, values_of
 from fool_env.compiled import PLAYER
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import State
-from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.observation import observation_size
-from fool_env.roster import observe_movers
+from fool_env.players.roster import observe_movers
 from fool_env.rules import Rules, checked_rules
+from fool_env.threads import MAX_THREADS
 
 _DEFAULT_GAMES = 1000
 _OWN_DEALS = 2**129  # Beyond the arena's seeds, so that no match is played on a dataset's deals.

@@ -3,9 +3,9 @@
 from dataclasses import InitVar, dataclass
 from typing import Any, NamedTuple
 
-from agents.arena.output import text
-from agents.arena.output.plots import FOOL_RATE, dot_plot
-from agents.arena.statistics.intervals import Estimate
+from agents.report import text
+from agents.report.intervals import Estimate
+from agents.report.plots import FOOL_RATE, dot_plot
 from fool_env.display import Displayed, Grid, Section
 from fool_env.rules import Rules
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from agents.cli.arguments import Parser
-from agents.process.signals import interrupt, on_stop_signals
-from agents.process.streams import flush_output, safe_streams
+from agents.process import flush_output, interrupt, on_stop_signals, safe_streams
 from fool_env.errors import InputError
 
 COMMANDS = {

@@ -6,13 +6,11 @@ from itertools import islice
 
 from tqdm import tqdm
 
-from agents.analysis import SECONDS, Judge, Verdict, verdicts
-from agents.cli.arguments import add_search_model, search_model
-from agents.sitting.chances import points_lost
-from agents.sitting.names import short_names
-from agents.sitting.story import deed
-from agents.terminal.choosing import add_record, chosen_record
-from agents.terminal.console import Console
+from agents.cli.arguments import add_record, add_search_model, chosen_record, search_model
+from agents.evaluation.analysis import SECONDS, Judge, Verdict, verdicts
+from agents.play.console import Console
+from agents.play.names import short_names
+from agents.play.words import deed, points_lost
 from fool_env.display import counted
 from fool_env.drawing.text import result
 from fool_env.errors import positive_number

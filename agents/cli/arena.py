@@ -11,11 +11,15 @@ from typing import Any
 
 from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
 from agents.arena.runfile import reserved
-from agents.arena.running import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
+from agents.arena.tournament import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
-from agents.process.shell import shell_command
-from agents.process.signals import on_stop_signals
-from agents.process.streams import flush_output, output_to_errors, print_document
+from agents.process import (
+    flush_output,
+    on_stop_signals,
+    output_to_errors,
+    print_document,
+    shell_command,
+)
 from fool_env.errors import InputError, whole_number
 from fool_env.files import check_writable
 from fool_env.rules import Rules

@@ -6,10 +6,9 @@ import sys
 
 from agents.arena import PlayerFailure
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
-from agents.evaluation.api import DEALS, GAMES, evaluate
+from agents.evaluation.evaluate import DEALS, GAMES, evaluate
 from agents.evaluation.result import Evaluation
-from agents.process.shell import shell_command
-from agents.process.streams import flush_output, output_to_errors
+from agents.process import flush_output, output_to_errors, shell_command
 from fool_env.errors import InputError
 from fool_env.files import check_writable
 from fool_env.rules import Rules

@@ -4,17 +4,15 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from agents.analysis import Judge
 from agents.cli.arguments import add_rules, add_search_model, given_rules, search_model
-from agents.sitting.hints import HINT_SECONDS
-from agents.sitting.names import YOU, seated
-from agents.sitting.sitting import Sitting
-from agents.terminal.console import Console
-from agents.terminal.dialogue import Dialogue
-from agents.terminal.saving import SaveFile
+from agents.evaluation.analysis import Judge
+from agents.play.console import Console
+from agents.play.names import YOU, seated
+from agents.play.session import HINT_SECONDS, Sitting
+from agents.play.terminal import Dialogue, SaveFile
 from fool_env import InputError, Record, Rules
+from fool_env.players.names import check_harmless
 from fool_env.rules import differences
-from fool_env.specs import check_harmless
 
 _OPPONENT = "heuristic"
 

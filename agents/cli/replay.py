@@ -2,10 +2,10 @@
 
 import argparse
 
-from agents.sitting.names import short_names
-from agents.sitting.story import tell
-from agents.terminal.choosing import add_record, chosen_record
-from agents.terminal.console import Console
+from agents.cli.arguments import add_record, chosen_record
+from agents.play.console import Console
+from agents.play.names import short_names
+from agents.play.words import tell
 from fool_env.drawing.text import describe
 from fool_env.errors import whole_number
 from fool_env.turns import rewound, turns

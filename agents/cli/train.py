@@ -6,8 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from agents.cli.arguments import add_rules
-from agents.process.shell import flag_for
-from agents.process.streams import output_to_errors
+from agents.process import flag_for, output_to_errors
 from agents.training.api import Stopped, command_line, train
 from agents.training.settings import Settings
 

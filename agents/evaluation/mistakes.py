@@ -1,12 +1,90 @@
-"""A player's plainest proven mistakes in an arena run."""
+"""Moves that the solver has proved worse than others."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agents.arena import Comparison
 from agents.arena.datasets import dataset
-from agents.solver import cards_in_play
-from agents.solver.mistakes import Mistake, mistake_in
+from agents.solver.reach import cards_in_play
 from fool_env import Game, Record
+
+
+@dataclass(frozen=True, repr=False)
+class Mistake:
+    """A move that gave value away.
+
+    Attributes:
+        game: The real game, in which the player is about to make the move.
+        action: The move, by name.
+        best: The moves that are proven to keep the value.
+        value: That of `game`, as `agents.solve` gives it: 1 or 0.
+        loss: How much of it the move gave away: 1 or 2.
+        puzzle: Its place among the puzzles, if it is one.
+    """
+
+    game: Game
+    action: str
+    best: tuple[str, ...]
+    value: float
+    loss: float
+    puzzle: int | None = None
+
+    def _bout(self) -> tuple[str, tuple[str, ...]]:
+        game, moves = self.game.clone(), list[str]()
+        while game.phase != "lead" or game.lead:
+            moves.insert(0, game.action_name(game.history[-1]))
+            game.undo()
+        return game.position(), tuple(moves)
+
+    @property
+    def position(self) -> str:
+        """The start of the bout, as `Game.parse_position` and the environments read it."""
+        return self._bout()[0]
+
+    @property
+    def before(self) -> tuple[str, ...]:
+        """The moves from `position` to the mistake."""
+        return self._bout()[1]
+
+    @property
+    def record(self) -> Record:
+        """The bout, with the mistake as its last move, for `fool replay` and `fool analyse`."""
+        bout = Game.parse_position(self.position)
+        for move in (*self.before, self.action):
+            bout.step(move)
+        return Record(bout)
+
+    def __repr__(self) -> str:
+        game = self.game
+        if game.phase == "defence":
+            doing, passing = f"answering {game.to_answer} of {' '.join(game.lead)}", "to take it"
+        else:
+            doing, passing = " ".join(["leading", *game.lead]), "to close the lead"
+        chosen, *best = (passing if move == "pass" else move for move in (self.action, *self.best))
+        source = "" if self.puzzle is None else f" (puzzle {self.puzzle})"
+        return (
+            f"Seat {game.current_player}, {doing} with {cards_in_play(game)} cards in play, "
+            f"chose {chosen} and not {' or '.join(best)}: "
+            f"{_outcome(self.value)} became {_outcome(self.value - self.loss)}{source}."
+        )
+
+
+def _outcome(value: float) -> str:
+    if value == 0:
+        return "a draw"
+    return "a win" if value > 0 else "a loss"
+
+
+def mistake_in(
+    game: Game, action: int, values: NDArray[np.float32], puzzle: int | None = None
+) -> Mistake:
+    """`values` are by action, with NaN where they are unknown."""
+    value = float(np.nanmax(values))
+    best = tuple(map(game.action_name, np.flatnonzero(values == value).tolist()))
+    return Mistake(game, game.action_name(action), best, value, value - values.item(action), puzzle)
+
 
 _NODES = 5000
 

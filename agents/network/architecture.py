@@ -1,12 +1,75 @@
-"""The kind and the sizes of a network: what a model's card stores beside its weights."""
+"""What the compiled networks share. They play without PyTorch, and inside other kernels."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Protocol
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Protocol
 
-from agents.network.forward import Kernels
+import numpy as np
+
 from agents.network.tensors import Tensors
-from fool_env.engine.policies import Weights
+from fool_env.arrays import Floats
+from fool_env.engine.bitboards import ACTIONS, without_lowest
+from fool_env.engine.chance import Rng, random_fraction
+from fool_env.engine.state import LEGAL, MAX_PLAYERS, State
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import lowest, scratch
+from fool_env.observation import observation_length
+from fool_env.players.policies import Policy, Weights
 from fool_env.rules import Rules
+
+Evaluate = Callable[[State, Weights, int, Floats], float]
+"""A kernel that writes the logits of a set of actions, and returns the value for the mover."""
+
+LARGEST_OBSERVATION = observation_length(MAX_PLAYERS, True)
+
+
+class Kernels(NamedTuple):
+    evaluate: Evaluate
+    best_policy: Policy
+    sampling_policy: Policy
+
+
+def rounded_up(width: int, multiple: int) -> int:
+    return width + (-width % multiple)
+
+
+def layer_rows(weight: Floats, bias: Floats, inputs: int, outputs: int) -> Floats:
+    """As `dense` reads a layer: the biases, then a row for each input. Zeros fill it up."""
+    rows = np.zeros((inputs + 1, outputs), np.float32)
+    rows[0, : len(bias)] = bias
+    rows[1 : 1 + weight.shape[1], : len(bias)] = weight.T
+    return rows
+
+
+@inline
+def best_of(actions: int, scores: Floats) -> int:
+    """Always one of `actions`, whatever the scores are."""
+    best = lowest(actions)
+    while actions:
+        best = lowest(actions) if scores[lowest(actions)] > scores[best] else best
+        actions = without_lowest(actions)
+    return best
+
+
+def with_policies(evaluate: Evaluate) -> Kernels:
+    @kernel
+    def best_policy(state: State, rng: Rng, weights: Weights) -> int:
+        scores = scratch(ACTIONS, np.float32)
+        evaluate(state, weights, state[LEGAL], scores)
+        return best_of(state[LEGAL], scores)
+
+    @kernel
+    def sampling_policy(state: State, rng: Rng, weights: Weights) -> int:
+        """Draw from the softmax, by adding Gumbel noise to the logits."""
+        scores, actions = scratch(ACTIONS, np.float32), state[LEGAL]
+        evaluate(state, weights, actions, scores)
+        while actions:
+            scores[lowest(actions)] -= np.log(-np.log(random_fraction(rng)))
+            actions = without_lowest(actions)
+        return best_of(state[LEGAL], scores)
+
+    return Kernels(evaluate, best_policy, sampling_policy)
+
 
 Shapes = dict[str, tuple[int, ...]]
 MAX_WIDTH = 4096

@@ -7,26 +7,29 @@ from typing import ClassVar
 
 import numpy as np
 
-from agents.dense import LANES, aligned, dense, inputs_above
-from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
-from agents.network.boards import BOARDS_SIZE, read_boards
-from agents.network.feature_sets import BASIC, COMPARED, FeatureSet
-from agents.network.features import Floats
-from agents.network.forward import (
+from agents.network.architecture import (
     LARGEST_OBSERVATION,
+    MAX_WIDTH,
+    CompiledArchitecture,
     Kernels,
+    Shapes,
     layer_rows,
+    linear_shapes,
     rounded_up,
     with_policies,
 )
+from agents.network.dense import LANES, aligned, dense, inputs_above
+from agents.network.feature_sets import BASIC, COMPARED, FeatureSet
+from agents.network.features import BOARDS_SIZE, read_boards
 from agents.network.tensors import Tensors
+from fool_env.arrays import Floats
 from fool_env.engine.bitboards import without_lowest
-from fool_env.engine.intrinsics import lowest, scratch
-from fool_env.engine.jit import float_kernel, shared
-from fool_env.engine.policies import Weights
 from fool_env.engine.state import DECK, PLAYER, PLAYERS, REFILL, State
 from fool_env.errors import whole_number
+from fool_env.jit import float_kernel, shared
+from fool_env.jit.intrinsics import lowest, scratch
 from fool_env.observation import observation_length, write_observation
+from fool_env.players.policies import Weights
 from fool_env.rules import Rules
 
 _SMALLEST_OBSERVATION = observation_length(2, True)

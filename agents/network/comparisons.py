@@ -3,7 +3,15 @@
 Saved models depend on these values. `layout.py` names them, in the order in which they are written.
 """
 
-from agents.network.boards import (
+from agents.network.feature_names import (
+    ACTION_FEATURES,
+    COMPARED_ACTION,
+    LADDER_STEPS,
+    POSITION_FEATURES,
+    SUIT_PATTERNS,
+    names,
+)
+from agents.network.features import (
     DRAWN,
     HAND,
     LEAD,
@@ -16,18 +24,11 @@ from agents.network.boards import (
     UNSEEN,
     Boards,
     Setting,
+    describe_action,
+    describe_position,
 )
-from agents.network.features import Floats, describe_action, describe_position
-from agents.network.layout import (
-    ACTION_FEATURES,
-    COMPARED_ACTION,
-    LADDER_STEPS,
-    POSITION_FEATURES,
-    SUIT_PATTERNS,
-    names,
-)
-from agents.players.runs import left_after_run
-from agents.players.tactics import cheapest_defence, fewest_leads
+from agents.tactics import cheapest_defence, fewest_leads, left_after_run
+from fool_env.arrays import Bytes, Floats
 from fool_env.engine.bitboards import (
     ALL_CARDS,
     CARDS,
@@ -43,9 +44,8 @@ from fool_env.engine.bitboards import (
     only_lowest,
     paired_ranks,
 )
-from fool_env.engine.intrinsics import count, highest
-from fool_env.engine.jit import inline, kernel
-from fool_env.observation import Bytes
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import count, highest
 
 _ACTION_SIZE = len(names(COMPARED_ACTION))
 _PATTERN_CARDS = 3

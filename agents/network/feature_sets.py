@@ -6,14 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network import layout
-from agents.network.boards import BOARDS_SIZE, Setting, read_boards, setting_of
+from agents.network import feature_names as layout
 from agents.network.comparisons import compare_action, compare_position
-from agents.network.features import Floats, describe_action, describe_position
+from agents.network.features import (
+    BOARDS_SIZE,
+    Setting,
+    describe_action,
+    describe_position,
+    read_boards,
+    setting_of,
+)
+from fool_env.arrays import Bytes, Floats
 from fool_env.engine.bitboards import ACTIONS, without_lowest
-from fool_env.engine.intrinsics import gather, lowest, scratch
-from fool_env.engine.jit import kernel
-from fool_env.observation import Bytes
+from fool_env.jit import kernel
+from fool_env.jit.intrinsics import gather, lowest, scratch
 from fool_env.rules import Rules
 
 Masks = NDArray[np.bool_]

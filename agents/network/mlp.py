@@ -8,24 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from agents.dense import aligned, dense, inputs_above
-from agents.network.architecture import MAX_WIDTH, CompiledArchitecture, Shapes, linear_shapes
-from agents.network.features import Floats
-from agents.network.forward import (
+from agents.network.architecture import (
     LARGEST_OBSERVATION,
+    MAX_WIDTH,
+    CompiledArchitecture,
     Kernels,
+    Shapes,
     layer_rows,
+    linear_shapes,
     rounded_up,
     with_policies,
 )
+from agents.network.dense import aligned, dense, inputs_above
 from agents.network.tensors import Tensors
+from fool_env.arrays import Floats
 from fool_env.engine.bitboards import ACTIONS, without_lowest
-from fool_env.engine.intrinsics import lowest, scratch
-from fool_env.engine.jit import inline, shared
-from fool_env.engine.policies import Weights
 from fool_env.engine.state import PLAYER, State
 from fool_env.errors import InputError, shown, suggestion, switch, whole_number
+from fool_env.jit import inline, shared
+from fool_env.jit.intrinsics import lowest, scratch
 from fool_env.observation import observation_length, write_observation
+from fool_env.players.policies import Weights
 from fool_env.rules import Rules
 
 ACTIVATIONS = {

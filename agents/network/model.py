@@ -9,8 +9,8 @@ import numpy as np
 
 from agents.network.architecture import CompiledArchitecture
 from agents.network.card_scorer import CardScorer, ComparingScorer
-from agents.network.custom import Custom
 from agents.network.mlp import Mlp
+from agents.network.modules import Custom
 from agents.network.tensors import MAX_MODEL_BYTES, Tensors, load_tensors, tensor_bytes
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.files import StrPath, parse_json, read_bytes

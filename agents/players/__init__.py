@@ -1,1 +1,1 @@
-"""Players that follow rules written by hand."""
+"""The shipped players, a file each, and the adapters that make a player of something else."""

@@ -13,11 +13,11 @@ from agents.players.model_input import (
     normalisation,
     players_and_memory,
 )
+from fool_env.arrays import Bytes
 from fool_env.errors import InputError, shown, switch
 from fool_env.game import View
-from fool_env.observation import Bytes
-from fool_env.player_display import DisplayedPlayer
-from fool_env.players import Player, check_turn
+from fool_env.players.display import DisplayedPlayer
+from fool_env.players.protocol import Player, check_turn
 from fool_env.rules import Rules
 
 

@@ -7,12 +7,12 @@ leads, it looks at how the defender's known cards could answer.
 
 import numpy as np
 
-from agents.players.costs import follow_plan
-from agents.players.tactics import (
+from agents.tactics import (
     cheapest_beater,
     cheapest_defence,
     cheapest_pairs,
     fewest_leads,
+    follow_plan,
     list_leads,
 )
 from fool_env.compiled import (
@@ -55,11 +55,11 @@ from fool_env.engine.bitboards import (
     without_lowest,
 )
 from fool_env.engine.chance import Rng
-from fool_env.engine.intrinsics import scratch
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import holders, is_lead, lead_limit, next_holder
-from fool_env.engine.policies import Policy, Weights
 from fool_env.engine.state import DECK, REFILL, State, left_of
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import scratch
+from fool_env.players.policies import Policy, Weights
 from fool_env.rules import Rules
 
 # The columns are for two holders of cards, for more, and for while there is stock to refill from.

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.features import Floats
-from agents.network.forward import Evaluate, best_of
-from agents.network.player import NetworkPlayer
+from agents.network.architecture import Evaluate, best_of
+from agents.players.model import NetworkPlayer
+from fool_env.arrays import Floats
 from fool_env.compiled import (
     ANSWERS,
     DRAWN,
@@ -35,12 +35,12 @@ from fool_env.compiled import (
 )
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, scramble
-from fool_env.engine.intrinsics import scratch
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play
-from fool_env.engine.policies import Handle, Weights, ask_policy, is_forced
 from fool_env.engine.state import DEALT, STATE_SIZE, State, copy_state
-from fool_env.roster import Roster
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import scratch
+from fool_env.players.policies import Handle, Weights, ask_policy, is_forced
+from fool_env.players.roster import Roster
 
 Keys = NDArray[np.uint64]
 

@@ -10,9 +10,9 @@ from agents.solver.reach import are_solvable, cards_in_play, why_unsolvable
 from fool_env.compiled import state_of
 from fool_env.engine.state import STATE_SIZE, State
 from fool_env.envs.batch import Batch, states_of
-from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, positive_number, shown, switch, whole_number
 from fool_env.game import Game
+from fool_env.threads import MAX_THREADS
 
 __all__ = ["action_values", "cards_in_play", "solve", "solve_many", "why_unsolvable"]
 

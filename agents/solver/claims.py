@@ -8,17 +8,14 @@ so what is found does not depend on the positions before it.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.afterstates.bout_inputs import Ints
-from agents.afterstates.moves import next_step
 from agents.solver import frames as word
 from agents.solver import proof
 from agents.solver.frames import NEEDED, NODES, PROVER_ATTACKS
-from agents.solver.ordering import Floats
 from agents.solver.proof import LAST_LEVEL
 from agents.solver.table import Transpositions
+from agents.tactics import next_step
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import without_lowest
-from fool_env.engine.intrinsics import lowest, scratch
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play
 from fool_env.engine.state import (
     ANSWERS,
@@ -40,6 +37,8 @@ from fool_env.engine.state import (
     copy_state,
     is_over,
 )
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import lowest, scratch
 
 NO_ACTION = -1
 

@@ -3,7 +3,6 @@
 Every field only grows, and zero means that nothing is known.
 """
 
-from agents.afterstates.bout_inputs import Ints
 from agents.solver.frames import (
     ATTACKER,
     DEFENDER,
@@ -18,9 +17,10 @@ from agents.solver.frames import (
     STALEMATE_AFTER,
 )
 from agents.solver.table import Transpositions, look_up, store
+from fool_env.arrays import Ints
 from fool_env.engine.bitboards import CARDS
-from fool_env.engine.intrinsics import count
-from fool_env.engine.jit import inline
+from fool_env.jit import inline
+from fool_env.jit.intrinsics import count
 
 Field = tuple[int, int]
 """A shift and a mask."""

@@ -5,15 +5,13 @@ A tiny network guesses who wins a position, and how quickly that can be proved.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from agents.dense import dense
-from agents.players.tactics import cheapest_defence, fewest_leads, rank_sum
+from agents.network.dense import dense
+from agents.tactics import cheapest_defence, fewest_leads, rank_sum
+from fool_env.arrays import Floats
 from fool_env.engine.bitboards import PLAIN, TRUMPS, beaten_by, odd_ranks
-from fool_env.engine.intrinsics import count, scratch
-from fool_env.engine.jit import float_kernel, inline
-
-Floats = NDArray[np.float32]
+from fool_env.jit import float_kernel, inline
+from fool_env.jit.intrinsics import count, scratch
 
 _PER_HAND = 12
 INPUTS = 2 * _PER_HAND

@@ -6,10 +6,6 @@ breadth; a failure is exact only if no move was left out. The stack is explicit,
 can pause and go on.
 """
 
-from agents.afterstates.bout_inputs import Ints
-from agents.afterstates.moves import list_defences
-from agents.players.runs import left_after_run
-from agents.players.tactics import MAX_LEADS, cheapest_defence, cheapest_pairs, list_leads
 from agents.solver.frames import (
     ATTACKER,
     DEFENDER,
@@ -37,12 +33,21 @@ from agents.solver.frames import (
     VERDICT,
 )
 from agents.solver.knowledge import recall, remember
-from agents.solver.ordering import Floats, lead_prospects, prospects
+from agents.solver.ordering import lead_prospects, prospects
 from agents.solver.relaxed import MOST_CARDS, wins_relaxed
 from agents.solver.table import Transpositions, canonical
+from agents.tactics import (
+    MAX_LEADS,
+    cheapest_defence,
+    cheapest_pairs,
+    left_after_run,
+    list_defences,
+    list_leads,
+)
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import LONGEST_LEAD, held_ranks, paired_ranks
-from fool_env.engine.intrinsics import count, highest
-from fool_env.engine.jit import inline, kernel, shared
+from fool_env.jit import inline, kernel, shared
+from fool_env.jit.intrinsics import count, highest
 
 BREADTHS = (1, 2, 4, 8, 24, 100, 1 << 30)
 LAST_LEVEL = len(BREADTHS) - 1

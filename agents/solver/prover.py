@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.afterstates.bout_inputs import Ints
 from agents.solver import claims, frames, relaxed
-from agents.solver.ordering import Floats
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import STATE_SIZE, State
-from fool_env.envs.threads import run_in_parts
+from fool_env.threads import run_in_parts
 
 ORDERING_FILE = Path(__file__).with_name("ordering.json")
 _MOVE_STACK = 1 << 22

@@ -16,9 +16,6 @@ from functools import cache
 import numba
 import numpy as np
 
-from agents.afterstates.bout_inputs import Ints
-from agents.afterstates.moves import list_defences
-from agents.players.tactics import cheapest_defence, fewest_leads, list_leads
 from agents.solver.frames import (
     GIVE_UP_AT,
     MOST_RELAXED_LEADS,
@@ -28,6 +25,8 @@ from agents.solver.frames import (
 )
 from agents.solver.knowledge import REAL_KEY_BITS
 from agents.solver.table import Transpositions, canonical, look_up, store
+from agents.tactics import cheapest_defence, fewest_leads, list_defences, list_leads
+from fool_env.arrays import Ints
 from fool_env.engine.bitboards import (
     CARDS,
     LONGEST_LEAD,
@@ -37,10 +36,10 @@ from fool_env.engine.bitboards import (
     only_lowest,
     without_lowest,
 )
-from fool_env.engine.intrinsics import call_at, count, scratch
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import is_lead
-from fool_env.engine.policies import address_of
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import call_at, count, scratch
+from fool_env.players.policies import address_of
 
 MOST_CARDS = 17
 """The prover's largest hand. No relaxed line has more bouts in a row without a discard."""

@@ -13,8 +13,8 @@ from fool_env.engine.bitboards import (
     ids_below,
 )
 from fool_env.engine.chance import scramble
-from fool_env.engine.intrinsics import count, highest, lowest
-from fool_env.engine.jit import inline
+from fool_env.jit import inline
+from fool_env.jit.intrinsics import count, highest, lowest
 
 Transpositions = NDArray[np.int64]
 """Entries of two words: a hand each, with the stalemate's distance or the knowledge above it."""

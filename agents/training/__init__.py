@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents.training.card_features import card_features, feature_names
 from agents.training.results import Run, Runs
-from fool_env.errors import suggests_keywords
-from fool_env.extras import require_extra
+from fool_env.errors import require_extra, suggests_keywords
 from fool_env.files import StrPath
 from fool_env.rules import Rules
 

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.intrinsics import scratch
-from fool_env.engine.jit import kernel
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.state import MAX_PLAYERS
-
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int64]
+from fool_env.jit import kernel
+from fool_env.jit.intrinsics import scratch
 
 # In place of the step of a seat's next decision.
 ENDED, UNKNOWN = -1, -2

@@ -5,16 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agents.process.pools import checked_workers
-from agents.process.shell import flag_for, shell_command
+from agents.process import flag_for, shell_command
 from agents.training import starting
 from agents.training.folder import default_folder, holding, seed_folders
 from agents.training.parts import Objects
 from agents.training.results import Run, Runs, save_summary
 from agents.training.resuming import to_name_again
 from agents.training.settings import NAMES, Settings
-from fool_env.errors import InputError, suggests_keywords, switch, whole_number
-from fool_env.extras import require_extra
+from agents.workers import checked_workers
+from fool_env.errors import InputError, require_extra, suggests_keywords, switch, whole_number
 from fool_env.files import StrPath, explained
 from fool_env.rules import FIELDS, Rules, checked_rules
 

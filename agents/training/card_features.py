@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.feature_names import ACTION, ACTION_FEATURES, POSITION, names
 from agents.network.feature_sets import BASIC
-from agents.network.layout import ACTION, ACTION_FEATURES, POSITION, names
+from fool_env.arrays import Bytes
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError
-from fool_env.observation import Bytes, observation_length
+from fool_env.observation import observation_length
 from fool_env.rules import Rules, checked_rules
 
 

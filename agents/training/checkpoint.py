@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agents.arena.statistics.intervals import Estimate
 from agents.network.card_scorer import CardScorer
 from agents.network.model import (
     Architecture,
@@ -18,6 +17,7 @@ from agents.network.model import (
     stored_rules,
 )
 from agents.network.tensors import Tensors, load_tensors, tensor_bytes
+from agents.report.intervals import Estimate
 from agents.training.settings import MAX_EVALUATION_GAMES, MAX_ROLLOUT, Settings
 from fool_env.errors import InputError, whole_number
 from fool_env.files import parse_json

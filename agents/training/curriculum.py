@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from agents.fingerprint import fingerprint
-from agents.network.custom import blamed_on
+from agents.network.modules import blamed_on
+from agents.players.identity import fingerprint
 from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
 from fool_env.errors import InputError, shown
 from fool_env.files import read_bytes
 from fool_env.game import Game
+from fool_env.players.names import find_in_source
 from fool_env.records.syntax import decode
 from fool_env.rules import Rules
-from fool_env.specs import find_in_source
 
 _MAX_BYTES = 20_000_000
 

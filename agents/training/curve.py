@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.output.rows import Row, row_of
-from agents.arena.statistics.intervals import UNKNOWN, Estimate, quantile
+from agents.report.intervals import UNKNOWN, Estimate, quantile
+from agents.report.rows import Row, row_of
 from agents.training.checkpoint import CurvePoint
 from agents.training.measures import EXPLOITABILITY
 

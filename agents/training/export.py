@@ -11,18 +11,18 @@ from torch import nn
 
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import CARD_FILE, Architecture, Model, check_tensors, model_files
-from agents.network.module_player import tensors_of
 from agents.network.tensors import Tensors
 from agents.players.function import from_model
 from agents.players.model_input import Normalise, Standardise, players_and_memory
+from agents.players.module import tensors_of
 from agents.training.checkpoint import CHECKPOINT_FILE
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
+from fool_env.arrays import Bytes
 from fool_env.envs.batch import Batch
 from fool_env.envs.spaces import rules_of_space
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, explained
-from fool_env.observation import Bytes
 from fool_env.rules import Rules, checked_rules, differences
 
 _NO_CLIP = float(np.finfo(np.float32).max)

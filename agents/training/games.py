@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from agents.training.vec_env import SB3VecEnv
 from fool_env.envs.batch import Batch, BatchStep
-from fool_env.players import Player
+from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
 

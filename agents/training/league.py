@@ -1,11 +1,11 @@
 """What self-play meets besides itself: the learner as it is and as it was, and fixed players."""
 
-from agents.network.module_player import tensors_of
 from agents.network.tensors import Tensors
+from agents.players.module import tensors_of
 from agents.training.checkpoint import group_of, grouped
 from agents.training.networks import Network
-from fool_env.players import Player
-from fool_env.specs import make_player
+from fool_env.players.names import make_player
+from fool_env.players.protocol import Player
 
 _UPDATES_BETWEEN_SNAPSHOTS = (1, 50, 200, 800)
 

@@ -12,8 +12,8 @@ from stable_baselines3.common.logger import Logger
 
 from agents.network.card_scorer import CardScorer
 from agents.network.mlp import Mlp
-from agents.network.module_player import load_into, tensors_of, torch_threads
 from agents.network.tensors import Tensors
+from agents.players.module import load_into, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
 from agents.training.games import Games
 from agents.training.league import League

@@ -1,11 +1,11 @@
 """What a run measures at each point of its curve, besides fool rates. Each is a column there."""
 
-from agents.arena.statistics.intervals import Estimate
-from agents.puzzles.collection import RULES as PUZZLE_RULES
-from agents.puzzles.scoring import puzzle_score
-from agents.solved.response import exact_fool_rate
+from agents.evaluation.exact_response import exact_fool_rate
+from agents.evaluation.puzzles import RULES as PUZZLE_RULES
+from agents.evaluation.puzzles import puzzle_score
+from agents.report.intervals import Estimate
 from agents.training.settings import Settings
-from fool_env.players import Player
+from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
 # Checkpoints store these names.

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.network.card_scorer import CardScorer
-from agents.network.custom import Custom, blamed_on
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import Architecture
-from agents.network.module_player import ModulePlayer, run_module, tensors_of
-from agents.network.player import LiveNetwork, TrainedRules
+from agents.network.modules import Custom, blamed_on
+from agents.players.model import LiveNetwork, TrainedRules
+from agents.players.module import ModulePlayer, run_module, tensors_of
 from agents.training.inputs import Inputs
+from fool_env.arrays import Bytes
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.observation import Bytes, largest_values
+from fool_env.observation import largest_values
 from fool_env.rules import Rules
 
 _LOGIT_LIMIT = 1e30

@@ -9,20 +9,20 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from agents.arena.playing.entrants import checked_name, player_of
-from agents.fingerprint import fingerprint
+from agents.arena.entrants import checked_name, player_of
 from agents.network.card_scorer import CardScorer, ComparingScorer
-from agents.network.custom import Blueprint, Custom
 from agents.network.mlp import Mlp
 from agents.network.model import Architecture, architecture_from, load_model
+from agents.network.modules import Blueprint, Custom
 from agents.network.tensors import Tensors, tensor_bytes
+from agents.players.identity import fingerprint
 from agents.training.checkpoint import RunState
 from agents.training.curriculum import Curriculum
 from agents.training.settings import SELF
 from fool_env.errors import InputError, shown, suggestion
-from fool_env.players import Player
-from fool_env.roster import Roster
-from fool_env.specs import UnknownPlayer, find_in_source, parse_settings
+from fool_env.players.names import UnknownPlayer, find_in_source, parse_settings
+from fool_env.players.protocol import Player
+from fool_env.players.roster import Roster
 
 BASELINES = ("random", "greedy", "heuristic")
 BUILT_IN = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}

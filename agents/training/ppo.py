@@ -12,18 +12,12 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from agents.training.advantages import (
-    UNKNOWN,
-    Floats,
-    Ints,
-    estimate_advantages,
-    link_decisions,
-    thin_out,
-)
+from agents.training.advantages import UNKNOWN, estimate_advantages, link_decisions, thin_out
 from agents.training.games import Games
 from agents.training.inputs import Inputs, InputStore
 from agents.training.policy import NetworkPolicy
 from agents.training.shaping import Reward, shaped_rollout
+from fool_env.arrays import Floats, Ints
 
 
 class Samples:

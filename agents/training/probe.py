@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from agents.network.custom import blamed_on
-from agents.network.module_player import tensors_of
+from agents.network.modules import blamed_on
+from agents.players.module import tensors_of
 from agents.training.networks import Network
 from agents.training.shaping import Reward, shaped
 from agents.training.vec_env import SB3VecEnv

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agents.arena.output.plots import CURVE_HEIGHT, WIDTH, curve_plot
-from agents.arena.output.rows import Row
-from agents.arena.output.text import conditions, percent
-from agents.network.player import saved_model
+from agents.players.model import saved_model
+from agents.report.plots import CURVE_HEIGHT, WIDTH, curve_plot
+from agents.report.rows import Row
+from agents.report.text import conditions, percent
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, load_checkpoint
 from agents.training.curve import curve_csv, curve_rows, lines_of, mean_over_seeds
 from agents.training.folder import (
@@ -25,7 +25,7 @@ from agents.training.folder import (
 from fool_env.display import Displayed, Grid, Section
 from fool_env.errors import InputError, shown
 from fool_env.files import StrPath, explained
-from fool_env.players import Player
+from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
 

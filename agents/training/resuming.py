@@ -11,8 +11,8 @@ from agents.training.curriculum import is_file_of_positions
 from agents.training.parts import Objects, Parts, is_built_in, weights_digest
 from agents.training.settings import SELF, Settings
 from fool_env.errors import InputError, shown
+from fool_env.players.names import is_harmless
 from fool_env.rules import differences
-from fool_env.specs import is_harmless
 
 _MAY_CHANGE = (
     "against",

@@ -14,14 +14,13 @@ from typing import Any, NamedTuple
 import cloudpickle
 from tqdm import tqdm
 
-from agents.network.custom import Blueprint
-from agents.process.crew import WorkerDied
-from agents.process.pools import Pool, finished, remote_pool
-from agents.process.signals import on_stop_signals
+from agents.network.modules import Blueprint
+from agents.process import on_stop_signals
 from agents.training.checkpoint import RunState
 from agents.training.folder import LOGS, Output, write_files
 from agents.training.logs import Log
 from agents.training.trainer import Trainer
+from agents.workers import Pool, WorkerDied, finished, remote_pool
 from fool_env.errors import InputError
 
 _SLICE_SECONDS = 10  # The most that a killed worker or an interrupt costs a run on workers.

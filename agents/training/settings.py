@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from agents.arena.playing.plan import MAX_GAMES
-from agents.solved.response import MAX_DEALS
+from agents.arena.plan import MAX_GAMES
+from agents.evaluation.exact_response import MAX_DEALS
 from fool_env.engine.state import MAX_PLAYERS
-from fool_env.envs.threads import MAX_THREADS
 from fool_env.errors import InputError, real_number, shown, suggestion, switch, whole_number
+from fool_env.threads import MAX_THREADS
 
 SELF = "self"
 OPTIMIZERS = ("soap", "adam")

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from agents.network.custom import blamed_on
-from agents.training.advantages import ENDED, UNKNOWN, Floats, Ints
+from agents.network.modules import blamed_on
+from agents.training.advantages import ENDED, UNKNOWN
+from fool_env.arrays import Floats, Ints
 from fool_env.errors import InputError
 
 Reward = Callable[..., Any]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents.network.model import Architecture
 from agents.network.tensors import Tensors
-from agents.solved.scope import check_solved
+from agents.solver.ring import check_solved
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, checkpoint_bytes, load_checkpoint
 from agents.training.folder import own_files, remove, seed_folder, seed_folders, write_files
 from agents.training.parts import Objects, Parts

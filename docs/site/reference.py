@@ -15,8 +15,8 @@ from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
 from agents.cli import COMMANDS, main
-from fool_env.sources import OUR_PACKAGES, package_of
-from fool_env.specs import ENTRY_POINTS
+from fool_env.players.names import ENTRY_POINTS
+from fool_env.players.sources import OUR_PACKAGES, package_of
 
 
 def _section(title: str, body: str) -> str:

@@ -1,7 +1,7 @@
 """Sets of cards as integers. Bit `13 * suit + rank` is a card, and suit 0 is trumps."""
 
-from fool_env.engine.intrinsics import highest
-from fool_env.engine.jit import inline
+from fool_env.jit import inline
+from fool_env.jit.intrinsics import highest
 
 RANKS = 13
 CARDS = 52

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.intrinsics import count, nth_bit
-from fool_env.engine.jit import inline, kernel
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import count, nth_bit
 
 Rng = NDArray[np.uint64]
 """An array whose first item is a generator's state."""

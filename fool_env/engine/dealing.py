@@ -11,8 +11,6 @@ from fool_env.engine.bitboards import (
     without_lowest,
 )
 from fool_env.engine.chance import Rng, random_below, random_member
-from fool_env.engine.intrinsics import count, lowest, scratch
-from fool_env.engine.jit import inline, kernel, shared
 from fool_env.engine.moves import defence_actions, lead_actions, start_turn
 from fool_env.engine.state import (
     ATTACKER,
@@ -44,6 +42,8 @@ from fool_env.engine.state import (
     left_of,
     pack_order,
 )
+from fool_env.jit import inline, kernel, shared
+from fool_env.jit.intrinsics import count, lowest, scratch
 
 RING_SIZE = 8
 

@@ -19,8 +19,6 @@ from fool_env.engine.bitboards import (
     paired_ranks,
     victims,
 )
-from fool_env.engine.intrinsics import count, lowest
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.state import (
     ANSWER_ORDER,
     ANSWERS,
@@ -66,6 +64,8 @@ from fool_env.engine.state import (
     pack_order,
     stock_size,
 )
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import count, lowest
 
 FULL_HAND = 5
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.engine.intrinsics import array_at
-from fool_env.engine.jit import inline, macro
+from fool_env.jit import inline, macro
+from fool_env.jit.intrinsics import array_at
 
 State = NDArray[np.int64]
 

@@ -14,8 +14,7 @@ from pettingzoo.utils.wrappers import BaseWrapper
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, PLAYER
-from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.checks import checked_cycles, deal_options, not_started
+from fool_env.envs.checks import CheckedAttributes, checked_cycles, deal_options, not_started
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
 from fool_env.envs.starts import Started, Starts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,32 +11,61 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fool_env.compiled import state_of
-from fool_env.display import Displayed, Section
+from fool_env.display import Displayed, Grid, Section, counted
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import random_word
-from fool_env.engine.state import LEGAL, State
+from fool_env.engine.state import LEGAL, PHASE, State
 from fool_env.envs import stepping
-from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.batch_display import batch_sections
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
+    CheckedAttributes,
     action_array,
     deal_options,
     index_array,
     not_started,
     refuse,
 )
-from fool_env.envs.playouts import choices, play_out, play_out_at_random
 from fool_env.envs.starts import Placer, Started, Starts
-from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import Game, game_at
 from fool_env.observation import observation_length
-from fool_env.roster import Roster
+from fool_env.players.loop import choices, play_out, play_out_at_random
+from fool_env.players.names import seated_player
+from fool_env.players.roster import Roster
 from fool_env.rules import Rules, blank_state, checked_rules, differences
 from fool_env.seeds import new_rng, streams
-from fool_env.specs import seated_player
+from fool_env.threads import MAX_THREADS, run_in_parts
+
+_GAMES_SHOWN = 5
+
+
+def _row(index: int, game: Game) -> list[str]:
+    mover = "-" if game.current_player is None else f"seat {game.current_player}"
+    legal = " ".join(map(game.action_name, game.legal_actions()))
+    return [str(index), game.phase, mover, " ".join(map(str, game.hand_sizes)), legal or "-"]
+
+
+def _phases(rules: Rules, states: State) -> str:
+    """Such as "ring 1,000, lead 24"."""
+    _, firsts, counts = np.unique(states[:, PHASE], return_index=True, return_counts=True)
+    games = Counter[str]()
+    for first, count in zip(firsts, counts, strict=True):
+        games[game_at(rules, states[first]).phase] += count  # Each ending is named "over".
+    return ", ".join(f"{phase} {count:,}" for phase, count in games.items())
+
+
+def batch_sections(rules: Rules, size: int, states: State | None) -> list[Section]:
+    heading = f"Batch of {counted(size, 'game')} under {rules}."
+    if states is None:
+        return [[heading, "No game is dealt yet: call reset()."]]
+    rows = [["game", "phase", "to act", "cards in hand", "legal actions"]]
+    rows += [
+        _row(index, game_at(rules, state)) for index, state in enumerate(states[:_GAMES_SHOWN])
+    ]
+    title = "The games" if size <= _GAMES_SHOWN else f"The first {_GAMES_SHOWN} games"
+    return [[heading, f"By phase: {_phases(rules, states)}."], Grid(title, rows)]
+
 
 _GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
 _NO_ACTIONS = np.zeros(0, np.int64)

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fool_env.envs.seating import FIRST_OF_POOL, OPPONENT, POOL_SIZE, Ints
+from fool_env.arrays import Ints
+from fool_env.envs.seating import FIRST_OF_POOL, OPPONENT, POOL_SIZE
 from fool_env.errors import InputError
-from fool_env.players import Player
-from fool_env.roster import Roster
+from fool_env.players.names import make_player
+from fool_env.players.protocol import Player
+from fool_env.players.roster import Roster
 from fool_env.rules import Rules
-from fool_env.specs import make_player
 
 
 def _is_list(opponents: Any) -> bool:

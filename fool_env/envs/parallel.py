@@ -8,8 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from pettingzoo import ParallelEnv
 
 from fool_env.envs.aec import IllegalActionLoses, raw_env
-from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.checks import checked_cycles, not_started
+from fool_env.envs.checks import CheckedAttributes, checked_cycles, not_started
 from fool_env.envs.spaces import with_mask
 from fool_env.errors import IllegalAction, shown, suggests_keywords
 from fool_env.game import Game

@@ -3,18 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS, has_card
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import deal
-from fool_env.engine.intrinsics import lowest, spread
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, play_if_legal, seat_return
-from fool_env.engine.policies import Handle, ask_policy, is_forced
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, PLAYERS, QUIET_BOUTS, State, is_over
-from fool_env.observation import Bytes, write_both
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import lowest, spread
+from fool_env.observation import write_both
+from fool_env.players.policies import Handle, ask_policy, is_forced
 
 # The columns of a game's seating.
 SEAT = 0

@@ -11,9 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, PLAYER, QUIET_BOUTS
-from fool_env.envs.attributes import CheckedAttributes
-from fool_env.envs.checks import checked_seat, deal_options, not_started
-from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
+from fool_env.envs.checks import CheckedAttributes, checked_seat, deal_options, not_started
 from fool_env.envs.opponents import Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
@@ -22,7 +20,8 @@ from fool_env.envs.starts import Started, Starts
 from fool_env.errors import IllegalAction, suggests_keywords, switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe
-from fool_env.roster import Roster
+from fool_env.players.loop import quiet_bout_limit, warn_of_endless_game
+from fool_env.players.roster import Roster
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word, streams
 

@@ -5,20 +5,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fool_env.arrays import Flags, Ints
 from fool_env.engine.chance import Rng, random_below, random_word
 from fool_env.engine.dealing import deal
-from fool_env.engine.jit import kernel
 from fool_env.engine.state import LEGAL, NOBODY, State, copy_state
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, dealt_state, game_at
+from fool_env.jit import kernel
 from fool_env.records.positions import read_position
 from fool_env.rules import Rules, blank_state, differences
 from fool_env.setups import checked_deck
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 _MOST_DROPPED_IN_A_ROW = 1000
 

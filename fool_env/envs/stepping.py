@@ -3,17 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fool_env.arrays import Bytes, Ints
 from fool_env.engine.bitboards import ACTIONS, PASS_BIT, has_card
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import deal, redeal
-from fool_env.engine.intrinsics import lowest, spread
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import play, seat_return
-from fool_env.engine.policies import is_forced
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, State, is_over
-from fool_env.observation import Bytes, write_observation
-
-Ints = NDArray[np.int64]
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import lowest, spread
+from fool_env.observation import write_observation
+from fool_env.players.policies import is_forced
 
 # What `advance` does before it observes.
 DEAL, STEP, STAY, BEGIN = range(4)  # BEGIN plays the forced moves of a given start.

@@ -10,20 +10,19 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS
-from fool_env.envs.attributes import CheckedAttributes
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
+    CheckedAttributes,
     action_array,
     checked_seat,
     deal_options,
     not_started,
     refuse,
 )
-from fool_env.envs.endless import quiet_bout_limit, warn_of_endless_game
 from fool_env.envs.opponents import Lineup, Pool
-from fool_env.envs.pacing import Pace
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered, Renderer
 from fool_env.envs.seating import (
     ANSWER,
@@ -41,8 +40,6 @@ from fool_env.envs.seating import (
     TERMINATED,
     TRUNCATED,
     WAITING,
-    Flags,
-    Ints,
     advance_games,
     make_orders,
     seat_learners,
@@ -51,12 +48,13 @@ from fool_env.envs.seating import (
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Placer, Started, Starts
 from fool_env.envs.subenvs import SubEnvs
-from fool_env.envs.threads import MAX_THREADS, run_in_parts
 from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import View
-from fool_env.observation import Bytes, observation_slices
+from fool_env.observation import observation_slices
+from fool_env.players.loop import quiet_bout_limit, warn_of_endless_game
 from fool_env.rules import Rules, blank_state
 from fool_env.seeds import new_rng, seed_word, streams
+from fool_env.threads import MAX_THREADS, Pace, run_in_parts
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 _NO_LIMIT = 2**62

@@ -1,6 +1,6 @@
 """Round Fool in OpenSpiel. Importing this registers "round_fool": see docs/openspiel.md."""
 
-from fool_env.extras import require_extra
+from fool_env.errors import require_extra
 
 require_extra("spiel", "fool_env.spiel", "pyspiel")
 

@@ -27,8 +27,8 @@ from fool_env.engine.state import (
 )
 from fool_env.errors import IllegalAction
 from fool_env.game import game_at
-from fool_env.refusals import refusal
 from fool_env.rules import Rules, blank_state
+from fool_env.table import refusal
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 

@@ -12,7 +12,7 @@ from open_spiel.python.algorithms.ismcts import ISMCTSBot
 
 from fool_env.errors import InputError, shown
 from fool_env.game import View
-from fool_env.players import check_turn, veiled
+from fool_env.players.protocol import check_turn, veiled
 from fool_env.rules import Rules, differences
 from fool_env.seeds import seed_word
 from fool_env.spiel.game import SpielGame, SpielState

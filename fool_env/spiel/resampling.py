@@ -8,13 +8,11 @@ so every history that fits is equally likely, and the real one has no influence.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fool_env.arrays import Ints
 from fool_env.cards import members
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.dealing import can_go_on_leading
-from fool_env.engine.intrinsics import lowest
-from fool_env.engine.jit import inline, kernel
 from fool_env.engine.moves import defence_actions, is_legal, lead_actions, play_if_legal
 from fool_env.engine.state import (
     BYTE_BITS,
@@ -33,9 +31,9 @@ from fool_env.engine.state import (
     copy_state,
     pack_order,
 )
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import lowest
 from fool_env.spiel.node import DRAWS, PLAYS, SHOWS, Node, pack
-
-Ints = NDArray[np.int64]
 
 _TRIES_IN_A_SLICE = 10_000
 

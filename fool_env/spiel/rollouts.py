@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from open_spiel.python.algorithms import mcts
 
 from fool_env.engine.chance import Rng, random_below, random_member
-from fool_env.engine.jit import kernel
 from fool_env.engine.moves import play, seat_return
 from fool_env.engine.state import DEALT, DECK, LEGAL, State, is_over, pack_order
 from fool_env.errors import InputError, shown, whole_number
+from fool_env.jit import kernel
 from fool_env.seeds import seed_word
 from fool_env.spiel.game import SpielState
 

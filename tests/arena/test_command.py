@@ -18,7 +18,7 @@ from agents.arena import Comparison
 from agents.cli import main
 from fool_env import Record
 from tests.arena.support import quietly
-from tests.process.test_process import ClosedTerminal
+from tests.cli.test_process import ClosedTerminal
 
 NAMES = ["=1+1", "<script>alert(1)</script>", ' @x","=y [z]', "Дурак &amp;"]
 MINE = """
@@ -110,7 +110,7 @@ def test_a_saved_run_gives_its_tables_files_and_records_again(fool):
     ],
 )
 def test_a_mistake_gets_one_line_before_any_game(fool, monkeypatch, line, message):
-    monkeypatch.delattr("agents.arena.playing.host.Host.play")
+    monkeypatch.delattr("agents.arena.playing.Host.play")
     Path("old").write_text("precious\n")
     status, out, err = fool(line)
     assert (status, out, err.count("\n")) == (2, "", 1)
@@ -179,7 +179,7 @@ def test_deals_that_the_working_folder_cannot_take_go_to_the_temporary_one(fool,
 
 
 def test_results_that_a_closed_terminal_loses_are_kept(fool, monkeypatch):
-    monkeypatch.setattr("agents.arena.running._QUIET_SECONDS", 0)
+    monkeypatch.setattr("agents.arena.tournament._QUIET_SECONDS", 0)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", ClosedTerminal())
         patch.setattr(sys, "stderr", ClosedTerminal())
@@ -238,7 +238,7 @@ def test_a_killed_run_frees_its_file_and_resumes(fool):
 
 
 def test_a_long_run_shows_progress_on_standard_error(fool, monkeypatch):
-    monkeypatch.setattr("agents.arena.running._QUIET_SECONDS", 0)
+    monkeypatch.setattr("agents.arena.tournament._QUIET_SECONDS", 0)
     _, out, err = fool("greedy random --deals 77")
     assert "/77" in err
     assert "/77" not in out

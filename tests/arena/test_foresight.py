@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import agents
-from agents.arena.playing.copies import Copies
+from agents.arena.copies import Copies
 from fool_env import Game, Rules
 from fool_env.engine.chance import random_word
-from fool_env.roster import Roster
+from fool_env.players.names import seated_player
+from fool_env.players.roster import Roster
 from fool_env.seeds import new_rng
-from fool_env.specs import seated_player
 from tests.arena.support import Dice, Lowest, quietly, untimed
 
 

@@ -200,7 +200,7 @@ def test_the_output_says_who_cannot_be_told_apart():
 
 
 def test_time_goes_to_the_player_that_spent_it(monkeypatch):
-    monkeypatch.setattr("agents.arena.playing.host.perf_counter", itertools.count().__next__)
+    monkeypatch.setattr("agents.arena.playing.perf_counter", itertools.count().__next__)
     rows = by_name(quietly([Lowest(), "montecarlo"], deals=2).standings())
     assert rows["Lowest"]["seconds_per_move"] == 1
     assert 0 < rows["montecarlo"]["seconds_per_move"] < 1

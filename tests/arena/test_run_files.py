@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.arena import Comparison, Sprt, runfile
-from agents.arena.playing import entrants as entrants_module
+from agents.arena import entrants as entrants_module
 from agents.network.tensors import tensor_bytes
-from agents.players.baselines import Greedy, greedy_policy
+from agents.players.greedy import Greedy, greedy_policy
 from fool_env import InputError, Rules
 from tests.arena.support import DATA, Fuse, Lowest, quietly, untimed
 
@@ -194,7 +194,7 @@ def first_release(monkeypatch):
         return {key: found[key] for key in ("seconds", "simulations")} if is_search else found
 
     monkeypatch.setattr(entrants_module, "_settings", as_they_were)
-    monkeypatch.setattr("agents.arena.resuming.version", lambda name: "0.1.0")
+    monkeypatch.setattr("agents.arena.runfile.version", lambda name: "0.1.0")
 
 
 def test_a_stored_run_with_fingerprints_goes_on(run, first_release):

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from agents.arena import Sprt
-from agents.arena.statistics.intervals import deals_to_tell, mean_share, paired_difference, share
-from agents.arena.statistics.ratings import ELO, Ratings
-from agents.arena.statistics.sequential import PairedTest, SequentialTest
+from agents.arena.statistics import ELO, PairedTest, Ratings, SequentialTest
+from agents.report.intervals import deals_to_tell, mean_share, paired_difference, share
 from fool_env import Rules
 from tests.arena.support import by_name, quietly, untimed
 

@@ -10,8 +10,8 @@ import pytest
 
 import agents
 from agents.arena import Comparison, PlayerFailure
-from agents.arena.playing.host import Host
-from agents.arena.playing.kernels import advance_tables
+from agents.arena.games import advance_tables
+from agents.arena.playing import Host
 from fool_env import InputError, Rules
 from tests.arena.support import Assassin, Dice, Fuse, Lowest, quietly, untimed
 
@@ -112,7 +112,7 @@ def test_ctrl_c_ends_a_stuck_process(tmp_path):
 def test_ctrl_c_leaves_a_stuck_thread(monkeypatch):
     started, freed = threading.Event(), threading.Event()
     monkeypatch.setattr(Host, "play", lambda host, deals: (started.set(), freed.wait()))
-    monkeypatch.setattr("agents.process.crew._PARTING_SECONDS", 0)
+    monkeypatch.setattr("agents.workers._PARTING_SECONDS", 0)
     with interrupted(started.is_set):
         quietly(["random", "greedy"], deals=4, workers=2)
     freed.set()
@@ -125,8 +125,8 @@ def test_threads_give_up_a_game_that_never_ends(monkeypatch):
         return advance_tables(*arguments)
 
     endless = set()
-    monkeypatch.setattr("agents.arena.playing.host.advance_tables", advance)
-    monkeypatch.setattr("agents.arena.playing.host.MAX_MOVES", 10**8)
+    monkeypatch.setattr("agents.arena.playing.advance_tables", advance)
+    monkeypatch.setattr("agents.arena.playing.MAX_MOVES", 10**8)
     with interrupted(lambda: endless):
         quietly(["greedy", "greedy"], Rules(6, stalemate_after=10**12), workers=2)
     for thread in endless:

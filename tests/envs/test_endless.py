@@ -8,8 +8,8 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from fool_env.envs import endless, pacing, vector
-from fool_env.envs.pacing import Pace
 from fool_env.envs.seating import advance_games
+from fool_env.threads import Pace
 from tests.envs.support import ID, Picky
 from tests.envs.test_vector import MODES, assert_same, play, twins
 

@@ -6,7 +6,7 @@ import pytest
 
 from fool_env.envs.seating import advance_games
 from fool_env.envs.stepping import advance
-from fool_env.envs.threads import run_in_parts
+from fool_env.threads import run_in_parts
 from tests.engine.support import run_python
 from tests.envs.threaded import digest
 

@@ -7,7 +7,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import vector as wrappers
 
-from agents.players.baselines import Greedy
+from agents.players.greedy import Greedy
 from fool_env import Batch, IllegalAction, InputError, Rules, raw_env
 from fool_env.envs.single import RoundFoolEnv
 from fool_env.envs.vector import RoundFoolVectorEnv

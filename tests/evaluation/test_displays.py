@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 import agents
 from agents.arena import Blunders, Estimate
-from agents.network.shipped import FOLDER
+from agents.players.ppo import FOLDER
 from agents.training import Run
 from fool_env import Batch, InputError, Rules
 from fool_env.compiled import CompiledPlayer

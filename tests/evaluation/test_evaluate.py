@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 import agents
 from agents.cli import main
-from agents.evaluation.yardsticks import YARDSTICKS, stored_exploitability
-from agents.network.shipped import FOLDER
+from agents.evaluation.evaluate import YARDSTICKS, stored_exploitability
+from agents.players.ppo import FOLDER
 from fool_env import Game, InputError, Record, Rules
 from tests.arena.support import DATA, Planner
 
@@ -64,8 +64,10 @@ def test_a_shipped_player_is_measured_once(result, monkeypatch):
         measured.append((player, opponent))
         return agents.match("random", "random", games=2)
 
-    monkeypatch.setattr("agents.evaluation.api.match", match)
-    monkeypatch.setattr("agents.evaluation.api.exploit", lambda *_, **__: result.exploitability)
+    monkeypatch.setattr("agents.evaluation.evaluate.match", match)
+    monkeypatch.setattr(
+        "agents.evaluation.evaluate.exploit", lambda *_, **__: result.exploitability
+    )
     agents.evaluate("heuristic", Rules(deck=16), games=2, progress=False)
     assert len(measured) == len(set(measured)) == 3 * 5
 

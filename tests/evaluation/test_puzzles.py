@@ -9,15 +9,15 @@ import pytest
 
 import agents
 from agents.cli import main
+from agents.evaluation.puzzles import FILE, Puzzles, read, shipped_puzzles
 from agents.network.tensors import tensor_bytes
-from agents.puzzles.collection import FILE, Puzzles, read, shipped_puzzles
 from agents.solver.reach import cards_in_each, cards_in_play
 from fool_env import IllegalAction, InputError, Rules
 from fool_env.compiled import state_of
 from fool_env.engine.state import POSITION_WORDS
 from recipes import puzzles as recipe
-from tests.players.test_solver import after, minimax
 from tests.referee import Referee
+from tests.solver.test_solver import after, minimax
 
 SHA_256 = "fd863c8518b85f80204aa17896ac6b4294bb0a759311f99dc23af8d450b2b9fa"
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 import agents
-from agents.solved.response import BestResponse
+from agents.evaluation.exact_response import BestResponse
 from tests.engine.support import label
-from tests.solved.support import SOLVED, late_rings, small_ring
+from tests.solver.support import SOLVED, late_rings, small_ring
 
 pytestmark = pytest.mark.libraries
 pytest.importorskip("pyspiel")

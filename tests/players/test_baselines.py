@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 import agents
 from fool_env import Game, Rules
-from fool_env.roster import Roster
+from fool_env.players.roster import Roster
 from fool_env.seeds import new_rng
 from tests.engine.support import RULE_SETS, label, positions, referee_of
 from tests.referee import RANKS, is_lead

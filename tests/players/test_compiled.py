@@ -12,7 +12,7 @@ from agents.arena import PlayerFailure
 from fool_env import Batch, Game, IllegalAction, InputError, Rules
 from fool_env import compiled as fc
 from fool_env.engine.chance import random_word
-from fool_env.roster import Roster
+from fool_env.players.roster import Roster
 from fool_env.seeds import new_rng
 from tests.engine.support import ROOT, positions
 from tests.envs.support import ID

@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import agents
-from agents.arena.playing.entrants import describe
+from agents.arena.entrants import describe
 from fool_env import Batch, InputError, Rules
 from tests.envs.support import ID
 

@@ -9,7 +9,7 @@ import agents
 from agents.search.bouts import HOPEFUL, SOBER, BoutTree
 from fool_env import Game, Rules
 from fool_env.compiled import state_of
-from fool_env.roster import Roster
+from fool_env.players.roster import Roster
 from tests.referee import pack
 
 SHIPPED = [*(Rules(players=n) for n in range(2, 7)), Rules(stock="refill")]
@@ -57,7 +57,7 @@ def small_bouts(games, cards=14):
 
 
 def test_in_bouts_search_errs_less_than_master_even_without_the_solver(monkeypatch):
-    monkeypatch.setattr("agents.search.player.why_unsolvable", lambda view: "it is switched off")
+    monkeypatch.setattr("agents.players.search.why_unsolvable", lambda view: "it is switched off")
     players, errors = [agents.make("search:simulations=100", seed=0), agents.make("master")], [0, 0]
     for game in small_bouts(1000):
         while (seat := game.current_player) is not None:

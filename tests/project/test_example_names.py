@@ -58,7 +58,7 @@ def test_an_example_uses_public_names_only(path):
         ("from agents import search", "agents.search"),
         ("from benchmarks import timing", "benchmarks.timing"),
         ("import agents as ours; ours.solver.solve", "agents.solver"),
-        ("import agents; agents.arena.running", "agents.arena.running"),
+        ("import agents; agents.arena.tournament", "agents.arena.tournament"),
         ("game._state", "game._state"),
     ],
 )

@@ -23,16 +23,16 @@ MODULES = (
 CLASSES = {
     "RoundFool-v0": "fool_env.envs.single:RoundFoolEnv",
     "RoundFool-v0 vector": "fool_env.envs.vector:RoundFoolVectorEnv",
-    "random": "agents.players.baselines:Random",
-    "greedy": "agents.players.baselines:Greedy",
+    "random": "agents.players.random:Random",
+    "greedy": "agents.players.greedy:Greedy",
     "heuristic": "agents.players.heuristic:Heuristic",
-    "montecarlo": "agents.players.baselines:MonteCarlo",
-    "ppo": "agents.network.shipped:ShippedNetworks",
-    "master": "agents.network.master:Master",
-    "model": "agents.network.player:SavedModel",
-    "model:": "agents.network.player:saved_model",
-    "optimal": "agents.solved.optimal:Optimal",
-    "search": "agents.search.player:Search",
+    "montecarlo": "agents.players.montecarlo:MonteCarlo",
+    "ppo": "agents.players.ppo:ShippedNetworks",
+    "master": "agents.players.master:Master",
+    "model": "agents.players.model:SavedModel",
+    "model:": "agents.players.model:saved_model",
+    "optimal": "agents.players.optimal:Optimal",
+    "search": "agents.players.search:Search",
 }
 COMMANDS = ("train", "arena", "evaluate", "play", "replay", "analyse")
 

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import agents
-from agents.network.player import own_rules, saved_model
+from agents.players.model import own_rules, saved_model
 from agents.training import Run
 from fool_env import InputError, Rules, observation_slices
 from tests.training.support import DATA, Net, train, views, weights

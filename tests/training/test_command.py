@@ -153,7 +153,7 @@ def test_a_cut_off_checkpoint_is_named(capsys):
 
 
 def test_without_the_extra_it_says_what_to_install(capsys, monkeypatch):
-    monkeypatch.setattr("fool_env.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("fool_env.errors.find_spec", lambda name: None)
     assert train("") == 2
     assert "round-fool[train]" in capsys.readouterr().err
 

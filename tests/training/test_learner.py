@@ -6,7 +6,7 @@ import torch
 
 import agents
 from agents.network.model import load_model
-from agents.network.shipped import FOLDER
+from agents.players.ppo import FOLDER
 from agents.training.advantages import ENDED, UNKNOWN, estimate_advantages, link_decisions, thin_out
 from agents.training.checkpoint import RunState, group_of
 from agents.training.learner import Learner

@@ -7,10 +7,10 @@ import pytest
 from safetensors.numpy import load_file
 
 import agents
-from agents.afterstates.network import FOLDER, bout_odds, flat_weights, forward, trained
-from agents.network import shipped
+from agents.evaluation.puzzles import Puzzles
 from agents.network.model import load_model
-from agents.puzzles.collection import Puzzles
+from agents.network.values import FOLDER, bout_odds, flat_weights, forward, trained
+from agents.players import ppo as shipped
 from agents.solver.prover import ordering as shipped_ordering
 from agents.training.settings import Settings
 from fool_env import Game, Rules

@@ -1,0 +1,253 @@
+"""Finished deals: the little that is kept of them, and all that follows from it."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from agents.arena.plan import Plan
+from fool_env.arrays import Ints
+from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_over, play_if_legal
+from fool_env.engine.chance import Rng
+from fool_env.engine.dealing import deal, next_dealer
+from fool_env.engine.moves import is_legal, play
+from fool_env.engine.state import DEALER, DECIDED, NOBODY, STATE_SIZE, State, copy_state
+from fool_env.errors import InputError
+from fool_env.game import Game, game_at
+from fool_env.jit import inline, kernel
+from fool_env.jit.intrinsics import scratch
+from fool_env.players.policies import Handle, ask_policy
+from fool_env.rules import blank_state
+
+_TIME_UTC = 1
+_timespec_get = types.ExternalFunction(  # From C11.
+    "_timespec64_get" if sys.platform == "win32" else "timespec_get",
+    types.int32(types.uintp, types.int32),
+)
+
+
+@inline
+def nanoseconds() -> int:
+    time = scratch(2, np.int64)
+    time[0] = time[1] = 0
+    _timespec_get(time.ctypes.data, _TIME_UTC)
+    return time[0] * 1_000_000_000 + time[1]
+
+
+Small = NDArray[np.int8]
+
+# The columns of a table's status.
+ORDER, WAITING, LENGTH = range(3)
+STATUS_SIZE = 3
+
+# The words of a cursor: the table to go on from, and how much of the log is used.
+TABLE, LOGGED = range(2)
+
+_STINT_NANOSECONDS = 50_000_000
+
+ACTION_BITS = 8
+"""An entry of the log is a game's number, with an action in these low bits."""
+
+
+@kernel
+def deal_next(states: State, packs: Rng, first: bool) -> None:
+    """The pack does not depend on the dealer, so the tables of a series stay duplicates."""
+    for table in range(len(states)):
+        deal(states[table], packs[table:], NOBODY if first else next_dealer(states[table]))
+
+
+@kernel
+def advance_tables(
+    stop: int,
+    tables: tuple[State, Rng, Small, Handle, Ints],
+    games: Ints,
+    seconds: NDArray[np.float32],
+    log: Ints,
+    cursor: Ints,
+) -> None:
+    """Play each table's order, then on until a player in Python is to act.
+
+    `cursor` moves on, so that it is right also if a player raises. Its table stays before `stop`
+    if the log is full, if it is time to let Python see to Ctrl-C, or if that table waits with a
+    compiled player's illegal answer as its order.
+    """
+    spent = 0
+    states, rngs, lineups, handles, statuses = tables
+    for table in range(cursor[TABLE], stop):
+        cursor[TABLE] = table
+        state, status = states[table], statuses[table]
+        status[WAITING] = NOBODY
+        while not is_over(state):
+            if cursor[LOGGED] == len(log) or spent > _STINT_NANOSECONDS:
+                return
+            seat, action = state[PLAYER], status[ORDER]
+            if action == NOBODY:
+                handle = handles[lineups[table, seat]]
+                if not handle[0]:
+                    status[WAITING] = lineups[table, seat]
+                    break
+                before = nanoseconds()
+                action = ask_policy(handle, state, rngs[table, seat:])
+                took = max(0, nanoseconds() - before)
+                seconds[games[table], seat] += 1e-9 * took
+                spent += took
+                if not is_legal(state, action):
+                    status[WAITING], status[ORDER] = lineups[table, seat], action
+                    return
+            play(state, action)
+            log[cursor[LOGGED]] = (games[table] << ACTION_BITS) | action
+            cursor[LOGGED] += 1
+            status[ORDER] = NOBODY
+            status[LENGTH] += 1
+    cursor[TABLE] = stop
+
+
+@kernel
+def score_games(
+    state: State,
+    packs: Rng,
+    series: int,
+    moves: NDArray[np.uint8],
+    out: tuple[Small, Small, Small, Small, NDArray[np.int32]],
+) -> bool:
+    """Replay the moves, game after game. Tell whether they are exactly these games."""
+    dealers, endings, after_ring, at_end, steps = out
+    used = 0
+    for game in range(len(dealers)):
+        deal(state, packs[game // series :], next_dealer(state) if game % series else NOBODY)
+        while not is_over(state):
+            in_ring = state[PHASE] == IN_RING
+            steps[game, state[PLAYER]] += 1
+            if used == len(moves) or not play_if_legal(state, int(moves[used])):
+                return False
+            used += 1
+            if in_ring and state[PHASE] != IN_RING:
+                for seat in range(state[PLAYERS]):
+                    after_ring[game, seat] = count(state[HANDS + seat])
+        dealers[game], endings[game] = state[DEALER], state[PHASE]
+        for seat in range(state[PLAYERS]):
+            at_end[game, seat] = count(state[HANDS + seat])
+    return used == len(moves)
+
+
+@kernel
+def replay_games(
+    state: State, packs: Rng, series: int, moves: NDArray[np.uint8], before: State
+) -> None:
+    """Write the state before each move. The moves have passed `score_games`."""
+    used = 0
+    for game in range(len(packs) * series):
+        deal(state, packs[game // series :], next_dealer(state) if game % series else NOBODY)
+        while not is_over(state):
+            copy_state(state, before[used])
+            play(state, int(moves[used]))
+            used += 1
+
+
+Floats = NDArray[np.float64]
+
+# The columns of a judged decision, and the values of its verdict.
+GAME, SEAT, CARDS_IN_PLAY, VERDICT = range(4)
+UNSOLVED, NO_MATTER, SOUND, BLUNDER = range(4)
+
+
+class Played(NamedTuple):
+    """What a worker returns and a run file holds. The moves make any game whole again."""
+
+    deals: range
+    moves: NDArray[np.uint8]  # game after game
+    seconds: NDArray[np.float32]  # by game and seat
+    judged: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Games:
+    """Consecutive deals. But for the last two, arrays are by game, or by game and seat."""
+
+    lineups: Small
+    dealers: Small
+    endings: Small
+    after_ring: Small  # cards in hand
+    at_end: Small
+    steps: NDArray[np.int32]
+    seconds: NDArray[np.float32]
+    moves: NDArray[np.uint8]
+    judged: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.dealers)
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each game's moves start, and where the last one's end."""
+        return np.concatenate([[0], self.steps.sum(axis=1).cumsum()])
+
+    @property
+    def game_of_each_move(self) -> Ints:
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    @cached_property
+    def _losers(self) -> NDArray[np.bool_]:
+        return (self.at_end > 0) & (self.endings == DECIDED)[:, None]
+
+    @cached_property
+    def fools(self) -> Floats:
+        """Each game has one fool to share: among its losers, or among all if it has none."""
+        sharing = self._losers | (self.endings != DECIDED)[:, None]
+        return sharing / sharing.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def returns(self) -> Floats:
+        out = ~self._losers
+        return out / out.sum(axis=1, keepdims=True) - self.fools
+
+    def moves_of(self, game: int) -> list[int]:
+        return self.moves[self.offsets[game] : self.offsets[game + 1]].tolist()
+
+    def head(self, games: int) -> "Games":
+        by_game = {field.name: getattr(self, field.name)[:games] for field in fields(self)[:-2]}
+        judged = self.judged[self.judged[:, GAME] < games]
+        return Games(**by_game, moves=self.moves[: self.offsets[games]], judged=judged)
+
+
+def joined(parts: Sequence[Games]) -> Games:
+    names = [field.name for field in fields(Games)]
+    return Games(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+
+def scored(plan: Plan, played: Played) -> Games:
+    """Outcomes come from replaying the moves, which also checks those read from a file."""
+    games, seats = played.seconds.shape
+    out = (
+        np.empty(games, np.int8),
+        np.empty(games, np.int8),
+        np.empty((games, seats), np.int8),
+        np.empty((games, seats), np.int8),
+        np.zeros((games, seats), np.int32),
+    )
+    packs = plan.packs(played.deals)
+    if not score_games(blank_state(plan.rules), packs, plan.series, played.moves, out):
+        raise InputError("the moves do not fit the deals")
+    lineups = np.repeat(plan.lineups(played.deals), plan.series, axis=0)
+    return Games(lineups, *out, played.seconds, played.moves, played.judged)
+
+
+def replayed(plan: Plan, deals: range, moves: NDArray[np.uint8]) -> State:
+    """The state before each move of these scored deals."""
+    states = np.empty((len(moves), STATE_SIZE), np.int64)
+    replay_games(blank_state(plan.rules), plan.packs(deals), plan.series, moves, states)
+    return states
+
+
+def dealt_game(plan: Plan, number: int, dealer: int) -> Game:
+    """A game of the run before its first move."""
+    index, state = number // plan.games_per_deal, blank_state(plan.rules)
+    pack = plan.packs(range(index, index + 1))
+    for _ in range(number % plan.series + 1):
+        deal(state, pack, dealer)
+    return game_at(plan.rules, state)

@@ -1,1 +1,0 @@
-"""Results as rows, text, HTML and CSV."""

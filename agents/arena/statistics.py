@@ -1,0 +1,226 @@
+"""From finished games to rates, ratings and the sequential test."""
+
+import math
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from agents.arena.games import (
+    BLUNDER,
+    CARDS_IN_PLAY,
+    GAME,
+    SEAT,
+    SOUND,
+    UNSOLVED,
+    VERDICT,
+    Floats,
+    Games,
+)
+from agents.arena.plan import Plan, Sprt
+from agents.report.intervals import PRIOR_DEALS, Estimate, quantile, ratio, share
+from fool_env.engine.state import DRAW, STALEMATE
+
+
+class Tally:
+    """Sums by deal over the seats that one entrant had."""
+
+    def __init__(self, plan: Plan, games: Games, entrant: int) -> None:
+        self._plan, self._games = plan, games
+        self._deals = len(games) // plan.games_per_deal
+        self._game, self._seat = np.nonzero(games.lineups == entrant)
+        self._deal = self._game // plan.games_per_deal
+        self._fools = games.fools[self._game, self._seat]
+        judged = games.judged
+        self.judged = judged[games.lineups[judged[:, GAME], judged[:, SEAT]] == entrant]
+
+    def _sum(self, values: NDArray | None = None) -> NDArray:
+        return np.bincount(self._deal, values, self._deals)
+
+    def fool_rates(self) -> Floats:
+        """By deal."""
+        return self._sum(self._fools) / self._sum()
+
+    def seats_a_deal(self) -> int:
+        return len(self._deal) // self._deals
+
+    def figures(self) -> dict[str, Any]:
+        """The fields of `Figures`."""
+        games, own, seats = self._games, (self._game, self._seat), self._sum()
+        halved = share(self._sum(games.returns[own] + 1) / 2, seats)
+        mean = float(self._sum(games.returns[own]).sum() / seats.sum())
+        blunder_rate, unsolved_share = self.blunders() if self._plan.blunders else (None, None)
+        return {
+            "games": 1 + int(np.count_nonzero(np.diff(self._game))),  # They are in order.
+            "fool_rate": share(self._sum(self._fools), seats),
+            "mean_return": Estimate(
+                mean, min(mean, 2 * halved.low - 1), max(mean, 2 * halved.high - 1)
+            ),
+            "draw_rate": share(self._sum(games.endings[self._game] == DRAW), seats),
+            "stalemate_rate": share(self._sum(games.endings[self._game] == STALEMATE), seats),
+            "seconds_per_move": ratio(self._sum(games.seconds[own]), self._sum(games.steps[own])),
+            "variance_saved": self._variance_saved(),
+            "blunder_rate": blunder_rate,
+            "unsolved_share": unsolved_share,
+        }
+
+    def _variance_saved(self) -> Estimate:
+        """Of the fool rate. With a deal for each table, their variances would simply add up."""
+        size = self._deals * self._plan.tables
+        errors = np.bincount(
+            self._game // self._plan.series, self._fools - self._fools.mean(), size
+        )
+        by_table: Floats = errors.reshape(self._deals, -1).astype(np.float64)
+        by_table = np.round(by_table - by_table.mean(axis=0), 12)
+        left = ratio(np.square(by_table.sum(axis=1)), np.square(by_table).sum(axis=1))
+        return Estimate(1 - left.value, 1 - left.high, 1 - left.low)
+
+    def in_position(self, position: int) -> tuple[int, Estimate]:
+        """Games and fool rate, `position` seats to the left of the dealer."""
+        left = (self._seat - self._games.dealers[self._game] - 1) % self._plan.rules.players + 1
+        there = left == position
+        return int(there.sum()), share(self._sum(self._fools * there), self._sum(there))
+
+    def verdicts(self, cards: range | None = None) -> tuple[NDArray, NDArray]:
+        """The deal and the verdict of each judged decision with so many cards in play."""
+        rows = (
+            self.judged
+            if cards is None
+            else self.judged[np.isin(self.judged[:, CARDS_IN_PLAY], cards)]
+        )
+        return rows[:, GAME] // self._plan.games_per_deal, rows[:, VERDICT]
+
+    def blunders(self, cards: range | None = None) -> tuple[Estimate, Estimate]:
+        """The blunder rate, and the share of decisions that stayed unsolved."""
+        deals, verdicts = self.verdicts(cards)
+        return (
+            share(np.bincount(deals, verdicts == BLUNDER), np.bincount(deals, verdicts >= SOUND)),
+            share(np.bincount(deals, verdicts == UNSOLVED), np.bincount(deals)),
+        )
+
+
+ELO = 400 / math.log(10)
+_GREEDY = "agents.players.greedy:Greedy"
+
+
+def points(plan: Plan, games: Games) -> Floats:
+    """By deal, what one entrant scores against another: each seat gets the other's fool.
+
+    If a table's fool is drawn with odds that are the players' own (Luce's model), then these
+    points follow the Bradley-Terry model at any size of table.
+    """
+    size, deals = len(plan.entrants), len(games) // plan.games_per_deal
+    rows = np.arange(len(games))[:, None] // plan.games_per_deal * size + games.lineups
+    total = np.zeros(deals * size * size)
+    for seat, other in permutations(range(plan.rules.players), 2):
+        cells = rows[:, seat] * size + games.lineups[:, other]
+        total += np.bincount(cells, games.fools[:, other], len(total))
+    by_deal = total.reshape(deals, size, size)
+    by_deal[:, range(size), range(size)] = 0
+    return by_deal
+
+
+def anchor_of(plan: Plan) -> int | None:
+    kinds = [entrant.player for entrant in plan.entrants]
+    return kinds.index(_GREEDY) if _GREEDY in kinds else None
+
+
+def _laplacian(weights: Floats) -> Floats:
+    return np.diag(weights.sum(axis=1)) - weights
+
+
+class Ratings:
+    """The fit, with a sandwich covariance whose unit is the deal."""
+
+    def __init__(self, by_deal: Floats) -> None:
+        import choix
+
+        won = by_deal.sum(axis=0)
+        met = won + won.T > 0
+        # One imagined draw for each pair that met keeps a perfect score finite. A trace of one for
+        # all others keeps the fit defined in a run so short that some have not met.
+        prior = np.where(met, 0.5, 1e-4) * (1 - np.eye(len(won)))
+        won = won + prior
+        self._strengths = choix.ilsr_pairwise_dense(won, max_iter=100_000, tol=1e-7)
+        expected = 1 / (1 + np.exp(self._strengths - self._strengths[:, None]))
+        surprises = np.einsum("dij,ij->di", by_deal, expected.T)
+        surprises -= np.einsum("dji,ij->di", by_deal, expected)
+        surprises -= surprises.mean(axis=0)
+        self._deals = len(by_deal)
+        scatter = surprises.T @ surprises * self._deals / max(1, self._deals - 1)
+        inverse = np.linalg.pinv(_laplacian((won + won.T) * expected * expected.T), rcond=1e-13)
+        self._covariance = inverse @ (scatter + _laplacian(prior)) @ inverse
+
+    def above(self, entrant: int, other: int | None) -> Estimate:
+        """In Elo, how far an entrant is above another, or above the mean of all."""
+        if entrant == other:
+            return Estimate(0.0, 0.0, 0.0)
+        each = np.eye(len(self._strengths))
+        contrast = each[entrant] - (each.mean(axis=0) if other is None else each[other])
+        value = ELO * float(contrast @ self._strengths)
+        half = ELO * quantile(self._deals) * math.sqrt(contrast @ self._covariance @ contrast)
+        return Estimate(value, value - half, value + half)
+
+
+_FEWEST_DEALS = 20  # Before that, the normal approximation is too rough.
+
+
+class SequentialTest:
+    """Weighs "stronger by the margin" against "equal", by the first entrant's score."""
+
+    def __init__(self, sprt: Sprt) -> None:
+        self.lower = math.log(sprt.beta / (1 - sprt.alpha))
+        self.upper = math.log((1 - sprt.beta) / sprt.alpha)
+        self.verdict, self.llr, self.deals = "undecided", 0.0, 0
+        self._margin = sprt.margin / ELO  # In log odds.
+        self._sums: Floats | None = None
+
+    def _terms(self, by_deal: Floats) -> Floats:
+        """A row for each deal, whose running sums are all that the test needs."""
+        won, at_stake = by_deal[:, 0, 1], by_deal[:, 0, 1] + by_deal[:, 1, 0]
+        return np.column_stack([won, at_stake, won**2, won * at_stake, at_stake**2])
+
+    def _llr(self, deals: Floats, sums: Floats) -> Floats:
+        won, at_stake, won_won, won_stake, stake_stake = sums.T
+        score, claimed = won / at_stake, 1 / (1 + math.exp(-self._margin))
+        squares = won_won - 2 * score * won_stake + score**2 * stake_stake
+        variance = (squares + PRIOR_DEALS * stake_stake / deals / 4) / at_stake**2
+        return ((score - 0.5) ** 2 - (score - claimed) ** 2) / (2 * variance)
+
+    def add(self, by_deal: Floats) -> None:
+        """Take the points of more deals, up to the one that decides."""
+        terms = self._terms(by_deal)
+        if self._sums is not None:
+            terms[0] += self._sums
+        sums, deals = terms.cumsum(axis=0), self.deals + np.ones(len(terms)).cumsum()
+        llr = self._llr(deals, sums)
+        decided = (deals >= _FEWEST_DEALS) & ((llr <= self.lower) | (llr >= self.upper))
+        last = decided.argmax() if decided.any() else -1
+        self._sums, self.llr, self.deals = sums[last], float(llr[last]), int(deals[last])
+        if decided.any():
+            self.verdict = "accepted" if self.llr > 0 else "rejected"
+
+
+class PairedTest(SequentialTest):
+    """The same for two entrants that each play a third, by the log odds of their scores."""
+
+    _SIGNS = np.array([1, -1, -1, 1])
+
+    def _terms(self, by_deal: Floats) -> Floats:
+        """What the first won and lost, what the second did, and all products of those."""
+        points = by_deal[:, [0, 2, 1, 2], [2, 0, 2, 1]]
+        products = points[:, :, None] * points[:, None, :]
+        return np.hstack([points, products.reshape(len(points), -1)])
+
+    def _llr(self, deals: Floats, sums: Floats) -> Floats:
+        points = sums[:, :4] + 0.5  # An imagined draw, as in the ratings.
+        gap, slopes = np.log(points) @ self._SIGNS, self._SIGNS / points
+        seen = np.einsum("di,dij,dj->d", slopes, sums[:, 4:].reshape(-1, 4, 4), slopes)
+        variance = seen + PRIOR_DEALS * np.square(slopes).sum(axis=1)
+        return (gap**2 - (gap - self._margin) ** 2) / (2 * variance)
+
+
+def sequential_test(sprt: Sprt, entrants: int) -> SequentialTest:
+    """Of three entrants, the last is the opponent of both others."""
+    return SequentialTest(sprt) if entrants == 2 else PairedTest(sprt)

@@ -1,1 +1,0 @@
-"""From finished games to rates, ratings and tests, each with its interval."""

@@ -1,0 +1,294 @@
+"""`compare` and `match`: a tournament from its arguments to its last deal."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from agents.arena.comparison import Comparison
+from agents.arena.entrants import describe, name_of, named_specs, player_of
+from agents.arena.figures import Figures, Pairing
+from agents.arena.games import Games, Played, joined, scored
+from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
+from agents.arena.playing import Host, play_deals
+from agents.arena.runfile import (
+    RunFile,
+    deals_line,
+    misfit,
+    note_play,
+    plan_line,
+    read_run,
+    reserved,
+)
+from agents.arena.statistics import Tally, points, sequential_test
+from agents.players.identity import fingerprint
+from agents.workers import checked_workers
+from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.rules import Rules, checked_rules
+from fool_env.seeds import run_seed
+
+DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 100_000
+_QUIET_SECONDS = 1
+
+
+def _checked_blunders(blunders: Any) -> Blunders | None:
+    if isinstance(blunders, Blunders):
+        return blunders
+    return Blunders() if switch("blunders", blunders) else None
+
+
+class Run:
+    def __init__(
+        self,
+        entrants: Any,
+        rules: Rules | None,
+        *,
+        seed: int | None,
+        against: Any = None,
+        series: int = 1,
+        sprt: Sprt | None = None,
+        blunders: bool | Blunders = False,
+    ) -> None:
+        rules, specs = checked_rules(rules), named_specs(entrants, against)
+        seed = run_seed(seed)
+        series = whole_number("series", series, 1, MAX_SERIES)
+        judged = _checked_blunders(blunders)
+        if sprt is not None and not isinstance(sprt, Sprt):
+            raise InputError(f"sprt must be such as Sprt(margin=20), not {shown(sprt)}")
+        entered = len(specs) if against is None else len(specs) - 1
+        if sprt and entered > 2:
+            raise InputError(f"a sequential test is between two entrants, not {entered}")
+        players = [player_of(spec, seed) for spec in specs.values()]
+        described = tuple(
+            describe(name, specs[name], player, rules)
+            for name, player in zip(specs, players, strict=True)
+        )
+        self.plan = Plan(rules, seed, described, against is not None, series, sprt, judged)
+        self._host = Host(self.plan, players)
+        self._test = sequential_test(sprt, len(specs)) if sprt else None
+        self._parts: list[Games] = []
+        self.deals = 0
+        self._specs = list(specs.values())
+        self._fingerprints: list[str] = []
+
+    def _fingerprint(self, index: int) -> str:
+        return fingerprint(self._host.roster.players[index], self.plan.rules, self._specs[index])
+
+    def identify(self) -> None:
+        """Note who the players are, before they play. Only a run that may be saved needs this."""
+        if not self._fingerprints:
+            self._fingerprints = [self._fingerprint(index) for index in range(len(self._specs))]
+
+    @property
+    def _is_decided(self) -> bool:
+        return self._test is not None and self._test.verdict != "undecided"
+
+    def _add(self, games: Games) -> None:
+        self._parts.append(games)
+        self.deals += len(games) // self.plan.games_per_deal
+        if self._test and not self._is_decided:
+            self._test.add(points(self.plan, games))
+
+    def checked_deals(self, deals: int | None) -> int:
+        most = MAX_GAMES // self.plan.games_per_deal
+        if deals is None:
+            return min(most, DEFAULT_SPRT_DEALS if self._test else DEFAULT_DEALS)
+        return whole_number("deals", deals, 1, most)
+
+    @contextmanager
+    def _file(self, path: StrPath, resume: bool, overwrite: bool) -> Iterator[RunFile]:
+        check_writable(path, overwrite=True)
+        if Path(path).exists() and not Path(path).is_file():
+            raise InputError(f"cannot keep a run in {path}: it is not a plain file")
+        self.identify()
+        with reserved(path):
+            try:
+                check_writable(path, overwrite=resume or overwrite)
+            except InputError:
+                raise InputError(
+                    f"{path} exists already; ask to resume or to overwrite it"
+                ) from None
+            file, stored = RunFile(path), self._fingerprints
+            if resume:
+                saved = read_run(path)
+                if other := misfit(saved, self.plan, self._fingerprints):
+                    raise InputError(f"cannot resume {path}: it was played with {other}")
+                file.go_on_from(saved)
+                stored = saved.fingerprints or stored
+                for part in saved.parts:
+                    self._add(part)
+            else:
+                file.start(plan_line(self.plan, self._fingerprints))
+            try:
+                yield file
+            finally:
+                for index in self._host.single + self._host.batched:
+                    if self.plan.entrants[index].spec is None:
+                        note_play(stored[index], self._fingerprint(index))
+
+    def play(
+        self,
+        deals: int | None,
+        *,
+        workers: int = 1,
+        scheduler: str | None = None,
+        save: StrPath | None = None,
+        resume: bool = False,
+        overwrite: bool = False,
+        progress: bool = False,
+    ) -> Games:
+        deals = self.checked_deals(deals)
+        workers = checked_workers(workers, scheduler)
+        resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
+        progress = switch("progress", progress)
+        if resume and save is None:
+            raise InputError("to resume a run, name the file that it was saved to")
+        with ExitStack() as stack:
+            file = None
+            if save is not None:
+                file = stack.enter_context(self._file(save, resume, overwrite))
+            if self.deals < deals and not self._is_decided:
+                bar = stack.enter_context(self._bar(deals)) if progress else None
+                stream = play_deals(self._host, range(self.deals, deals), workers, scheduler)
+                for played in stack.enter_context(closing(stream)):
+                    games = scored(self.plan, played)
+                    if file:
+                        file.add(played)
+                    self._add(games)
+                    if bar is not None:
+                        self._show(bar)
+                    if self._is_decided:
+                        break
+        return joined(self._parts).head(min(deals, self.deals) * self.plan.games_per_deal)
+
+    def comparison(self, games: Games) -> Comparison:
+        return Comparison(self.plan, games, version("round-fool"))
+
+    def _bar(self, deals: int) -> Any:
+        from tqdm import tqdm
+
+        total = None if self._test else deals
+        return tqdm(
+            total=total,
+            initial=self.deals,
+            unit="deal",
+            delay=_QUIET_SECONDS,
+            mininterval=1,
+            leave=False,
+        )
+
+    def _show(self, bar: Any) -> None:
+        if test := self._test:
+            bar.set_postfix_str(
+                f"LLR {test.llr:.2f} ({test.lower:.2f}, {test.upper:.2f})", refresh=False
+            )
+        bar.update(self.deals - bar.n)
+
+    def save(self, path: StrPath) -> None:
+        """Write the finished deals of a run that had no file."""
+        lines, start = [plan_line(self.plan, self._fingerprints)], 0
+        for part in self._parts:
+            stop = start + len(part) // self.plan.games_per_deal
+            lines.append(
+                deals_line(Played(range(start, stop), part.moves, part.seconds, part.judged))
+            )
+            start = stop
+        write_atomically(path, b"".join(lines))
+
+
+def compare(
+    entrants: Iterable[Any] | Mapping[str, Any],
+    rules: Rules | None = None,
+    *,
+    deals: int | None = None,
+    seed: int | None = 0,
+    against: Any = None,
+    series: int = 1,
+    sprt: Sprt | None = None,
+    blunders: bool | Blunders = False,
+    workers: int = 1,
+    scheduler: str | None = None,
+    save: StrPath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Comparison:
+    """Rank players on duplicate deals, in which each has each seat equally often.
+
+    Args:
+        entrants: A list of players, or of anything that `agents.make` takes. A dict names them.
+        rules: By default, two players with 36 cards.
+        deals: How many to play; 1,000 by default. With `sprt`, the most; 100,000 by default.
+        seed: Fixes the deals and the players' random choices. None draws one.
+        against: Let each entrant play alone against copies of this player, and not the others.
+        series: The games of a deal at one table. The loser of each deals the next.
+        sprt: Stop as soon as this sequential test between two entrants is decided.
+        blunders: Judge decisions with the solver. A `Blunders` sets its reach and budget.
+        workers: How many cores to use.
+        scheduler: The address of a Dask cluster to use instead.
+        save: Keep the finished deals in this run file.
+        resume: Go on from the deals in the file `save`.
+        overwrite: Replace the file `save` if it exists.
+        progress: Show a bar on standard error, once the run has taken a second.
+
+    Returns:
+        A `Comparison`, which prints as tables.
+
+    Raises:
+        PlayerFailure: A player raised an error or moved illegally.
+    """
+    run = Run(
+        entrants, rules, seed=seed, against=against, series=series, sprt=sprt, blunders=blunders
+    )
+    games = run.play(
+        deals,
+        workers=workers,
+        scheduler=scheduler,
+        save=save,
+        resume=resume,
+        overwrite=overwrite,
+        progress=progress,
+    )
+    return run.comparison(games)
+
+
+def match(
+    player: Any,
+    opponent: Any,
+    rules: Rules | None = None,
+    *,
+    games: int = 2000,
+    seed: int | None = 0,
+    workers: int = 1,
+    blunders: bool | Blunders = False,
+    progress: bool = False,
+) -> Figures:
+    """Measure one player against copies of one opponent, from every seat of each deal.
+
+    Args:
+        player: A player, or anything that `agents.make` takes.
+        opponent: The same, for all other seats.
+        rules: By default, two players with 36 cards.
+        games: How many to play. It is rounded up to whole deals.
+        seed: Fixes the deals and the players' random choices. None draws one.
+        workers: How many cores to use.
+        blunders: Judge the player's decisions with the solver. A `Blunders` sets its budget.
+        progress: Show a bar on standard error, once the match has taken a second.
+
+    Returns:
+        The player's `Figures`, such as its `fool_rate`.
+
+    Raises:
+        PlayerFailure: A player raised an error or moved illegally.
+    """
+    if opponent is None:
+        raise InputError("a match needs an opponent, such as 'greedy'")
+    run = Run([player], rules, seed=seed, against=opponent, blunders=blunders)
+    seats = run.plan.games_per_deal
+    deals = math.ceil(whole_number("games", games, 1, MAX_GAMES // seats * seats) / seats)
+    tally = Tally(run.plan, run.play(deals, workers=workers, progress=progress), 0)
+    pairing = Pairing(name_of(player), name_of(opponent), run.plan.rules, run.plan.seed)
+    return Figures(**tally.figures(), _pairing=pairing)

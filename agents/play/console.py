@@ -1,0 +1,59 @@
+"""Text to and from a person, whatever their terminal can do."""
+
+import contextlib
+import io
+import os
+import shutil
+import sys
+import textwrap
+
+from agents.play.names import printable
+from agents.play.words import dressed
+from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, tidy
+from fool_env.errors import InputError
+
+_MAX_ENTRY = 10_000
+_COLOURS = {"S": "1", "H": "1;31", "D": "1;31", "C": "1"}  # Black would vanish on a dark screen.
+
+
+class Console:
+    def __init__(self) -> None:
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            with contextlib.suppress(io.UnsupportedOperation):  # It has been read from.
+                sys.stdin.reconfigure(errors="replace")
+        self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+        self._colour = not os.environ.get("NO_COLOR") and bool(
+            os.environ.get("FORCE_COLOR")
+            or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+        )
+        has_symbols = b"?" not in SUIT_SYMBOLS.encode(sys.stdout.encoding or "utf-8", "replace")
+        self._suits = SUIT_SYMBOLS if has_symbols else SUIT_NAMES
+        if self.interactive:
+            with contextlib.suppress(ImportError):
+                import readline  # noqa: F401 (it gives `input` arrow keys and a history)
+
+    def card(self, name: str) -> str:
+        rank, suit = name[0], name[1]
+        text = rank.replace("T", "10") + self._suits[SUIT_NAMES.index(suit)]
+        return f"\x1b[{_COLOURS[suit]}m{text}\x1b[0m" if self._colour else text
+
+    def dress(self, text: str) -> str:
+        return dressed(text, self.card)
+
+    def explain(self, *paragraphs: str) -> None:
+        width = max(30, min(shutil.get_terminal_size().columns - 1, 79))
+        for paragraph in paragraphs:
+            print(f"\n{self.dress(textwrap.fill(paragraph, width))}")
+
+    def ask(self, prompt: str) -> str:
+        """One typed line. It raises EOFError at the end of input."""
+        if self.interactive:
+            return input(prompt).strip()
+        print(prompt, end="", flush=True)
+        line = sys.stdin.readline(_MAX_ENTRY + 1) if sys.stdin else ""
+        if not line:
+            raise EOFError
+        if len(line) > _MAX_ENTRY:
+            raise InputError(f"an entry is too long: the limit is {_MAX_ENTRY:,} characters")
+        print(printable(tidy(line).strip()))  # No terminal has echoed it.
+        return line.strip()

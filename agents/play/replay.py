@@ -1,0 +1,217 @@
+"""The widget that steps through a game, with what the analysis and an agent make of each step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from traitlets import Any as AnyTrait
+from traitlets import Dict, observe, validate
+
+from agents.evaluation.analysis import Verdict, analyse
+from agents.play.board import ADVICE, CHOICE, Board, Mark, pictures, script
+from agents.play.labels import label, spoken
+from agents.play.names import YOU, short_names
+from agents.play.words import move, points_lost, winning_chance
+from fool_env import Game
+from fool_env.compiled import state_of
+from fool_env.drawing.snapshot import snapshot
+from fool_env.errors import whole_number
+from fool_env.game import game_at
+from fool_env.players.names import make_player
+from fool_env.players.roster import Roster
+from fool_env.records.record import checked_names
+from fool_env.seeds import new_rng
+from fool_env.turns import rewound
+
+
+@dataclass(frozen=True)
+class Step:
+    """A position, and the action played there, which the last one does not have."""
+
+    game: Game
+    action: str | None
+    verdict: Verdict | None
+
+    @property
+    def mistake(self) -> Verdict | None:
+        return self.verdict if self.verdict and self.verdict.mistake else None
+
+
+class Study:
+    """The arguments are those of `replay_widget`, and the players' names."""
+
+    def __init__(
+        self,
+        game: Game,
+        players: Sequence[str] | None,
+        agent: Any = "ppo",
+        seat: int | None = None,
+        seconds: float | None = 0.05,
+    ) -> None:
+        self.rules, self.players = game.rules, checked_names(players, game.rules.players)
+        self.names = short_names(self.players)
+        if seat is None:
+            seat = self.players.index(YOU) if YOU in self.players else 0
+        self.seat = whole_number("seat", seat, 0, game.rules.players - 1)
+        self.is_analysed = seconds is not None
+        self._agent: Any = None if agent is None else make_player(agent, 0)
+        self._roster = Roster([] if self._agent is None else [self._agent], game.rules)
+        self.agent_name = agent if isinstance(agent, str) else "the agent"
+        verdicts = {} if seconds is None else {v.step: v for v in analyse(game, seconds=seconds)}
+        self.steps: list[Step] = []
+        now = rewound(game)
+        for index, action in enumerate(game.history):
+            position = game_at(now.rules, state_of(now))  # Without the growing history.
+            self.steps.append(Step(position, now.action_name(action), verdicts.get(index)))
+            now.step(action)
+        self.steps.append(Step(now, None, None))
+
+    def odds(self, game: Game) -> dict[str, float]:
+        """By legal action, the likeliest first. An agent without odds gives its choice."""
+        if self._agent is None or game.current_player is None:
+            return {}
+        if not hasattr(self._agent, "probabilities"):
+            return {game.action_name(self._roster.choose(0, state_of(game), new_rng(0))): 1.0}
+        odds = self._agent.probabilities(game.view(game.current_player))
+        likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
+        return {game.action_name(action): float(odds[action]) for action in likeliest}
+
+    def analysed_values(self) -> list[tuple[int, float, bool]]:
+        """The step, the value for the seat, and whether it is exact.
+
+        Another seat's value tells this one's only if there are two, and it is exact: the estimates
+        of two movers do not add up to zero.
+        """
+        values = []
+        for step in self.steps:
+            if (verdict := step.verdict) is None:
+                continue
+            if verdict.seat == self.seat:
+                values.append((verdict.step, verdict.value, verdict.exact))
+            elif verdict.exact and step.game.rules.players == 2:
+                values.append((verdict.step, -verdict.value, True))
+        end = self.steps[-1].game
+        if end.is_over:
+            values.append((len(self.steps) - 1, end.returns[self.seat], True))
+        return values
+
+    def agents_values(self) -> list[tuple[int, float]]:
+        """The step and the agent's value, at the seat's own steps."""
+        if not hasattr(self._agent, "value"):
+            return []
+        return [
+            (index, float(self._agent.value(step.game.view(self.seat))))
+            for index, step in enumerate(self.steps)
+            if step.game.current_player == self.seat
+        ]
+
+
+_BARS = 5
+_LEAST_ODDS = 0.005
+
+
+def _whose(study: Study, seat: int) -> str:
+    name = study.names[seat]
+    return "Your" if name == YOU else f"{name}'s"
+
+
+def _summary(study: Study, own: list[Verdict], others: list[Verdict]) -> str:
+    if not study.is_analysed:
+        return ""
+    return f"{_whose(study, study.seat)} mistakes: {len(own)}. Others': {len(others)}."
+
+
+def chart(study: Study) -> dict[str, Any]:
+    mistakes = [step.mistake for step in study.steps if step.mistake]
+    own = [verdict for verdict in mistakes if verdict.seat == study.seat]
+    others = [verdict for verdict in mistakes if verdict.seat != study.seat]
+    worst = max(own, key=lambda verdict: verdict.loss, default=None)
+    return {
+        "steps": len(study.steps) - 1,
+        "whose": _whose(study, study.seat),
+        "agent": study.agent_name,
+        "analysis": [
+            (step, winning_chance(value, study.rules), exact)
+            for step, value, exact in study.analysed_values()
+        ],
+        "beliefs": [
+            (step, winning_chance(value, study.rules)) for step, value in study.agents_values()
+        ],
+        "own": [verdict.step for verdict in own],
+        "others": [verdict.step for verdict in others],
+        "worst": worst.step if worst else None,
+        "summary": _summary(study, own, others),
+    }
+
+
+def _card_of(game: Game, action: str | None) -> str | None:
+    """The card that stands for an action. For taking, it is the card taken."""
+    return game.to_answer if action == "pass" else action
+
+
+def _marks(step: Step, odds: dict[str, float]) -> dict[str, Mark]:
+    notes = {name: f"{share:.0%}" for name, share in odds.items() if share > _LEAST_ODDS}
+    glows = {_card_of(step.game, step.action): CHOICE}
+    if step.mistake:
+        glows[_card_of(step.game, step.mistake.best)] = ADVICE
+    if step.game.to_answer and step.game.to_answer in glows:
+        notes[step.game.to_answer] = "take"
+    return {name: Mark(glows.get(name), notes.get(name, "")) for name in [*glows, *notes] if name}
+
+
+def _told(study: Study, step: Step) -> str:
+    if step.action is None:
+        return "The record ends here."
+    whose = _whose(study, step.game.current_player or 0)
+    return f"{whose} move: {move(step.game, [step.action], spoken)}."
+
+
+def _judgement(study: Study, step: Step) -> str:
+    if (mistake := step.mistake) is None:
+        return ""
+    whose, points = _whose(study, mistake.seat), points_lost(mistake.loss, study.rules)
+    if mistake.exact:
+        cost = f"{whose} mistake (exact): it loses {points}."
+    else:
+        cost = f"{whose} likely mistake (estimate): it loses about {points}."
+    return f"{cost} Better: {move(step.game, mistake.better, spoken)}."
+
+
+def page(study: Study, index: int) -> dict[str, Any]:
+    step = study.steps[index]
+    game, odds = step.game, study.odds(step.game)
+    shot = replace(snapshot(game, study.players), bottom=study.seat)
+    return pictures(shot, _marks(step, odds)) | {
+        "step": index,
+        "told": _told(study, step),
+        "judgement": _judgement(study, step),
+        "own": game.current_player == study.seat,
+        "odds": [
+            (label(game, name), share, name == step.action)
+            for name, share in list(odds.items())[:_BARS]
+        ],
+    }
+
+
+class ReplayWidget(Board):
+    """Made by `replay_widget`. `step` is how many steps have been played, and can be set."""
+
+    _esm = script("replay.js")
+    step: Any = AnyTrait(0).tag(sync=True)
+    _chart: Any = Dict().tag(sync=True)
+    _page: Any = Dict().tag(sync=True)
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        super().__init__(_chart=chart(study), _page=page(study, 0))
+
+    def _picture(self) -> str:
+        return self._page["svg"]
+
+    @validate("step")
+    def _checked_step(self, proposal: Any) -> int:
+        return whole_number("step", proposal["value"], 0, len(self._study.steps) - 1)
+
+    @observe("step")
+    def _turn_page(self, _change: Any) -> None:
+        self._page = page(self._study, self.step)

@@ -1,0 +1,209 @@
+"""One person's series of games: the deals, the other seats' moves, undo, hints and the log."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from agents.evaluation.analysis import Judge
+from agents.play.names import YOU, name_of, short_names
+from agents.play.words import tell
+from fool_env import Game, InputError, Record, Rules, Series, View
+from fool_env.compiled import state_of
+from fool_env.display import counted
+from fool_env.drawing.text import ShowCard
+from fool_env.players.names import make_player, seated_player
+from fool_env.players.roster import Roster
+from fool_env.seeds import new_rng, seed_word
+from fool_env.turns import rewound, turn_goes_on, turns
+
+HINT_SECONDS = 0.5
+
+
+class Hint(NamedTuple):
+    actions: tuple[str, ...]
+    """From now to the end of the capture, the lead or the defence."""
+    grounds: str
+
+
+Adviser = Callable[[Game, int], Hint]
+"""From a game and a seed to a hint for the player to move."""
+
+
+def _judges_hint(judge: Judge, game: Game, _seed: int) -> Hint:
+    actions, value = judge.advise(game)
+    if value is None:
+        guide = "" if judge.model is None else f" over {judge.model}"
+        return Hint(actions, f"an estimate, by search{guide}")
+    if value < 0:
+        return Hint(actions, "solved: you lose against best play, so hope for a slip")
+    return Hint(actions, f"solved: it {'wins' if value else 'draws'} against best play")
+
+
+def _players_hint(roster: Roster, game: Game, seed: int) -> Hint:
+    trial, rng = game.clone(), new_rng(seed)
+    actions: list[int] = []
+    while not actions or (trial.phase == game.phase and turn_goes_on(trial)):
+        actions.append(roster.choose(0, state_of(trial), rng))
+        trial.step(actions[-1])
+    return Hint(tuple(map(game.action_name, actions)), "the adviser's choice")
+
+
+def make_adviser(player: Any, rules: Rules) -> Adviser:
+    """Hints from a player, or from a judge, who also tells what is proven. None is a judge."""
+    if player is None:
+        player = Judge(rules, HINT_SECONDS)
+    if isinstance(player, Judge):
+        return partial(_judges_hint, player)
+    return partial(_players_hint, Roster([make_player(player)], rules))
+
+
+_MOVE, _HINT = 0, 1  # Hints have random numbers of their own, so that asking changes no game.
+
+
+class Sitting:
+    """Call `deal`, then `play_on` and `play` in turn until the game is over.
+
+    Args:
+        rules: The rules of every game.
+        players: By seat, YOU or anything that `agents.make` takes.
+        show: How the log writes a card.
+        earlier: The games so far. The last one is played on, if it is not over.
+        seed: Fixes the deals and the players' random choices.
+        adviser: The player or the `Judge` that gives hints. None means the usual `Judge`.
+        resumable: Derive each deal from its place in the series, so that a break changes none.
+            Otherwise the deals are those of `Series(rules, seed)`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        players: Sequence[Any],
+        show: ShowCard,
+        *,
+        earlier: Sequence[Game] = (),
+        seed: int | None = None,
+        adviser: Any = None,
+        resumable: bool = False,
+    ) -> None:
+        self.rules = rules
+        self.players = tuple(map(name_of, players))
+        self.names = short_names(self.players)
+        self.seat = self.players.index(YOU)
+        self.log: list[list[str]] = []
+        """The lines that tell each whole turn of the present game."""
+        self._show, self._seed = show, seed_word(seed)
+        self._opponents = {
+            seat: Roster([seated_player(player, self._seed_for(seat))], rules)
+            for seat, player in enumerate(players)
+            if seat != self.seat
+        }
+        self._adviser = make_adviser(adviser, rules)
+        self._series, self._resumable = Series(rules, self._seed), resumable
+        self._series.games += earlier
+        if self.games:
+            self._extend_log()
+
+    @property
+    def games(self) -> list[Game]:
+        return self._series.games
+
+    @property
+    def game(self) -> Game:
+        return self.games[-1]
+
+    @property
+    def view(self) -> View:
+        return self.game.view(self.seat)
+
+    @property
+    def can_undo(self) -> bool:
+        return self._last_choice() is not None
+
+    def record(self, game: Game) -> Record:
+        return Record(game, self.players)
+
+    def score(self) -> str:
+        played = sum(game.is_over for game in self.games)
+        losses = zip(self.names, self._series.losses, strict=True)
+        score = ", ".join(f"{name} ({lost})" for name, lost in losses)
+        return f"Losses after {counted(played, 'game')}: {score}."
+
+    def deal(self) -> None:
+        """Start the next game. The first is the one that `Game(rules, seed)` deals."""
+        if self._resumable and (games := self.games):
+            self._series = Series(self.rules, self._seed_for(len(games), 0))
+            self._series.games += games
+        self._series.next_game()
+        self.log = []
+
+    def play(self, actions: Iterable[int | str]) -> None:
+        """Make the person's steps."""
+        for action in actions:
+            self._check_turn()
+            self._step(action)
+
+    def play_on(self) -> Iterator[int]:
+        """Make and yield the others' steps and the forced ones, up to the person's next choice."""
+        game = self.game
+        while game.current_player is not None and not self._has_choice(game):
+            if game.current_player == self.seat:
+                action = game.legal_actions()[0]
+            else:
+                rng = new_rng(self._seed_here(_MOVE))
+                action = self._opponents[game.current_player].choose(0, state_of(game), rng)
+            self._step(action)
+            yield action
+
+    def undo(self) -> None:
+        """Go back to the person's last choice. A lead is taken back as a whole."""
+        earlier = self._last_choice()
+        if earlier is None:
+            raise InputError("you have made no choice in this game yet")
+        while len(self.game.history) > earlier:
+            self.game.undo()
+        self.log = []
+        self._extend_log()
+
+    def hint(self) -> Hint:
+        self._check_turn()
+        return self._adviser(self.game, self._seed_here(_HINT))
+
+    def _seed_for(self, *place: int) -> int:
+        """Chance depends on the place in the series, so a break or an undo changes nothing."""
+        sequence = np.random.SeedSequence(self._seed, spawn_key=place)
+        return int(sequence.generate_state(1, np.uint64)[0])
+
+    def _seed_here(self, purpose: int) -> int:
+        return self._seed_for(len(self.games), len(self.game.history), purpose)
+
+    def _check_turn(self) -> None:
+        if self.game.is_over:
+            raise InputError("the game is over")
+        if self.game.current_player != self.seat:
+            raise InputError("it is not your turn")
+
+    def _has_choice(self, game: Game) -> bool:
+        return game.current_player == self.seat and len(game.legal_actions()) > 1
+
+    def _last_choice(self) -> int | None:
+        """How many steps came before it."""
+        game, last = rewound(self.game), None
+        for steps, action in enumerate(self.game.history):
+            within_lead = game.phase == "lead" and turn_goes_on(game)
+            if self._has_choice(game) and not within_lead:
+                last = steps
+            game.step(action)
+        return last
+
+    def _step(self, action: int | str) -> None:
+        self.game.step(action)
+        if not turn_goes_on(self.game):
+            self._extend_log()
+
+    def _extend_log(self) -> None:
+        for turn in islice(turns(self.game), len(self.log), None):
+            if not turn_goes_on(turn.after):
+                self.log.append(list(tell(turn, self.names, self._show)))

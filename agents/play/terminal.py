@@ -1,0 +1,326 @@
+"""A sitting in a terminal: it prints the game, and reads moves and commands."""
+
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from agents.play import words
+from agents.play.console import Console
+from agents.play.lessons import Lesson, lessons
+from agents.play.names import YOU, short_names
+from agents.play.session import Sitting
+from agents.process import flush_output, shell_command
+from fool_env import PASS, Game, IllegalAction, InputError, Record
+from fool_env.cards import parse_card, split_words
+from fool_env.drawing.text import result, table_lines
+from fool_env.errors import shown, suggestion
+from fool_env.files import check_writable, read_bytes
+from fool_env.records.record import write_text
+from fool_env.records.syntax import MAX_BYTES
+from fool_env.turns import turn_goes_on
+
+_TAKE = ("take", "t", "беру")
+
+
+def _check_lead_size(game: Game, cards: int) -> None:
+    held = game.hand_sizes[game.defender or 0]
+    if cards > 5 or cards == 4:
+        raise IllegalAction(f"a lead has one, three or five cards, not {cards}")
+    if cards > held:
+        raise IllegalAction(f"a lead of {cards} is more than the defender's {held}")
+    if cards == 2:
+        raise IllegalAction("a lead has one, three or five cards: a pair needs any third card")
+
+
+def _spelt_out(game: Game, words: Sequence[str]) -> list[str]:
+    """The entry as names of actions."""
+    names = ["pass" if word.lower() in (*_TAKE, "pass") else word for word in words]
+    if game.phase == "defence" and [name.lower() for name in names[-2:]] == ["pass", "all"]:
+        unanswered = len(game.lead) - len(game.answers)
+        names[-1:] = ["pass"] * max(0, unanswered - len(names) + 1)
+    elif game.phase == "ring" and len(names) == 2 and words[0].lower() in (*_TAKE, "capture"):
+        del names[0]
+    names = [name if name == "pass" else parse_card(name) for name in names]
+    cards = [name for name in names if name != "pass"]
+    if repeated := [card for card in cards if cards.count(card) > 1]:
+        raise IllegalAction(f"{repeated[0]} is there twice")
+    if game.phase == "lead":
+        _check_lead_size(game, len(game.lead) + len(cards))
+        return cards or names
+    return names
+
+
+def actions_for(game: Game, words: Sequence[str]) -> list[int]:
+    """All the steps of one entry. It is tried on a copy, so a wrong one changes nothing."""
+    trial = game.clone()
+    for index, name in enumerate(_spelt_out(game, words)):
+        if index and not (turn_goes_on(trial) and trial.phase == game.phase):
+            extra = "take" if name == "pass" else name
+            raise IllegalAction(f"{extra} is one too many: your turn is over before it")
+        trial.step(name)
+    if trial.phase == "lead" and trial.lead:
+        trial.step(PASS)
+    return list(trial.history[len(game.history) :])
+
+
+def as_typed(game: Game, actions: Sequence[str]) -> str:
+    """The entry for these actions in this position."""
+    if game.phase == "lead":
+        return " ".join(name for name in actions if name != "pass") or "pass"
+    word = "take" if game.phase == "defence" else "pass"
+    return " ".join(word if name == "pass" else name for name in actions)
+
+
+class SaveFile:
+    """A failed save does not end the game: it is reported, and the next one tries again."""
+
+    def __init__(self, path: Path, *, overwrite: bool) -> None:
+        check_writable(path, overwrite=overwrite)
+        self.path = path
+        self.failure: InputError | None = None
+        self._expected = self._attempted = self._content()
+        self._texts: dict[int, tuple[tuple[int, ...], str]] = {}
+
+    def _content(self) -> bytes | None:
+        try:
+            return read_bytes(self.path, MAX_BYTES) if self.path.is_file() else None
+        except InputError:
+            return None
+
+    def text(self, records: Sequence[Record]) -> str:
+        for index, record in enumerate(records):  # Only the last one or two are new.
+            if index not in self._texts or self._texts[index][0] != record.game.history:
+                self._texts[index] = record.game.history, str(record)
+        return "\n".join(self._texts[index][1] for index in range(len(records)))
+
+    def write(self, records: Sequence[Record]) -> None:
+        text = self.text(records)
+        try:
+            found = self._content()
+            if found not in (None, self._expected, self._attempted):
+                raise InputError(
+                    f"{self.path} was changed by another program, and is left as it is"
+                )
+            # Ctrl-C may come on either side of the write, so both contents count as ours.
+            self._expected, self._attempted = found, text.encode()
+            if found != self._attempted:
+                write_text(self.path, text)
+            self.failure = None
+        except InputError as error:
+            if self.failure is None:
+                print(f"Not saved: {error}. Try `save` with another file.", file=sys.stderr)
+            self.failure = error
+
+
+_COMMANDS = ("hint", "undo", "table", "rules", "help", "save", "quit")
+_SHORT = {"h": "hint", "u": "undo", "?": "help", "q": "quit", "exit": "quit"}
+_HELP = """\
+  7h, 10s, qd   a card: its rank, then s(pades), h(earts), d(iamonds) or c(lubs)
+  7h 7s qd      a whole lead, or answers to the led cards in the order shown
+  take          pick up the led card; `take all` picks up the rest too
+  hint          ask for a good move
+  undo          take back your last choice
+  table         show the table again
+  rules         read the rules
+  save FILE     keep the games in a file, from now on
+  quit          stop"""
+
+
+class _Quit(Exception):
+    """The person has had enough."""
+
+
+class Dialogue:
+    """`saved` holds the records of the games that the sitting starts with."""
+
+    def __init__(
+        self, sitting: Sitting, console: Console, saved: Sequence[Record], file: SaveFile | None
+    ) -> None:
+        self._sitting, self._console, self._file = sitting, console, file
+        self._records = list(saved)
+        if saved and not sitting.game.is_over:  # Finished games keep the names of who played them.
+            self._records[-1] = sitting.record(sitting.game)
+        self._told = 0  # How many turns of this game have been printed.
+        self._untaught = [] if saved else lessons(sitting.rules)
+
+    def run(self) -> None:
+        try:
+            self._welcome()
+            while True:
+                self._play_on()
+                if self._sitting.game.is_over:
+                    self._ask_for_more()
+                else:
+                    self._ask_for_move()
+        except EOFError:
+            print()
+        except _Quit:
+            pass
+        finally:
+            self._leave()
+
+    def _welcome(self) -> None:
+        sitting = self._sitting
+        kinds = short_names(sorted(set(sitting.players) - {YOU}))
+        print(f"Round Fool for {sitting.rules.players}, against {', '.join(kinds)}.")
+        if sitting.games:
+            print(f"Taking up game {len(sitting.games)}. {sitting.score()}")
+            self._told = max(0, len(sitting.log) - sitting.rules.players)
+        self._teach(self._new_lessons("ring"))
+        self._console.explain(
+            "Type a card as 7h, 10s or qd. You can also type hint, undo, rules, help or quit. "
+            "A move without a choice plays itself."
+        )
+        if sitting.games:
+            print()
+        else:
+            self._deal()
+
+    def _new_lessons(self, phase: str) -> list[Lesson]:
+        due = [lesson for lesson in self._untaught if phase in lesson.phases]
+        self._untaught = [lesson for lesson in self._untaught if lesson not in due]
+        return due
+
+    def _teach(self, due: Sequence[Lesson]) -> None:
+        self._console.explain(*(f"{lesson.title.upper()}. {lesson.text}" for lesson in due))
+
+    def _deal(self) -> None:
+        sitting = self._sitting
+        sitting.deal()
+        game, self._told = sitting.game, 0
+        self._records.append(sitting.record(game))
+        self._save()
+        print(f"\nGame {len(sitting.games)}. {sitting.names[game.dealer]} dealt.")
+        print(self._console.dress(f"Ring: {' '.join(game.ring)}   Centre: {game.centre}"))
+
+    def _play_on(self) -> None:
+        self._save_and_tell()
+        for _ in self._sitting.play_on():
+            if not turn_goes_on(self._sitting.game):
+                self._save_and_tell()
+        self._save()
+
+    def _save_and_tell(self) -> None:
+        self._save()
+        for lines in self._sitting.log[self._told :]:
+            print(*lines, sep="\n")
+            flush_output()  # Nobody plays on at a terminal that has gone.
+            self._told += 1
+        if due := self._new_lessons(self._sitting.game.phase):
+            self._teach(due)
+            print()
+
+    def _show_table(self) -> None:
+        sitting = self._sitting
+        print("", *table_lines(sitting.view, sitting.names, self._console.card), sep="\n")
+
+    def _question(self) -> str:
+        game = self._sitting.game
+        cards = [name for name in map(game.action_name, game.legal_actions()) if name != "pass"]
+        if game.phase == "ring":
+            return f"Your {game.drawn} beats {' '.join(cards)}. Which do you capture?"
+        if game.phase == "defence":
+            return f"Beat {game.to_answer} with {' or '.join(cards)}, or type take."
+        if game.lead:
+            return f"Add the rest of your lead, from {' '.join(cards)}."
+        return words.leads(game)
+
+    def _ask_for_move(self) -> None:
+        self._show_table()
+        before = self._sitting.game.history
+        while self._sitting.game.history == before:
+            print(self._console.dress(self._question()))
+            entry = self._console.ask("> ")
+            try:
+                if not self._obey(entry):
+                    self._move(split_words(entry))
+            except InputError as error:
+                self._refuse(error)
+
+    def _refuse(self, error: InputError) -> None:
+        print(self._console.dress(f"No: {words.with_full_stop(words.refusal(error))}"))
+
+    def _move(self, typed: list[str]) -> None:
+        known = (*_COMMANDS, "take", "pass")
+        word = " ".join(typed).lower()
+        if re.fullmatch("[a-z]{3,}", word) and word not in known:
+            raise InputError(f"{shown(word)} is no card or command; {suggestion(word, known)}")
+        if typed:
+            self._sitting.play(actions_for(self._sitting.game, typed))
+
+    def _ask_for_more(self) -> None:
+        sitting = self._sitting
+        self._show_table()
+        print(words.outcome(sitting.view), result(sitting.game, sitting.names))
+        print(sitting.score())
+        while sitting.game.is_over:
+            entry = self._console.ask("Another game? (yes or no) ")
+            if entry.lower() in ("n", "no", "нет"):
+                raise _Quit
+            try:
+                if entry.lower() in ("", "y", "yes", "да"):
+                    self._deal()
+                elif not self._obey(entry):
+                    raise InputError("this game is over; type yes, no or undo")
+            except InputError as error:
+                self._refuse(error)
+
+    def _obey(self, entry: str) -> bool:
+        """Carry out the entry if it is a command."""
+        word, _, rest = entry.lstrip("\ufeff").partition(" ")
+        command = _SHORT.get(word.lower(), word.lower())
+        if command not in _COMMANDS or (rest and command != "save"):
+            return False
+        match command:
+            case "quit":
+                raise _Quit
+            case "hint":
+                self._hint()
+            case "undo":
+                self._undo()
+            case "table":
+                self._show_table()
+            case "save":
+                self._save_as(rest.strip())
+            case "help":
+                print(_HELP)
+            case "rules":
+                self._teach(lessons(self._sitting.rules))
+                print()
+        return True
+
+    def _hint(self) -> None:
+        hint = self._sitting.hint()
+        entry = as_typed(self._sitting.game, hint.actions)
+        print(self._console.dress(f"Hint: {entry} ({hint.grounds})."))
+
+    def _undo(self) -> None:
+        sitting = self._sitting
+        sitting.undo()
+        self._records[-1] = sitting.record(sitting.game)
+        self._told = len(sitting.log)
+        print("Taken back.")
+
+    def _save_as(self, name: str) -> None:
+        if name and not (self._file and self._file.path == Path(name)):
+            if "\0" in name:
+                raise InputError(f"{shown(name)} is not a file's name")
+            self._file = SaveFile(Path(name), overwrite=False)
+        if self._file is None:
+            raise InputError("name a file, as in: save game.txt")
+        self._save()
+        print("Not saved." if self._file.failure else f"Saved in {self._file.path}.")
+
+    def _save(self) -> None:
+        if self._file and self._records:
+            self._file.write(self._records)
+
+    def _leave(self) -> None:
+        self._save()
+        if self._file is None or not self._records:
+            return
+        if self._file.failure:
+            print(f"\n{self._file.text(self._records)}")
+            raise InputError(f"{self._file.failure}; the record is printed above instead")
+        print(f"\nSaved. To go on: {shell_command('fool', 'play', '--save', self._file.path)}")

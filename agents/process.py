@@ -1,0 +1,168 @@
+"""What commands need from the system: stop signals, standard streams and shell quoting."""
+
+import ctypes
+import io
+import os
+import re
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from types import FrameType
+from typing import Any
+
+# Ctrl-C, `kill`, a closed terminal, the warnings of batch schedulers, and Ctrl-Break on Windows.
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGBREAK")
+STOP_SIGNALS = tuple(getattr(signal, name) for name in _NAMES if hasattr(signal, name))
+
+
+def _is_stopping() -> bool:
+    error = sys.exception()
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
+def interrupt(number: int, frame: FrameType | None) -> None:
+    """Act as Ctrl-C does. Terminals and schedulers repeat, which must not cut the saving short."""
+    if number == signal.SIGINT or not _is_stopping():
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def on_stop_signals(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Handle the stop signals within this block. Off the main thread, this does nothing.
+
+    A signal that is ignored, as under `nohup`, or that C code handles, is left alone.
+    """
+    before = {}
+    try:
+        if threading.current_thread() is threading.main_thread():
+            for number in STOP_SIGNALS:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    before[number] = signal.signal(number, handler)
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+class _Forgiving:
+    """A stream that notes a failure to write, and raises only the kinds in `fatal`."""
+
+    def __init__(self, stream: Any, fatal: tuple[type[OSError], ...]) -> None:
+        self._stream, self._fatal = stream, fatal
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = error
+            if isinstance(error, self._fatal):
+                raise
+
+    def write(self, text: str) -> int:
+        with self._noting():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._noting():
+            self._stream.flush()
+
+
+@contextmanager
+def _forgiving(stream: Any, *fatal: type[OSError]) -> Iterator[Any]:
+    if stream is None:  # It was closed before Python started.
+        stream = io.StringIO()
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
+    try:
+        yield _Forgiving(stream, fatal)
+    finally:
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the exit status.
+            with suppress(OSError):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def safe_streams() -> Iterator[None]:
+    """Within this block a print raises only if the reader of the standard output has left.
+
+    Letters that the encoding lacks are escaped. `flush_output` tells of other failures.
+    """
+    with (
+        _forgiving(sys.stderr) as errors,
+        redirect_stderr(errors),
+        _forgiving(sys.stdout, BrokenPipeError) as output,
+        redirect_stdout(output),
+    ):
+        yield
+
+
+def flush_output() -> None:
+    """Raise OSError unless all that was printed has reached the standard output."""
+    sys.stdout.flush()
+    if isinstance(sys.stdout, _Forgiving) and sys.stdout.failure:
+        raise sys.stdout.failure
+
+
+def print_document(text: str) -> None:
+    """Our files are UTF-8, also those that the shell makes of the standard output."""
+    if hasattr(sys.stdout, "reconfigure") and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(text, end="")
+
+
+def _flush_buffers() -> None:
+    """Python's and C's, for file descriptor 1."""
+    if sys.__stdout__:
+        with suppress(OSError, ValueError):
+            sys.__stdout__.flush()
+    ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
+
+
+@contextmanager
+def output_to_errors() -> Iterator[None]:
+    """Send all that is printed to the standard error, also from C and from child processes."""
+    with ExitStack() as stack:
+        _flush_buffers()
+        with suppress(OSError):  # A stream may be closed.
+            output = os.dup(1)
+            stack.callback(os.close, output)
+            stack.callback(os.dup2, output, 1)
+            os.dup2(2, 1)
+        stack.callback(_flush_buffers)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+# What neither cmd nor PowerShell treats specially.
+_PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]+")
+
+
+def _windows_word(word: str) -> str:
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # Backslashes are doubled only before a quote, the closing one included.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'
+
+
+def shell_command(*words: object) -> str:
+    """One line to paste, for a hint."""
+    quote = _windows_word if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def flag_for(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

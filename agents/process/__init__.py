@@ -1,1 +1,0 @@
-"""What the commands need from the system around them: signals, streams and the shell."""

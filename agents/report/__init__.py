@@ -1,0 +1,1 @@
+"""Estimates, tables, plots, HTML and CSV, for every result."""

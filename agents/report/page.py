@@ -1,0 +1,85 @@
+"""The report: one HTML page without scripts or links. All text goes through `escape`."""
+
+import math
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+
+from agents.arena import tables
+from agents.report.rows import Row
+from fool_env.display import as_html, html_cell, html_lines
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_MOST_STEPS = 4  # Their labels then fit a phone's width.
+
+
+def _ticks(low: float, high: float) -> range:
+    """Round numbers that span these."""
+    steps = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
+    step = next((step for step in steps if high - low <= _MOST_STEPS * step), 10**9)
+    return range(math.floor(low / step) * step, (math.floor(high / step) + 1) * step + 1, step)
+
+
+def _ratings(summary: Row) -> str:
+    rows = summary["standings"]
+    keys = "rating_low", "rating", "rating_high"
+    ends = [row[key] for row in rows for key in keys if math.isfinite(row[key])]
+    ticks = _ticks(min(ends), max(ends))
+
+    def at(elo: float) -> str:
+        return f"{min(1, max(0, (elo - ticks[0]) / (ticks[-1] - ticks[0]))):.2%}"
+
+    grid = "".join(f'<line x1="{at(t)}" x2="{at(t)}" y2="100%" class="grid"/>' for t in ticks)
+    lines = []
+    for row in rows:
+        low, value, high = (at(row[key]) for key in keys)
+        bar = f'<line x1="{low}" x2="{high}" y1="50%" y2="50%" class="interval"/>'
+        lines.append(
+            f'<tr><th scope="row">{escape(row["entrant"])}</th><td class="plot">'
+            f'<svg aria-hidden="true">{grid}{bar}<circle cx="{value}" cy="50%" r="4"/></svg></td>'
+            f"{html_cell(tables.rating(summary, row))}</tr>"
+        )
+    axis = "".join(f'<text x="{at(tick)}" y="18">{tick}</text>' for tick in ticks)
+    lines.append(f'<tr><td></td><td class="plot"><svg>{axis}</svg></td><td></td></tr>')
+    title = '<p class="title"><b>Ratings, in Elo</b></p>'
+    return "\n".join([title, '<table class="ratings">', *lines, "</table>"])
+
+
+def paragraph(lines: list[str], kind: str) -> str:
+    """`kind` is a class in `report.css`."""
+    return f'<div class="{kind}">{html_lines(lines)}</div>' if lines else ""
+
+
+def document(title: str, sections: Iterable[str]) -> str:
+    """`sections` are HTML."""
+    lines = [
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{escape(title)}</title>",
+        f"<style>\n{files('agents.report').joinpath('report.css').read_text()}</style>",
+        f"<h1>{escape(title)}</h1>",
+        *sections,
+        "</html>\n",
+    ]
+    return "\n".join(lines)
+
+
+def page(summary: Row) -> str:
+    grids = [
+        tables.standings(summary),
+        tables.head_to_head(summary),
+        *tables.paired(summary),
+        tables.by_seat(summary),
+        tables.details(summary),
+        *tables.blunders(summary),
+        tables.entrants(summary),
+    ]
+    sections = [
+        paragraph(tables.setting(summary), "setting"),
+        paragraph(tables.findings(summary), "findings"),
+        _ratings(summary),
+        as_html(grids),
+        paragraph([f"Played with round-fool {summary['round_fool']}."], "setting"),
+    ]
+    return document("Round Fool arena", sections)

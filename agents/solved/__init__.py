@@ -1,1 +1,0 @@
-"""The whole game with two players, ring included: exact values, perfect play and best responses."""

@@ -1,1 +1,0 @@
-"""Playing and reading games in a terminal."""
