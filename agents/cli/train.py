@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for setting in fields(Settings):
         flag, about, default = flag_for(setting.name), setting.metadata, setting.default
         if about["type"] is bool:
-            add(flag, action="store_true", default=None, help=about["help"])
+            action = argparse.BooleanOptionalAction if default else "store_true"
+            add(flag, action=action, default=None, help=about["help"])
             continue
         several = isinstance(default, tuple)
         shown = " ".join(default) if isinstance(default, tuple) else default

@@ -68,6 +68,8 @@ def train(
     opponents: Any = None,
     against: Any = None,
     network: Any = None,
+    memory: bool | None = None,
+    loss: Any = None,
     reward: Any = None,
     starts: Any = None,
     steps: int | None = None,
@@ -80,8 +82,11 @@ def train(
     epochs: int | None = None,
     sample_share: float | None = None,
     optimizer: str | None = None,
-    learning_rate: float | None = None,
-    entropy: float | None = None,
+    learning_rate: Any = None,
+    entropy: Any = None,
+    gamma: float | None = None,
+    clip_range: float | None = None,
+    value_weight: float | None = None,
     gae_lambda: float | None = None,
     league: float | None = None,
     evaluations: int | None = None,
@@ -118,6 +123,8 @@ def train(
         network: A `torch.nn.Module` class that takes the rules, and whose `forward(observations,
             masks)` gives logits `[N, 53]` and values `[N]`; or one of ours: "card-scorer", the
             default; "card-scorer-2", which also compares two hands card by card; or "mlp".
+        memory: False gives the network the short observation.
+        loss: `loss(network, samples, ppo_loss)` gives what is minimised for each minibatch.
         reward: `reward(observations, actions, rewards, next_observations, done)` gives the rewards
             to learn from, a row for each decision. Evaluation uses the true returns.
         starts: Where the games of training start: a list of positions or games, a function of a
@@ -134,6 +141,9 @@ def train(
         optimizer: "soap", the default, or "adam".
         learning_rate: At the start; 0.005. It falls linearly to zero.
         entropy: The weight of the entropy bonus at the start; 0.015. It falls likewise.
+        gamma: The discount for each decision; 1.
+        clip_range: How far PPO lets a move's probability change in an update; 0.2.
+        value_weight: The weight of the value's error in the loss; 0.5.
         gae_lambda: How far advantages look ahead; 0.92.
         league: The share of self-play that is against snapshots and fixed players; 0.02.
         evaluations: Points on the learning curve; 20.
@@ -173,14 +183,15 @@ def train(
     workers, progress = checked_workers(workers, scheduler), switch("progress", progress)
     resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
     folder = _folder(out, resume, overwrite)
-    if workers > 1 and seeds is None and not seed_folders(folder):
-        raise InputError("workers share the runs of several seeds; one run uses threads")
+    is_single = seeds is None and not seed_folders(folder)
+    cores = workers if is_single else 1
+    workers = 1 if is_single else workers
     require_extra("train", "training", "torch", "sb3_contrib", "tensorboard", "matplotlib")
 
     where = {"out": folder, "resume": resume}
     command = command_line(given_rules | given | {"seeds": seeds} | where)
     travels = workers > 1 or scheduler is not None
-    request = starting.Request(folder, given_rules, given, objects, seeds, command, travels)
+    request = starting.Request(folder, given_rules, given, objects, seeds, command, travels, cores)
     with holding(folder):
         jobs = starting.resume(request) if resume else starting.start(request, overwrite)
         from agents.training.running import Stop, run_jobs

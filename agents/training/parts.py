@@ -25,6 +25,7 @@ from fool_env.players.protocol import Player
 from fool_env.players.roster import Roster
 
 BASELINES = ("random", "greedy", "heuristic")
+_SCHEDULES = ("learning_rate", "entropy")
 BUILT_IN = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
 
 
@@ -36,6 +37,9 @@ class Objects:
     network: Any = None
     reward: Any = None
     starts: Any = None
+    loss: Any = None
+    learning_rate: Any = None
+    entropy: Any = None
 
     def named(self, given: dict[str, Any]) -> dict[str, Any]:
         """The same settings with a name in place of each object, which is kept here."""
@@ -45,8 +49,8 @@ class Objects:
         for key in given.keys() & {"init", "starts"}:
             if isinstance(given[key], os.PathLike):
                 named[key] = os.fsdecode(given[key])
-        for key in given.keys() & {"network", "reward", "starts"}:
-            if not isinstance(named[key], str):
+        for key in given.keys() & {"network", "reward", "starts", "loss", *_SCHEDULES}:
+            if callable(given[key]) if key in _SCHEDULES else not isinstance(named[key], str):
                 setattr(self, key, given[key])
                 named[key] = _name_of(given[key])
         if "device" in given:
@@ -90,14 +94,22 @@ def _player(spec: Any, seed: int) -> Player:
         raise
 
 
-def _reward(spec: Any) -> Callable[..., Any] | None:
+def _function(key: str, spec: Any) -> Callable[..., Any] | None:
     if isinstance(spec, str) and (found := find_in_source(spec)):
         spec, settings = found
         if settings and callable(spec):
             spec = partial(spec, **settings)
     if spec is not None and not callable(spec):
-        raise InputError(f"reward must be a function, or file.py:function, not {shown(spec)}")
+        raise InputError(f"{key} must be a function, or file.py:function, not {shown(spec)}")
     return spec
+
+
+def _falling(first: float, progress: float) -> float:
+    return first * (1 - progress)
+
+
+def _schedule(key: str, spec: Any) -> Any:
+    return partial(_falling, spec) if isinstance(spec, float) else _function(key, spec)
 
 
 def _network(spec: Any, earlier: Architecture | None) -> tuple[Architecture, Blueprint | None]:
@@ -141,7 +153,16 @@ class Parts:
         self.players = {name: _player(spec, settings.seed) for name, spec in self._specs.items()}
         Roster(list(self.players.values()), rules)  # Each may refuse the rules.
         self.opponents = [(name, self.players[name]) for name in settings.opponents if name != SELF]
-        self.reward = _reward(settings.reward if objects.reward is None else objects.reward)
+        self.reward = _function("reward", objects.reward or settings.reward)
+        self.loss = _function("loss", objects.loss or settings.loss)
+        self.learning_rate: Callable[[float], float] = _schedule(
+            "learning_rate", objects.learning_rate or settings.learning_rate
+        )
+        self.entropy: Callable[[float], float] = _schedule(
+            "entropy", objects.entropy or settings.entropy
+        )
+        self.memory = settings.memory
+        self.workers = 1  # The cores for this one run.
         self.starts = Curriculum(
             settings.starts if objects.starts is None else objects.starts, rules
         )

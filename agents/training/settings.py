@@ -19,7 +19,12 @@ _SAMPLES_A_MINUTE = 5_000_000
 _DIVISORS = ((5_000_000, 1), (1_000_000, 2), (250_000, 4), (0, 8))  # From so many samples on.
 
 
-def _setting(default: Any, kind: type, text: str, metavar: str = "N") -> Any:
+def number_or_name(text: str) -> float | str:
+    """The type of a schedule's flag."""
+    return text if ":" in text else float(text)
+
+
+def _setting(default: Any, kind: Any, text: str, metavar: str = "N") -> Any:
     return field(default=default, metadata={"type": kind, "help": text, "metavar": metavar})
 
 
@@ -37,6 +42,8 @@ class Settings:
         "card-scorer (the default), card-scorer-2, mlp or file.py:Class, with :key=value",
         "NAME",
     )
+    memory: bool = _setting(True, bool, "whether the observation says which cards have been seen")
+    loss: str | None = _setting(None, str, "file.py:function that gives the loss", "NAME")
     reward: str | None = _setting(None, str, "file.py:function that shapes the rewards", "NAME")
     starts: str | None = _setting(
         None, str, "positions to start games from, one a line; or file.py:function", "FILE"
@@ -55,8 +62,15 @@ class Settings:
         0.6, float, "learn from at most this share of a rollout, the surprising samples first"
     )
     optimizer: str = _setting("soap", str, " or ".join(OPTIMIZERS), "NAME")
-    learning_rate: float = _setting(0.005, float, "at the start; it falls linearly to zero")
-    entropy: float = _setting(0.015, float, "weight of the entropy bonus; it falls likewise")
+    learning_rate: float | str = _setting(
+        0.005, number_or_name, "it falls linearly to zero; or file.py:function of the progress"
+    )
+    entropy: float | str = _setting(
+        0.015, number_or_name, "the weight of the entropy bonus, given like the learning rate"
+    )
+    gamma: float = _setting(1.0, float, "the discount for each decision")
+    clip_range: float = _setting(0.2, float, "how far PPO lets a move's probability change")
+    value_weight: float = _setting(0.5, float, "the weight of the value's error in the loss")
     gae_lambda: float = _setting(0.92, float, "how far advantages look ahead")
     league: float = _setting(0.02, float, "the share of self-play that is against the league")
     evaluations: int = _setting(20, int, "points on the learning curve")
@@ -120,8 +134,8 @@ _WHOLE_RANGES = {
     "exploitability": (1, MAX_DEALS),
     "threads": (1, MAX_THREADS),
 }
-_UP_TO_ONE = ("learning_rate", "gae_lambda", "sample_share", "league")
-_ABOVE_ZERO = ("minutes", "learning_rate", "sample_share", "league")
+_UP_TO_ONE = ("learning_rate", "gamma", "gae_lambda", "sample_share", "league")
+_ABOVE_ZERO = ("minutes", "learning_rate", "clip_range", "sample_share", "league")
 
 
 def _checked(setting: Any, value: Any) -> Any:
@@ -132,7 +146,7 @@ def _checked(setting: Any, value: Any) -> Any:
         return tuple(value)
     if kind is int:
         return whole_number(name, value, *_WHOLE_RANGES.get(name, (1, None)))
-    if kind is float:
+    if kind is float or (kind is number_or_name and not isinstance(value, str)):
         high = 1 if name in _UP_TO_ONE else 10**9
         if name in _ABOVE_ZERO:
             return real_number(name, value, above=0, high=high)

@@ -33,6 +33,7 @@ class Request:
     seeds: int | None
     command: str
     travels: bool
+    cores: int
 
 
 def _folders(request: Request, first_seed: int, seeds: int | None) -> dict[Path, int]:
@@ -57,6 +58,7 @@ def _ready(request: Request, runs: dict[Path, tuple[RunState, Parts, Tensors]]) 
     for folder, (state, parts, tensors) in runs.items():
         _check_league(request, state.settings)
         state.settings.check_memory()
+        parts.workers = request.cores
         state.commands = [*state.commands, request.command]
         jobs.append(Job(folder, Trainer(state, parts, tensors), parts.blueprint))
     if request.travels:
