@@ -18,6 +18,28 @@ _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGBR
 STOP_SIGNALS = tuple(getattr(signal, name) for name in _NAMES if hasattr(signal, name))
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a measurement early. The message shows what was finished.
+
+    It is a `KeyboardInterrupt`, so a loop over several players stops too.
+
+    Attributes:
+        result: What the call would have returned, as far as it got. None if nothing was finished.
+    """
+
+    def __init__(self, result: Any = None) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        if self.result is None:
+            return "nothing was finished"
+        return (
+            f"this much was finished:\n\n{self.result}\n\n"
+            "It is this error's `result`. In a notebook: import sys; sys.last_value.result"
+        )
+
+
 def _is_stopping() -> bool:
     error = sys.exception()
     while error is not None and not isinstance(error, KeyboardInterrupt):

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.comparison import Comparison
 from agents.arena.entrants import describe, name_of, player_of
-from agents.arena.figures import Figures
 from agents.arena.games import Games, joined, replayed, scored
 from agents.arena.plan import MAX_GAMES, Plan
 from agents.arena.playing import Host, play_deals
+from agents.arena.results import Comparison, Figures
 from agents.solver import checked_budget, values_of
 from fool_env.compiled import PLAYER
 from fool_env.engine.bitboards import ACTIONS

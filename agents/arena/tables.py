@@ -3,9 +3,10 @@
 import math
 from itertools import combinations
 
+from agents.report.intervals import conditions, duration, figure, percent
+from agents.report.page import document, dot_chart, paragraph
 from agents.report.rows import Row, estimate_in
-from agents.report.text import conditions, duration, figure, percent
-from fool_env.display import Grid, Section, counted
+from fool_env.display import Grid, Section, as_html, counted
 
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
 
@@ -182,3 +183,31 @@ def overview(summary: Row) -> list[Section]:
         *blunders(summary),
         findings(summary),
     ]
+
+
+def _ratings_chart(summary: Row) -> str:
+    rows = [
+        (row["entrant"], estimate_in(row, "rating"), rating(summary, row))
+        for row in summary["standings"]
+    ]
+    return dot_chart("Ratings, in Elo", rows)
+
+
+def page(summary: Row) -> str:
+    grids = [
+        standings(summary),
+        head_to_head(summary),
+        *paired(summary),
+        by_seat(summary),
+        details(summary),
+        *blunders(summary),
+        entrants(summary),
+    ]
+    sections = [
+        paragraph(setting(summary), "setting"),
+        paragraph(findings(summary), "findings"),
+        _ratings_chart(summary),
+        as_html(grids),
+        paragraph([f"Played with round-fool {summary['round_fool']}."], "setting"),
+    ]
+    return document("Round Fool arena", sections)

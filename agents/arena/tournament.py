@@ -7,12 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from agents.arena.comparison import Comparison
 from agents.arena.entrants import describe, name_of, named_specs, player_of
-from agents.arena.figures import Figures, Pairing
 from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.arena.playing import Host, play_deals
+from agents.arena.results import Comparison, Figures, Pairing
 from agents.arena.runfile import (
     RunFile,
     deals_line,

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from agents.arena.entrants import name_of, player_of
 from agents.evaluation.mistakes import Mistake, mistake_in
 from agents.network.tensors import load_tensors, tensor_bytes
-from agents.report.intervals import Estimate, share
+from agents.report.intervals import Estimate, percent, share
 from agents.report.plots import dot_plot
 from agents.report.rows import Row, estimate_in, row_of
-from agents.report.text import percent
 from agents.solver.reach import are_solvable, cards_in_each
 from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.bitboards import ACTIONS

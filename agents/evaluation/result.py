@@ -9,10 +9,10 @@ from agents.arena import Estimate
 from agents.evaluation.exploit import GANGING_UP, Exploitability
 from agents.evaluation.mistakes import Mistake
 from agents.evaluation.puzzles import PuzzleScore
+from agents.report.intervals import conditions, percent
 from agents.report.page import document, paragraph
 from agents.report.plots import FOOL_RATE, dot_plot
 from agents.report.rows import Row, estimate_in, json_text
-from agents.report.text import conditions, percent
 from fool_env.display import Displayed, Grid, Section, as_html
 from fool_env.drawing.pictures import to_narrow_svg, to_svg
 from fool_env.errors import InputError, switch

@@ -1,6 +1,10 @@
-"""Estimates with 95% intervals. The arguments are sums by deal, because deals are independent."""
+"""Estimates with 95% intervals: how they are computed, and how they are written.
+
+The data are sums by deal, because deals are independent and the games of one deal are not.
+"""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +17,7 @@ PRIOR_DEALS = 2
 _EVENTS_THAT_SHOW_CLUSTERS = 6  # With fewer, the data cannot tell how trials go together.
 _NOISY_DEALS_VARIANCE = 0.25  # Of a difference of rates, if one game of two goes either way.
 _DEVIATIONS_TO_TELL = 1.96 + 0.8416  # A 95% interval then leaves out 0 in four runs of five.
+_UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
 
 
 @dataclass(frozen=True)
@@ -126,3 +131,34 @@ def deals_to_tell(differences: NDArray, gap: float, games_a_deal: int) -> int:
     least = gap / games_a_deal  # A real gap needs games that end differently, and those vary.
     variance = max(_variance_of_a_deal(differences), least)
     return math.ceil(variance * (_DEVIATIONS_TO_TELL / gap) ** 2)
+
+
+def figure(estimate: Estimate, spec: str, scale: float = 1, unit: str = "") -> str:
+    """Such as "11.2% [9.9, 12.6]"."""
+    if math.isnan(estimate.value):
+        return "-"
+    value, low, high = estimate.value * scale, estimate.low * scale, estimate.high * scale
+    return f"{value:{spec}}{unit} [{low:{spec}}, {high:{spec}}]"
+
+
+def percent(share: Estimate) -> str:
+    """An exact share has no interval."""
+    if share.low == share.high:
+        return f"{share.value:.2%}"
+    is_narrow = share.high - share.low < 0.005
+    return figure(share, "z.2f" if is_narrow else "z.1f", 100, "%")
+
+
+def duration(seconds: Estimate) -> str:
+    size, unit = next((pair for pair in _UNITS if seconds.value >= pair[0]), _UNITS[-1])
+    spec = ".1f" if seconds.value < 100 * size else ".0f"
+    return figure(seconds, spec, 1 / size, f" {unit}")
+
+
+def conditions(rules: Mapping[str, Any], intervals: str = "by deal") -> list[str]:
+    """The rules, and how to read fool rates under them."""
+    even = 1 / rules["players"]
+    return [
+        "Rules: " + ", ".join(f"{key}={value}" for key, value in rules.items()) + ".",
+        f"Brackets are 95% intervals, {intervals}. Equal players have a fool rate of {even:.1%}.",
+    ]

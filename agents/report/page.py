@@ -1,13 +1,13 @@
-"""The report: one HTML page without scripts or links. All text goes through `escape`."""
+"""The parts of a report: one HTML page without scripts or links. All text goes through `escape`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
 from html import escape
 from importlib.resources import files
 
-from agents.arena import tables
-from agents.report.rows import Row
-from fool_env.display import as_html, html_cell, html_lines
+from agents.report.intervals import Estimate
+from fool_env.display import html_cell, html_lines
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _MOST_STEPS = 4  # Their labels then fit a phone's width.
@@ -20,29 +20,31 @@ def _ticks(low: float, high: float) -> range:
     return range(math.floor(low / step) * step, (math.floor(high / step) + 1) * step + 1, step)
 
 
-def _ratings(summary: Row) -> str:
-    rows = summary["standings"]
-    keys = "rating_low", "rating", "rating_high"
-    ends = [row[key] for row in rows for key in keys if math.isfinite(row[key])]
+def dot_chart(title: str, rows: Sequence[tuple[str, Estimate, str]]) -> str:
+    """A table with a dot and an interval in each row: its name, its estimate and that in words.
+
+    It is not `plots.dot_plot`, because a page must need no Matplotlib, and must fit a phone.
+    """
+    ends = [end for _, estimate, _ in rows for end in astuple(estimate) if math.isfinite(end)]
     ticks = _ticks(min(ends), max(ends))
 
-    def at(elo: float) -> str:
-        return f"{min(1, max(0, (elo - ticks[0]) / (ticks[-1] - ticks[0]))):.2%}"
+    def at(number: float) -> str:
+        return f"{min(1, max(0, (number - ticks[0]) / (ticks[-1] - ticks[0]))):.2%}"
 
     grid = "".join(f'<line x1="{at(t)}" x2="{at(t)}" y2="100%" class="grid"/>' for t in ticks)
     lines = []
-    for row in rows:
-        low, value, high = (at(row[key]) for key in keys)
+    for name, estimate, words in rows:
+        value, low, high = map(at, astuple(estimate))
         bar = f'<line x1="{low}" x2="{high}" y1="50%" y2="50%" class="interval"/>'
         lines.append(
-            f'<tr><th scope="row">{escape(row["entrant"])}</th><td class="plot">'
+            f'<tr><th scope="row">{escape(name)}</th><td class="plot">'
             f'<svg aria-hidden="true">{grid}{bar}<circle cx="{value}" cy="50%" r="4"/></svg></td>'
-            f"{html_cell(tables.rating(summary, row))}</tr>"
+            f"{html_cell(words)}</tr>"
         )
     axis = "".join(f'<text x="{at(tick)}" y="18">{tick}</text>' for tick in ticks)
     lines.append(f'<tr><td></td><td class="plot"><svg>{axis}</svg></td><td></td></tr>')
-    title = '<p class="title"><b>Ratings, in Elo</b></p>'
-    return "\n".join([title, '<table class="ratings">', *lines, "</table>"])
+    heading = f'<p class="title"><b>{escape(title)}</b></p>'
+    return "\n".join([heading, '<table class="ratings">', *lines, "</table>"])
 
 
 def paragraph(lines: list[str], kind: str) -> str:
@@ -63,23 +65,3 @@ def document(title: str, sections: Iterable[str]) -> str:
         "</html>\n",
     ]
     return "\n".join(lines)
-
-
-def page(summary: Row) -> str:
-    grids = [
-        tables.standings(summary),
-        tables.head_to_head(summary),
-        *tables.paired(summary),
-        tables.by_seat(summary),
-        tables.details(summary),
-        *tables.blunders(summary),
-        tables.entrants(summary),
-    ]
-    sections = [
-        paragraph(tables.setting(summary), "setting"),
-        paragraph(tables.findings(summary), "findings"),
-        _ratings(summary),
-        as_html(grids),
-        paragraph([f"Played with round-fool {summary['round_fool']}."], "setting"),
-    ]
-    return document("Round Fool arena", sections)

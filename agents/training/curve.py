@@ -1,16 +1,13 @@
 """The learning curve as rows, as CSV and as lines to plot, of one run or over several seeds."""
 
-import csv
-import io
 import math
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.report.intervals import UNKNOWN, Estimate, quantile
-from agents.report.rows import Row, row_of
+from agents.report.rows import Row, csv_text, row_of
 from agents.training.checkpoint import CurvePoint
 from agents.training.measures import EXPLOITABILITY
 
@@ -86,11 +83,7 @@ def mean_over_seeds(curves: list[list[CurvePoint]], timed: bool) -> list[CurvePo
 
 
 def curve_csv(rows: list[Row]) -> bytes:
-    text, columns = io.StringIO(), dict.fromkeys(chain(_COLUMNS, *rows))
-    writer = csv.DictWriter(text, list(columns), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")
+    return csv_text(rows, first=_COLUMNS).encode(errors="backslashreplace")
 
 
 def lines_of(curve: list[CurvePoint]) -> dict[str, dict[int, Estimate]]:

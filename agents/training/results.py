@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from agents.players.model import saved_model
+from agents.report.intervals import conditions, percent
 from agents.report.plots import CURVE_HEIGHT, WIDTH, curve_plot
 from agents.report.rows import Row
-from agents.report.text import conditions, percent
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, load_checkpoint
 from agents.training.curve import curve_csv, curve_rows, lines_of, mean_over_seeds
 from agents.training.folder import (

@@ -1,13 +1,9 @@
-"""The result of a run, as tables of plain data."""
+"""What `match` and `compare` return."""
 
-import csv
-import io
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import InitVar, asdict, dataclass
 from functools import cached_property
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,23 +12,32 @@ from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
 from agents.arena.plan import Plan
 from agents.arena.runfile import read_run
 from agents.arena.statistics import Ratings, Tally, anchor_of, points, sequential_test
-from agents.arena.tables import overview
-from agents.report.intervals import deals_to_tell, paired_difference, share
-from agents.report.page import page
+from agents.arena.tables import overview, page
+from agents.report.intervals import (
+    Estimate,
+    conditions,
+    deals_to_tell,
+    duration,
+    figure,
+    paired_difference,
+    percent,
+    share,
+)
 from agents.report.plots import FOOL_RATE, dot_plot
-from agents.report.rows import Row, estimate_in, json_text, row_of
+from agents.report.rows import Row, csv_text, estimate_in, json_text, row_of
 from fool_env import Record
-from fool_env.display import Displayed, Section
+from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.bitboards import CARDS
 from fool_env.engine.state import DECIDED
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.rules import Rules
 
+_KIND, _VERSION = "round-fool arena results", 1
 _ENDINGS = np.array(["decided", "draw", "stalemate"], object)
-_ROWS_AT_ONCE = 10_000
 
 
-def game_columns(plan: Plan, games: Games, names: Sequence[str] = ()) -> dict[str, NDArray]:
+def game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
     numbers = np.arange(len(games))
     columns = {
         "game": numbers,
@@ -45,7 +50,7 @@ def game_columns(plan: Plan, games: Games, names: Sequence[str] = ()) -> dict[st
         "out_before_first_bout": np.sum(games.after_ring == 0, axis=1),
     }
     by_seat = {
-        "entrant": np.array(names or plan.names, object)[games.lineups],
+        "entrant": np.array(plan.names, object)[games.lineups],
         "fool": games.fools.copy(),
         "return": games.returns.copy(),
         "cards_after_ring": games.after_ring.astype(np.int64),
@@ -56,24 +61,80 @@ def game_columns(plan: Plan, games: Games, names: Sequence[str] = ()) -> dict[st
     return columns
 
 
-def _inert(name: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    start = unicodedata.normalize("NFKC", name).lstrip()
-    return f"'{name}" if start.startswith(("=", "+", "-", "@")) else name
+class Pairing(NamedTuple):
+    player: str
+    opponent: str
+    rules: Rules
+    seed: int
 
 
-def spreadsheet(plan: Plan, games: Games) -> str:
-    columns = game_columns(plan, games, [_inert(name) for name in plan.names])
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(columns)
-    for start in range(0, len(games), _ROWS_AT_ONCE):
-        part = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns.values())
-        writer.writerows(zip(*part, strict=True))
-    return text.getvalue()
+_UNNAMED = Pairing("the player", "its opponent", Rules(), 0)
 
 
-_KIND, _VERSION = "round-fool arena results", 1
+@dataclass(frozen=True, repr=False)
+class Figures(Displayed):
+    """What `match` returns: one player's figures, each with its 95% interval.
+
+    Rates are for one seat in one game. Printing it gives a table.
+
+    Attributes:
+        games: How many were played.
+        fool_rate: How often the player is the fool. A game without one counts as 1/players.
+        mean_return: Its mean reward, from -1 to 1.
+        draw_rate: The share of games that end in a draw.
+        stalemate_rate: The share that end by the rule `stalemate_after`.
+        seconds_per_move: Wall-clock time, over all its moves.
+        variance_saved: The share of the fool rate's variance that duplicate deals removed.
+        blunder_rate: Of its solved decisions that matter, the share that give value away. None
+            unless `blunders` were asked for.
+        unsolved_share: Of its decisions, the share that the solver did not settle. None likewise.
+    """
+
+    games: int
+    fool_rate: Estimate
+    mean_return: Estimate
+    draw_rate: Estimate
+    stalemate_rate: Estimate
+    seconds_per_move: Estimate
+    variance_saved: Estimate
+    blunder_rate: Estimate | None
+    unsolved_share: Estimate | None
+    # It is no field, so that `asdict` and `==` see the figures alone.
+    _pairing: InitVar[Pairing] = _UNNAMED
+
+    def __post_init__(self, pairing: Pairing) -> None:
+        object.__setattr__(self, "_pairing", pairing)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the fool rate and its interval, beside that of equal players.
+
+        Args:
+            ax: The Matplotlib axes to draw on; by default, new ones.
+
+        Returns:
+            The axes.
+        """
+        player, opponent, rules, _ = self._pairing  # type: ignore[attr-defined]
+        title = f"Against {opponent}, in {self.games:,} games"
+        rates = {"fool rate": {player: self.fool_rate}}
+        return dot_plot(ax, rates, title, FOOL_RATE, even=1 / rules.players)
+
+    def _sections(self) -> list[Section]:
+        player, opponent, rules, seed = self._pairing  # type: ignore[attr-defined]
+        rows = [
+            ["", player],
+            ["fool rate", percent(self.fool_rate)],
+            ["mean return", figure(self.mean_return, "+z.3f")],
+            ["draws", percent(self.draw_rate)],
+            ["stalemates", percent(self.stalemate_rate)],
+            ["time per move", duration(self.seconds_per_move)],
+            ["variance saved", figure(self.variance_saved, "z.0f", 100, "%")],
+        ]
+        if self.blunder_rate and self.unsolved_share:
+            rows.append(["blunder rate", percent(self.blunder_rate)])
+            rows.append(["unsolved", percent(self.unsolved_share)])
+        title = f"Against {opponent}, in {self.games:,} games on duplicate deals; seed {seed}"
+        return [Grid(title, rows), conditions(vars(rules))]
 
 
 class Comparison(Displayed):
@@ -262,7 +323,7 @@ class Comparison(Displayed):
             overwrite: Replace it if it exists.
         """
         check_writable(path, overwrite=switch("overwrite", overwrite))
-        write_atomically(path, spreadsheet(self._plan, self._games))
+        write_atomically(path, csv_text(self.games()))
 
     def save_report(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write one HTML page that needs nothing else, with the ratings' chart and all tables.
