@@ -17,6 +17,7 @@ from fool_env.envs.parallel import parallel_env
 from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.observation import observation_size, observation_slices
+from fool_env.planes import card_planes
 from fool_env.players.protocol import Player
 from fool_env.records import Record
 from fool_env.rules import Rules
@@ -34,6 +35,7 @@ __all__ = [
     "Rules",
     "Series",
     "View",
+    "card_planes",
     "env",
     "observation_size",
     "observation_slices",
