@@ -1,163 +1,41 @@
-"""Hand tasks to threads, processes or a Dask cluster."""
+"""Share tasks among threads, processes or the workers of a Dask cluster."""
 
-import multiprocessing
 import os
 import pickle
 import signal
 import sys
 import threading
-import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, contextmanager, suppress
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
+from multiprocessing import Pipe
 from multiprocessing.connection import wait
-from queue import SimpleQueue
 from typing import Any, NamedTuple
+
+import cloudpickle
 
 from agents.process import output_to_errors
 from fool_env.errors import InputError, require_extra, shown, whole_number
 
-Work = Callable[[Any], Any]
-
-_PARTING_SECONDS = 1
-_DIED_AT_START = (
-    "A script that uses workers must be a file, and start its run under "
-    '`if __name__ == "__main__":`'
-)
-_DIED_AT_WORK = "It crashed or was killed, perhaps for lack of memory"
-
-
-class Crew:
-    """Up to `size` threads. Each does the work that a call of `hire` gave it."""
-
-    def __init__(self, size: int, hire: Callable[[], Work]) -> None:
-        self._size, self._hire = size, hire
-        self._tasks: SimpleQueue[tuple[Future, Any] | None] = SimpleQueue()
-        self._threads: list[threading.Thread] = []
-        self._closed = False
-
-    def submit(self, task: Any) -> Future:
-        if len(self._threads) < self._size:
-            thread = threading.Thread(target=self._serve, args=(self._hire(),), daemon=True)
-            thread.start()
-            self._threads.append(thread)
-        future: Future = Future()
-        self._tasks.put((future, task))
-        return future
-
-    def _serve(self, work: Work) -> None:
-        while (item := self._tasks.get()) and not self._closed:
-            future, task = item
-            try:
-                future.set_result(work(task))
-            except BaseException as error:
-                future.set_exception(error)
-
-    def close(self) -> None:
-        """Drop the tasks that wait. A thread that does not end soon is left behind."""
-        self._closed = True
-        for _ in self._threads:
-            self._tasks.put(None)
-        for thread in self._threads:
-            thread.join(_PARTING_SECONDS)
-            if thread.is_alive():
-                return
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    wait([parent.sentinel])
-    os._exit(0)
-
-
-def _sendable(error: BaseException) -> BaseException:
-    """The error, or its text if it would not arrive whole."""
-    try:
-        pickle.loads(pickle.dumps(error))
-    except Exception:  # Pickling runs the error's own code.
-        if isinstance(error, InputError):
-            return InputError(str(error))
-        return RuntimeError(f"{type(error).__name__}: {error}")
-    return error
-
-
-def _answer(work: Work, task: Any) -> bytes:
-    try:
-        with output_to_errors():
-            return pickle.dumps((work(task), None, ""))
-    except BaseException as error:
-        return pickle.dumps((None, _sendable(error), traceback.format_exc()))
-
-
-def _serve_parent(connection: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with suppress(EOFError, OSError):
-        connection.send("started")
-        work = connection.recv()
-        while True:
-            connection.send_bytes(_answer(work, connection.recv()))
-
-
-class WorkerDied(InputError):
-    """A process ended in the middle of its task."""
-
-
-class Remote:
-    """Work that is done in a process of its own. One that dies is replaced for the next task."""
-
-    def __init__(self, work: Work) -> None:
-        self._work, self._is_killed = work, False
-        self._lock = threading.Lock()  # Another thread may kill it as it is being replaced.
-        self._start()
-
-    def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._connection, theirs = context.Pipe()
-        self._has_started = False
-        self._process = context.Process(target=_serve_parent, args=(theirs,))
-        with theirs:
-            self._process.start()
-
-    def __call__(self, task: Any) -> Any:
-        with self._lock:
-            if self._connection.closed and not self._is_killed:
-                self._start()
-        try:
-            if not self._has_started:
-                self._has_started = bool(self._connection.recv())
-                self._connection.send(self._work)
-            self._connection.send(task)
-            result, error, trace = self._connection.recv()
-        except (EOFError, OSError):
-            self._connection.close()
-            hint = _DIED_AT_WORK if self._has_started else _DIED_AT_START
-            raise WorkerDied(f"a worker process died. {hint}") from None
-        if error is not None:
-            raise error from RuntimeError(f"in a worker:\n{trace}")
-        return result
-
-    def kill(self) -> None:
-        with self._lock:
-            self._is_killed = True
-            self._process.kill()
-
-    def join(self) -> None:
-        self._process.join(_PARTING_SECONDS)
-
-
 MAX_WORKERS = 1024
 _CONNECT_SECONDS = 10
 _WAIT_SECONDS = 0.05
+# loky would restart a worker that grows by 300 MB, as one does that fills the solver's tables.
+_NEVER_RESTART = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+
+Work = Callable[[Any], Any]
 
 
 class Pool(NamedTuple):
-    submit: Callable[[Any], Any]  # Gives a future.
-    room: Callable[[], int]  # How many tasks to have under way.
+    submit: Callable[[Any], Any]  # Takes a task, and returns the future of `work(task)`.
+    room: Callable[[], int]  # How many tasks to have under way, so that no worker is idle.
+
+
+class WorkerDied(InputError):
+    """A process ended in the middle of its task. The pool starts another for the next task."""
 
 
 def checked_workers(workers: Any, scheduler: Any) -> int:
@@ -169,35 +47,132 @@ def checked_workers(workers: Any, scheduler: Any) -> int:
     return workers
 
 
+def finished(futures: Sequence[Any]) -> Any:
+    """The first future that is done. It polls, because on Windows Ctrl-C does not end a wait."""
+    while True:
+        for future in futures:
+            if future.done():
+                return future
+        with suppress(TimeoutError):
+            futures[0].exception(_WAIT_SECONDS)
+
+
 @contextmanager
-def _processes(work: Work, workers: int) -> Iterator[Pool]:
-    remotes: list[Remote] = []
-
-    def hire() -> Remote:
-        remotes.append(Remote(work))
-        return remotes[-1]
-
-    crew = Crew(workers, hire)
+def thread_pool(work: Work, workers: int) -> Iterator[Pool]:
+    """Threads of this process. On leaving, queued tasks are dropped and none is waited for."""
+    executor = ThreadPoolExecutor(workers, "round-fool")
     try:
-        yield Pool(crew.submit, lambda: 2 * workers)
+        yield Pool(partial(executor.submit, work), lambda: 2 * workers)
     finally:
-        for remote in remotes:
-            remote.kill()
-        crew.close()
-        for remote in remotes:
-            remote.join()
+        executor.shutdown(wait=False, cancel_futures=True)
 
 
-def _work_on_cluster(release: str, work: Work, task: Any) -> Any:
+def remote_pool(work: Work, workers: int, scheduler: str | None) -> AbstractContextManager[Pool]:
+    """Processes, or the Dask cluster at `scheduler`. `work` is sent to each worker once."""
+    return _process_pool(work, workers) if scheduler is None else _cluster_pool(work, scheduler)
+
+
+@contextmanager
+def _process_pool(work: Work, workers: int) -> Iterator[Pool]:
+    with closing(_Processes(work)) as processes, thread_pool(processes.run, workers) as pool:
+        yield pool
+
+
+class _Processes:
+    """Runs tasks in processes, and starts one whenever none is idle.
+
+    Each process has its own executor, because a death fails all the tasks of an executor.
+    """
+
+    def __init__(self, work: Work) -> None:
+        self._work = cloudpickle.dumps(work)
+        self._idle: list[Executor] = []
+        self._all: list[Any] = []
+        self._lock, self._is_closed = threading.Lock(), False
+        # Nothing is sent. The workers see this pipe close when this process ends, however it does.
+        self._workers_end, self._own_end = Pipe(duplex=False)
+
+    def run(self, task: Any) -> Any:
+        from loky import ProcessPoolExecutor
+        from loky.process_executor import TerminatedWorkerError
+
+        with self._lock:
+            if self._is_closed:
+                raise CancelledError
+            if self._idle:
+                executor, work = self._idle.pop(), None
+            else:
+                start = partial(_start_worker, self._workers_end)
+                executor = ProcessPoolExecutor(1, initializer=start, env=_NEVER_RESTART)
+                work = self._work
+                self._all.append(executor)
+        try:
+            future = executor.submit(_run_in_worker, work, task)
+            if not isinstance(future.exception(), TerminatedWorkerError):
+                self._idle.append(executor)
+            return future.result()
+        except TerminatedWorkerError:
+            raise WorkerDied(
+                "a worker process died. It crashed or was killed, perhaps for lack of memory"
+            ) from None
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        with self._workers_end, self._own_end:
+            for executor in self._all:
+                executor.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: Any) -> None:
+    def end_with_parent() -> None:
+        wait([parent])
+        os._exit(0)
+
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # At Ctrl-C, the parent kills its workers.
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+_received: dict[str, Any] = {}  # In a worker: the pickled work, and the work once it has loaded.
+
+
+def _run_in_worker(work: bytes | None, task: Any) -> Any:
+    """`work` comes with a worker's first task only."""
+    _received.setdefault("pickled", work)
+    try:
+        with output_to_errors():
+            if "work" not in _received:
+                _received["work"] = pickle.loads(_received["pickled"])
+            return _received["work"](task)
+    except Exception as error:
+        if _survives_pickling(error):
+            raise
+        if isinstance(error, InputError):
+            raise InputError(str(error)) from error
+        raise RuntimeError(f"{type(error).__name__}: {error}") from error
+
+
+def _survives_pickling(error: Exception) -> bool:
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:  # Pickling runs the error's own code.
+        return False
+    return True
+
+
+def _run_on_cluster(release: str, work: Work, task: Any) -> Any:
     if release != (ours := version("round-fool")):
         raise InputError(f"a worker has round-fool {ours}, not {release}")
     return work(task)
 
 
 @contextmanager
-def _cluster(work: Work, address: str) -> Iterator[Pool]:
+def _cluster_pool(work: Work, address: str) -> Iterator[Pool]:
     require_extra("cluster", "a run on a Dask cluster", "distributed")
     import distributed
+    from distributed.comm import CommClosedError
 
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -208,26 +183,10 @@ def _cluster(work: Work, address: str) -> Iterator[Pool]:
         warnings.filterwarnings("ignore", "Sending large graph")
         if not client.nthreads():
             print(f"round-fool: waiting for workers to join {address}", file=sys.stderr)
-        sent = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        sent = client.submit(pickle.loads, cloudpickle.dumps(work), pure=False)
+        # Not `client.get_executor()`, whose futures fail if a worker dies as its result is fetched.
+        submit = partial(client.submit, _run_on_cluster, version("round-fool"), sent, pure=False)
         try:
-            yield Pool(
-                partial(client.submit, _work_on_cluster, version("round-fool"), sent, pure=False),
-                lambda: 2 * max(1, sum(client.nthreads().values())),
-            )
-        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+            yield Pool(submit, lambda: 2 * max(1, sum(client.nthreads().values())))
+        except (distributed.KilledWorker, CancelledError, CommClosedError) as error:
             raise InputError(f"the cluster gave up: {' '.join(str(error).split())}") from None
-
-
-def remote_pool(work: Work, workers: int, scheduler: str | None) -> AbstractContextManager[Pool]:
-    """Each task is a call of `work`, which is sent to each worker once."""
-    return _processes(work, workers) if scheduler is None else _cluster(work, scheduler)
-
-
-def finished(futures: Sequence[Any]) -> Any:
-    """The first that is done. It waits in short turns, since Ctrl-C ends no wait on Windows."""
-    while True:
-        for future in futures:
-            if future.done():
-                return future
-        with suppress(TimeoutError):
-            futures[0].exception(_WAIT_SECONDS)

@@ -18,12 +18,13 @@ _PARTS_A_THREAD = 8
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, "round-fool")  # Threads start only when needed.
+def shared_executor() -> ThreadPoolExecutor:
+    """The threads that run kernels. They start only when needed."""
+    return ThreadPoolExecutor(MAX_THREADS, "round-fool")
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=shared_executor.cache_clear)
 
 
 def run_in_parts(
@@ -56,7 +57,7 @@ def run_in_parts(
 
     others: list[Future[None]] = []
     try:
-        others.extend(_pool().submit(work) for _ in range(threads - 1))
+        others.extend(shared_executor().submit(work) for _ in range(threads - 1))
         work()
         while wait(others, timeout=0.1).not_done:  # On Windows, Ctrl-C does not end a wait.
             pass

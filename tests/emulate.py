@@ -57,7 +57,7 @@ def set_up_windows(home):
     install_python(home / "python", "win-64")
     packages = home / "python/Lib/site-packages"
     # pip reads a requirement's conditions as on Linux, so it leaves out those for Windows.
-    install_project(packages, ["win_amd64"], "colorama", "psutil", "tzdata")
+    install_project(packages, ["win_amd64"], "colorama", "tzdata")
     # Later builds need bcryptprimitives.dll, which Wine 8 lacks.
     install_wheels(packages, ["win_amd64"], "--no-deps", "safetensors==0.4.2")
     settings = {

@@ -31,7 +31,7 @@ from agents.arena.games import (
     dealt_game,
 )
 from agents.arena.plan import Plan
-from agents.workers import Crew, Pool, finished, remote_pool
+from agents.workers import Pool, finished, remote_pool, thread_pool
 from fool_env import Record
 from fool_env.arrays import Ints
 from fool_env.compiled import PLAYER
@@ -269,12 +269,11 @@ def _here(host: Host) -> Iterator[Pool]:
 
 @contextmanager
 def _threads(host: Host, workers: int) -> Iterator[Pool]:
-    crew = Crew(workers, lambda: partial(_timed, host))
     try:
-        yield Pool(crew.submit, lambda: 2 * workers)
+        with thread_pool(partial(_timed, host), workers) as pool:
+            yield pool
     finally:
         host.dismissed = True
-        crew.close()
 
 
 def _pool(host: Host, workers: int, scheduler: str | None) -> AbstractContextManager[Pool]:

@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from functools import cache
 
 import numba
@@ -23,6 +23,7 @@ from fool_env.game import Game, game_at
 from fool_env.jit import prepare
 from fool_env.players.policies import address_of
 from fool_env.rules import Rules, differences
+from fool_env.threads import shared_executor
 
 _SOLVED = Rules(players=2, deck=16, stock="aside")
 _BINDING = ("players", "deck", "stock")
@@ -87,15 +88,16 @@ class Rounds:
         for task, room in zip(tasks, questions, strict=True):
             task[word.QUESTIONS_AT], task[word.ROOM] = room.ctypes.data, len(room)
         parts = zip(*(np.array_split(rows, len(tasks)) for rows in self._rows), tasks, strict=True)
-        with ThreadPoolExecutor(len(tasks), "round-fool") as pool:
-            try:
-                futures = [pool.submit(fill_values, *part) for part in parts]
-                while (left := deadline - time.perf_counter()) > 0:
-                    if not wait(futures, min(left, _LONGEST_WAIT)).not_done:
-                        break
-            finally:
-                for task in tasks:
-                    task[word.CANCELLED] = True
+        futures: list[Future[None]] = []
+        try:
+            futures.extend(shared_executor().submit(fill_values, *part) for part in parts)
+            while (left := deadline - time.perf_counter()) > 0:
+                if not wait(futures, min(left, _LONGEST_WAIT)).not_done:
+                    break
+        finally:
+            for task in tasks:
+                task[word.CANCELLED] = True
+            wait(futures)
         for future in futures:
             future.result()
         return [room[: task[word.QUESTIONS]] for task, room in zip(tasks, questions, strict=True)]

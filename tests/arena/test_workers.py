@@ -30,6 +30,7 @@ def test_compiled_players_give_the_same_results_on_any_number_of_workers():
     assert untimed(one) == untimed(three)
 
 
+@pytest.mark.slow
 def test_lambdas_batches_and_files_give_the_same_results_in_processes(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import threading\n"
@@ -50,6 +51,7 @@ def test_a_player_that_cannot_travel_is_named():
         quietly([player, "greedy"], workers=2)
 
 
+@pytest.mark.slow
 def test_a_local_worker_that_dies_stops_the_run_and_its_deals_are_kept(tmp_path):
     run = tmp_path / "run.jsonl"
     with pytest.raises(InputError, match="a worker process died"):
@@ -57,6 +59,7 @@ def test_a_local_worker_that_dies_stops_the_run_and_its_deals_are_kept(tmp_path)
     assert Comparison.load(run).deals >= 2
 
 
+@pytest.mark.slow
 def test_bots_with_modules_of_one_name_each_get_their_own(tmp_path):
     def bot(folder, index, late=""):
         files = {
@@ -102,6 +105,7 @@ def interrupted(condition):
     return pytest.raises(KeyboardInterrupt)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_stuck_process(tmp_path):
     before = set(multiprocessing.active_children())
     with interrupted((tmp_path / "mark").exists):
@@ -112,7 +116,6 @@ def test_ctrl_c_ends_a_stuck_process(tmp_path):
 def test_ctrl_c_leaves_a_stuck_thread(monkeypatch):
     started, freed = threading.Event(), threading.Event()
     monkeypatch.setattr(Host, "play", lambda host, deals: (started.set(), freed.wait()))
-    monkeypatch.setattr("agents.workers._PARTING_SECONDS", 0)
     with interrupted(started.is_set):
         quietly(["random", "greedy"], deals=4, workers=2)
     freed.set()
@@ -155,6 +158,7 @@ def scheduler():
         yield cluster.scheduler_address
 
 
+@pytest.mark.slow
 def test_a_cluster_loses_no_deal_and_counts_none_twice_when_a_worker_is_killed(scheduler, tmp_path):
     run = tmp_path / "run.jsonl"
     result = quietly([Assassin(run), "greedy"], deals=300, scheduler=scheduler, save=run)
@@ -163,6 +167,7 @@ def test_a_cluster_loses_no_deal_and_counts_none_twice_when_a_worker_is_killed(s
     assert untimed(Comparison.load(run)) == untimed(result)
 
 
+@pytest.mark.slow
 def test_a_failure_on_a_cluster_comes_back_with_its_record(scheduler):
     with pytest.raises(PlayerFailure, match="Fuse failed in deal 0") as caught:
         quietly([Fuse(3, ZeroDivisionError), "greedy"], deals=1, scheduler=scheduler)
