@@ -1,4 +1,4 @@
-"""Card sense that players, network features and the solver share.
+"""Tactics that players, network features and the solver share: cheap cards, leads and defences.
 
 Saved models depend on these values, through the features in `network/`.
 """
@@ -32,6 +32,14 @@ from fool_env.engine.state import HANDS, LEAD, LEADING, LEGAL, PENDING, PHASE, P
 from fool_env.jit import inline, kernel
 from fool_env.jit.intrinsics import count, highest, lowest, scratch
 
+MAX_PAIRS = 78
+MAX_LEADS = 1 << 17
+
+# The cards whose rank, from 0 to 12, has this binary digit.
+_RANK_HAS_1, _RANK_HAS_2, _RANK_HAS_4, _RANK_HAS_8 = (
+    sum(TWOS << rank for rank in range(RANKS) if rank & digit) for digit in (1, 2, 4, 8)
+)
+
 
 @inline
 def cheapest(cards: int) -> int:
@@ -57,15 +65,6 @@ def follow_plan(state: State, plan: int) -> int:
     if (state[LEAD] & ~plan) == 0:
         return PASS if state[LEAD] == plan else cheapest(plan & ~state[LEAD])
     return cheapest(state[LEGAL] & ALL_CARDS)
-
-
-MAX_PAIRS = 78
-MAX_LEADS = 1 << 17
-
-# The cards whose rank, from 0 to 12, has this binary digit.
-_RANK_HAS_1, _RANK_HAS_2, _RANK_HAS_4, _RANK_HAS_8 = (
-    sum(TWOS << rank for rank in range(RANKS) if rank & digit) for digit in (1, 2, 4, 8)
-)
 
 
 @inline
@@ -154,6 +153,38 @@ def _with_odd_card(pairs: int, cards: int, out: NDArray[np.int64], n: int) -> in
 
 
 @inline
+def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
+    """A lead has one odd rank: with none so far any card fits, and with two it must pair one."""
+    odd = odd_ranks(cards)
+    if odd:
+        options &= cards_of_ranks(odd) if count(odd) == 2 else 0
+    return _with_odd_card(cards, options, out, n)
+
+
+@kernel
+def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
+    """From `out[n]` on, the leads of this size that add up to three cards to `fixed`.
+
+    Return the new end.
+    """
+    missing, firsts = size - count(fixed), hand & ~fixed
+    if missing == 0 and count(odd_ranks(fixed)) == 1:
+        out[n] = fixed
+        return n + 1
+    if missing == 1:
+        return _with_last_card(fixed, firsts, out, n)
+    while firsts and missing >= 2:
+        cards = fixed | only_lowest(firsts)
+        seconds = firsts = without_lowest(firsts)
+        if missing == 2:
+            n = _with_last_card(cards, seconds, out, n)
+        while seconds and missing == 3:
+            n = _with_last_card(cards | only_lowest(seconds), without_lowest(seconds), out, n)
+            seconds = without_lowest(seconds)
+    return n
+
+
+@inline
 def _pair(cards: int, ranks: int, wanted: int) -> int:
     """Two cards of the lowest of these ranks: wanted ones if possible, then plain ones."""
     same, pair = cards & cards_of_rank(lowest(ranks)), 0
@@ -188,7 +219,7 @@ def _build_lead(hand: int, wanted: int, reserve: int, limit: int) -> int:
 
 @kernel
 def left_after_run(hand: int, defender: int) -> int:
-    """The attacker's cards when its run ends. With none left, it surely wins.
+    """The attacker's cards after a *run* of leads that cannot be beaten. With none left, it wins.
 
     The defender is given the best of all its answers: it keeps every card and gains every card
     that is led, while its hand counts as small as it could be, which limits the leads.
@@ -199,12 +230,12 @@ def left_after_run(hand: int, defender: int) -> int:
         if is_lead(hand, limit):
             wins = count(hand) < size or cheapest_defence(hand, defender)[1] != 0
             return 0 if wins else hand
-        masters = hand & ~beaten_by(defender)
-        if masters:
-            wanted = 1 << cheapest(masters)
-            # Keep the other masters for later leads, unless there are more than enough.
-            spare = count(masters) > max(count(odd_ranks(hand)), count(hand) // 3) + 1
-            reserve = 0 if spare else masters ^ wanted
+        unbeatable = hand & ~beaten_by(defender)
+        if unbeatable:
+            wanted = 1 << cheapest(unbeatable)
+            # Keep the other unbeatable cards for later leads, unless there are more than enough.
+            spare = count(unbeatable) > max(count(odd_ranks(hand)), count(hand) // 3) + 1
+            reserve = 0 if spare else unbeatable ^ wanted
         else:
             wanted = hand & PLAIN & ~beaten_by(defender & PLAIN)
             if count(wanted) <= count(defender & TRUMPS):
@@ -249,41 +280,6 @@ def list_defences(hand: int, pending: int, out: Ints) -> int:
                 out[n] = so_far | only_lowest(options)
                 options = without_lowest(options)
                 n += 1
-    return n
-
-
-@inline
-def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
-    """A lead has one odd rank: with none so far any card fits, and with two it must pair one."""
-    odd = odd_ranks(cards)
-    if odd:
-        options &= cards_of_ranks(odd) if count(odd) == 2 else 0
-    while options:
-        out[n] = cards | only_lowest(options)
-        n, options = n + 1, without_lowest(options)
-    return n
-
-
-@kernel
-def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
-    """From `out[n]` on, the leads of this size that add up to three cards to `fixed`.
-
-    Return the new end.
-    """
-    missing, firsts = size - count(fixed), hand & ~fixed
-    if missing == 0 and count(odd_ranks(fixed)) == 1:
-        out[n] = fixed
-        return n + 1
-    if missing == 1:
-        return _with_last_card(fixed, firsts, out, n)
-    while firsts and missing >= 2:
-        cards = fixed | only_lowest(firsts)
-        seconds = firsts = without_lowest(firsts)
-        if missing == 2:
-            n = _with_last_card(cards, seconds, out, n)
-        while seconds and missing == 3:
-            n = _with_last_card(cards | only_lowest(seconds), without_lowest(seconds), out, n)
-            seconds = without_lowest(seconds)
     return n
 
 

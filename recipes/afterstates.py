@@ -19,10 +19,16 @@ from safetensors.numpy import load_file, save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from agents.network.bout_inputs import BOUT_ROWS
 from agents.network.dense import aligned
-from agents.network.ring_values import RING_ROWS
-from agents.network.values import FOLDER, MOST_USED, NARROW, WIDE, flat_weights
+from agents.network.value_networks import (
+    BOUT_ROWS,
+    FOLDER,
+    MOST_USED,
+    NARROW,
+    RING_ROWS,
+    WIDE,
+    flat_weights,
+)
 from agents.training.trainer import processor_name
 from fool_env import Batch, Rules
 from fool_env.arrays import Floats, Ints
@@ -48,7 +54,7 @@ _DECKS = {36: 0.85, 24: 0.05, 20: 0.05, 16: 0.05}
 
 
 class ValueNetwork(nn.Module):
-    """It mirrors `agents/afterstates/network.py`."""
+    """The PyTorch twin of `forward` in `agents/network/value_networks.py`."""
 
     def __init__(self, rows: int) -> None:
         super().__init__()

@@ -12,10 +12,17 @@ import numpy as np
 import torch
 
 import agents
-from agents.solver import frames
-from agents.solver.ordering import INPUTS, UNITS, describe, lead_prospects
-from agents.solver.prover import ORDERING_FILE, Budget, Prover, ordering
-from agents.solver.table import canonical
+from agents.solver import proof
+from agents.solver.ordering import (
+    INPUTS,
+    ORDERING_FILE,
+    UNITS,
+    describe,
+    lead_score,
+    ordering_weights,
+)
+from agents.solver.prover import Budget, Prover
+from agents.solver.transpositions import canonical
 from agents.tactics import MAX_LEADS, list_leads
 from fool_env import Game, Rules
 from fool_env.cards import card_names
@@ -31,10 +38,8 @@ _FEWEST_CARDS = 12
 def _best_guess(attacker: int, defender: int, top: int) -> float:
     leads = np.empty(MAX_LEADS, np.int64)
     n = list_leads(attacker, attacker, min(LONGEST_LEAD, defender.bit_count()), leads)
-    weights = ordering()
-    return max(
-        lead_prospects(attacker, defender, lead, top, weights) for lead in leads[:n].tolist()
-    )
+    weights = ordering_weights()
+    return max(lead_score(attacker, defender, lead, top, weights) for lead in leads[:n].tolist())
 
 
 def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[float]]:
@@ -50,9 +55,9 @@ def _examples(attacker: int, defender: int, depth: int = 2) -> Iterator[list[flo
         return
     guess = _UNSOLVED_DISCOUNT * np.tanh(_best_guess(attacker, defender, top))
     yield [*inputs, np.clip(guess, -_UNSOLVED_MOST, _UNSOLVED_MOST)]
-    for frame in prover.frames[1 : prover.task[frames.DEPTH] + 1].tolist() if depth else ():
-        if not frame[frames.PENDING]:
-            yield from _examples(frame[frames.ATTACKER], frame[frames.DEFENDER], depth - 1)
+    for frame in prover.frames[1 : prover.task[proof.DEPTH] + 1].tolist() if depth else ():
+        if not frame[proof.PENDING]:
+            yield from _examples(frame[proof.ATTACKER], frame[proof.DEFENDER], depth - 1)
 
 
 def _from_games(seeds: range) -> Iterator[list[float]]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 import agents
 from agents.evaluation.puzzles import FILE, MAX_STEPS, RULES, Puzzles, Stored, read
 from agents.solver.prover import Budget, Findings, settle_all
-from agents.solver.reach import are_solvable, cards_in_each
+from agents.solver.solvable import are_solvable, cards_in_play
 from fool_env import PASS, Batch, Game
 from fool_env.arrays import Ints
 from fool_env.engine.state import HANDS, LEGAL, POSITION_WORDS, State
@@ -74,7 +74,7 @@ def _play(seeds: range, fewest_cards: int) -> tuple[Decisions, NDArray[np.uint8]
             if (its_turn := seated[games, out.player] == index).any():
                 actions[its_turn] = batch.select(its_turn).actions_of(player)
         moves[games, step] = actions
-        is_small = solvable & (cards_in_each(states) < fewest_cards)
+        is_small = solvable & (cards_in_play(states) < fewest_cards)
         if not (goes_on := ~batch.step(actions).done & ~is_small).any():
             break
         batch, games = batch.select(goes_on), games[goes_on]
@@ -104,7 +104,7 @@ def _round(number: int, wanted: list[int]) -> Iterator[Stored]:
     first = _FIRST_SEED + number * _GAMES_A_ROUND
     fewest = min(band.cards.start for band, left in zip(_BANDS, wanted, strict=True) if left)
     (states, games, steps), moves = _play(range(first, first + _GAMES_A_ROUND), fewest)
-    cards, shorter = cards_in_each(states), np.bitwise_count(states[:, HANDS : HANDS + 2]).min(1)
+    cards, shorter = cards_in_play(states), np.bitwise_count(states[:, HANDS : HANDS + 2]).min(1)
     is_used, rng = np.zeros(_GAMES_A_ROUND, np.bool_), np.random.default_rng(number)
     for index, band in enumerate(_BANDS):
         if not wanted[index]:
@@ -126,7 +126,7 @@ def _without_repeats(work: Path, wanted: list[int]) -> Stored:
     is_first = np.zeros(len(puzzles), np.bool_)
     is_first[np.unique(puzzles.states[:, POSITION_WORDS], axis=0, return_index=True)[1]] = True
     for index, band in enumerate(_BANDS):
-        wanted[index] += int(np.isin(cards_in_each(puzzles.states[~is_first]), band.cards).sum())
+        wanted[index] += int(np.isin(cards_in_play(puzzles.states[~is_first]), band.cards).sum())
     seeds, steps, moves, values, nodes = puzzles.stored
     legal = np.bitwise_count(puzzles.states[:, LEGAL])
     moves, values = moves[is_first.repeat(steps)], values[is_first.repeat(legal)]

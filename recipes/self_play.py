@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from agents.network.bout_inputs import list_bout_rows
 from agents.network.lookahead import MOST_LEADS, best_defence, value_leads
-from agents.network.ring_values import (
+from agents.network.value_networks import (
+    CERTAIN,
     Position,
     best_capture,
+    bout_odds,
+    expected_return,
     is_swept,
+    list_bout_rows,
     list_ring_rows,
     mean_over_draws,
     next_position,
     ring_odds,
 )
-from agents.network.values import CERTAIN, bout_odds, expected_return
 from agents.tactics import left_after_run, list_defences
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import only_lowest, victims, without_lowest
@@ -43,8 +45,8 @@ def _any_card(cards: int, rng: Rng) -> int:
 
 
 @inline
-def _look_back(targets: Floats, priors: Floats, signs: Floats) -> None:
-    """Add to each one-step target a share of the surprise that came next.
+def _add_td_errors(targets: Floats, priors: Floats, signs: Floats) -> None:
+    """Add to each one-step target a share of the next step's TD error.
 
     `priors` are the network's own values. A sign is 1 if the same player moves next, -1 if the
     other does, and 0 after a random move.
@@ -82,7 +84,7 @@ def play_bouts(start: Ints, weights: Floats, rng: Rng, rows: Ints, targets: Floa
         if not keeps_attack:
             attacker, defender = defender, attacker
         signs[step] = (1 if keeps_attack else -1) * (chance >= 2 * _EXPLORATION)
-    _look_back(targets[:n], priors, signs)
+    _add_td_errors(targets[:n], priors, signs)
     return n
 
 
@@ -101,5 +103,5 @@ def play_ring(start: Ints, weights: Floats, rng: Rng, rows: Ints, targets: Float
         if captured and random_fraction(rng) < 2 * _EXPLORATION:
             captured, signs[n] = _any_card(victims(lowest(drawn)) & position[2], rng), 0
         position, n = next_position(position, drawn, captured), n + 1
-    _look_back(targets[:n], priors, signs)
+    _add_td_errors(targets[:n], priors, signs)
     return n

@@ -1,13 +1,16 @@
 """Judge each step of a game: by the solver where it reaches, and by search elsewhere."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from agents.network.lookahead import is_open_bout
+from agents.network.lookahead import is_open_bout, is_open_ring
 from agents.players.search import Search
-from agents.solver import action_values, why_unsolvable
+from agents.solver import values_of
+from agents.solver.judging import ActionValues
+from agents.solver.prover import Budget
 from fool_env import Game, InputError, Record, Rules
 from fool_env.compiled import state_of
 from fool_env.errors import positive_number, shown
@@ -22,7 +25,7 @@ _CLEAR_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Verdict:
-    """One step, judged. Values are expected returns of the seat that made it.
+    """One step, judged. Values are the mover's expected returns, if all seats play equally well.
 
     Attributes:
         step: The index into `game.history`.
@@ -60,8 +63,13 @@ def _winners_return(game: Game) -> float:
     return 1 / (game.rules.players - 1)
 
 
+def _as_return(game: Game, value: float) -> float:
+    """From the solver's 1, 0 or -1."""
+    return _winners_return(game) if value > 0 else value
+
+
 class Judge:
-    """`seconds` bounds each run of the solver or the search, which takes the other arguments."""
+    """Gives verdicts and hints, for equal play in every seat. `analyse` explains the arguments."""
 
     def __init__(
         self,
@@ -76,51 +84,54 @@ class Judge:
         self._search.check_rules(rules)
         self.model, self._longer_search = model, Search(0, seconds=_CHECKS * self._seconds)
 
-    def _solved(self, game: Game) -> dict[int, float]:
-        """The proven returns, by action. It is empty unless the best action is among them."""
-        if why_unsolvable(game):
-            return {}
-        values = action_values(game, seconds=self._seconds)
-        if None in values.values() and 1 not in values.values():
-            return {}
-        returns = {1: _winners_return(game), 0: 0.0, -1: -1.0}
-        return {action: returns[value] for action, value in values.items() if value is not None}
+    def _solved(self, game: Game) -> ActionValues:
+        values = values_of(state_of(game)[None], Budget(self._seconds), each_action=True)
+        return ActionValues(values, len(game.legal_actions()))
 
     def _estimates(self, game: Game) -> dict[int, float]:
         """From what the mover could see."""
         return self._search.estimates(game.view(game.current_player or 0))
 
-    def _second_opinions(self, game: Game) -> list[dict[int, float]]:
-        """New samples. A search of whole turns has no chance in it, so that goes deeper instead."""
-        if self.model is None and is_open_bout(state_of(game)):
-            return [self._longer_search.estimates(game.view(game.current_player or 0))]
-        return [self._estimates(game) for _ in range(_CHECKS)]
+    def _checks(self, game: Game, is_suspect: bool) -> list[dict[int, float]]:
+        """New estimates, since the best of several noisy ones is too high. There may be none."""
+        state, has_value_networks = state_of(game), self.model is None
+        if has_value_networks and is_open_bout(state):  # This search has no chance, so go deeper.
+            view = game.view(game.current_player or 0)
+            return [self._longer_search.estimates(view)] if is_suspect else []
+        if is_suspect:
+            return [self._estimates(game) for _ in range(_CHECKS)]
+        has_little_noise = has_value_networks and is_open_ring(state)
+        return [] if has_little_noise or len(game.legal_actions()) == 1 else [self._estimates(game)]
 
-    def judge(self, game: Game, action: int) -> _Finding:
-        solved = self._solved(game)
-        exact = action in solved
-        values = solved if exact else self._estimates(game)
+    def _by_search(self, game: Game, action: int) -> _Finding:
+        values, clear = self._estimates(game), _CLEAR_LOSS * (1 + _winners_return(game))
         best = max(values, key=lambda other: (values[other], other == action))
-        loss = values[best] - values[action]
-        clear = _CLEAR_LOSS * (1 + _winners_return(game))
-        if exact or loss < clear:
-            return _Finding(best, values[best], loss, exact, exact and loss > 0)
-        # The best of several noisy values is too high, so new searches measure the loss.
-        checks = self._second_opinions(game)
+        is_suspect = values[best] - values[action] >= clear
+        checks = self._checks(game, is_suspect) or [values]
         losses = [check[best] - check[action] for check in checks]
         if fmean(losses) <= 0:
             best, losses = action, [0.0]
         value = fmean(check[best] for check in checks)
-        return _Finding(best, value, fmean(losses), False, min(losses) >= clear)
+        return _Finding(best, value, fmean(losses), False, is_suspect and min(losses) >= clear)
+
+    def judge(self, game: Game, action: int) -> _Finding:
+        solved = self._solved(game)
+        value, loss = solved.value.item(), solved.losses([action]).item()
+        if math.isnan(loss):
+            return self._by_search(game, action)
+        best = solved.best_actions(0)[0] if loss else action
+        before, after = _as_return(game, value), _as_return(game, value - loss)
+        return _Finding(best, before, before - after, True, loss > 0)
 
     def _choice(self, game: Game) -> tuple[int, float | None]:
         """The best action, and its return if that is proven."""
         solved = self._solved(game)
-        proven = max(solved.values(), default=None)
+        value = solved.value.item()
+        proven = None if math.isnan(value) else _as_return(game, value)
         # In a lost position all moves are equal to the solver, so the search picks one.
         if proven in (None, -1):
-            return self._search.act(game.view(game.current_player or 0)), proven
-        return max(solved, key=solved.__getitem__), proven
+            return self._search.hint(game.view(game.current_player or 0)), proven
+        return solved.best_actions(0)[0], proven
 
     def whole_turn(self, game: Game, first: int) -> tuple[str, ...]:
         """This action, and then the best ones to the end of the lead or the defence."""

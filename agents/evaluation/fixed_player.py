@@ -196,7 +196,7 @@ class FixedPlayer:
         """Do what a round has left to Python."""
         if task[word.STOP] == word.ILLEGAL:
             self._roster.checked(0, questions[-1], task.item(word.ANSWER))
-        if task[word.STOP] == word.FICKLE:
+        if task[word.STOP] == word.INCONSISTENT:
             raise self._uses_chance("though seldom")
         if len(questions):
             note_answers(questions, self._odds(questions), task)

@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agents.arena import Comparison
 from agents.arena.datasets import dataset
-from agents.solver.reach import cards_in_play
+from agents.solver.judging import ActionValues
+from agents.solver.solvable import cards_in_play
 from fool_env import Game, Record
+from fool_env.arrays import Floats
+from fool_env.compiled import state_of
+
+_NODES = 5000
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,7 +69,7 @@ class Mistake:
         chosen, *best = (passing if move == "pass" else move for move in (self.action, *self.best))
         source = "" if self.puzzle is None else f" (puzzle {self.puzzle})"
         return (
-            f"Seat {game.current_player}, {doing} with {cards_in_play(game)} cards in play, "
+            f"Seat {game.current_player}, {doing} with {_size(game)} cards in play, "
             f"chose {chosen} and not {' or '.join(best)}: "
             f"{_outcome(self.value)} became {_outcome(self.value - self.loss)}{source}."
         )
@@ -77,16 +81,16 @@ def _outcome(value: float) -> str:
     return "a win" if value > 0 else "a loss"
 
 
-def mistake_in(
-    game: Game, action: int, values: NDArray[np.float32], puzzle: int | None = None
-) -> Mistake:
+def mistake_in(game: Game, action: int, values: Floats, puzzle: int | None = None) -> Mistake:
     """`values` are by action, with NaN where they are unknown."""
-    value = float(np.nanmax(values))
-    best = tuple(map(game.action_name, np.flatnonzero(values == value).tolist()))
-    return Mistake(game, game.action_name(action), best, value, value - values.item(action), puzzle)
+    solved = ActionValues(values[None], len(game.legal_actions()))
+    best = tuple(map(game.action_name, solved.best_actions(0)))
+    value, loss = solved.value.item(), solved.losses([action]).item()
+    return Mistake(game, game.action_name(action), best, value, loss, puzzle)
 
 
-_NODES = 5000
+def _size(game: Game) -> int:
+    return int(cards_in_play(state_of(game)))
 
 
 def _before(record: Record, step: int) -> Game:
@@ -100,15 +104,12 @@ def worst_mistakes(games: Comparison, entrant: str, most: int) -> list[Mistake]:
     """The largest losses, and of equal ones, those with the fewest cards. One for each game."""
     data = dataset(games, values=False, action_values=True, nodes=_NODES)
     values, actions = np.sign(data["action_values"]), data["actions"]  # as the solver gives them
-    best = np.fmax.reduce(values, axis=1)
-    losses = best - values[np.arange(len(actions)), actions]
-    # Beside a draw, an action that was not solved might have won.
-    is_proven = (best > 0) | (np.isfinite(values) == data["masks"]).all(axis=1)
-    rows = np.flatnonzero((losses > 0) & is_proven & (data["entrant"] == entrant))
+    losses = ActionValues(values, data["masks"].sum(axis=1)).losses(actions)
+    rows = np.flatnonzero((losses > 0) & (data["entrant"] == entrant))
     worst_last = rows[np.argsort(losses[rows], kind="stable")]
     worst_of_each_game = {data["game"].item(row): row for row in worst_last}
     found = [
         mistake_in(_before(games.record(game), data["step"][row]), actions.item(row), values[row])
         for game, row in worst_of_each_game.items()
     ]
-    return sorted(found, key=lambda one: (-one.loss, cards_in_play(one.game)))[:most]
+    return sorted(found, key=lambda one: (-one.loss, _size(one.game)))[:most]

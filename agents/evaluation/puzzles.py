@@ -15,7 +15,8 @@ from agents.network.tensors import load_tensors, tensor_bytes
 from agents.report.intervals import Estimate, percent, share
 from agents.report.plots import dot_plot
 from agents.report.rows import Row, estimate_in, row_of
-from agents.solver.reach import are_solvable, cards_in_each
+from agents.solver.judging import ActionValues
+from agents.solver.solvable import are_solvable, cards_in_play
 from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
@@ -138,8 +139,8 @@ class PuzzleScore(Displayed):
 
     def __init__(self, player: str, puzzles: Puzzles, actions: NDArray[np.int64]) -> None:
         self._puzzles, self._actions = puzzles, actions
-        best = np.fmax.reduce(puzzles.values, axis=1)
-        self._losses = best - puzzles.values[np.arange(len(puzzles)), actions]
+        legal_counts = np.bitwise_count(puzzles.states[:, LEGAL])
+        self._losses = ActionValues(puzzles.values, legal_counts).losses(actions)
         self.player, self.version = player, VERSION
         self.solved = self._solved(np.ones(len(puzzles), np.bool_))
 
@@ -149,7 +150,7 @@ class PuzzleScore(Displayed):
 
     @cached_property
     def _cards(self) -> NDArray[np.int64]:
-        return cards_in_each(self._puzzles.states)
+        return cards_in_play(self._puzzles.states)
 
     def breakdown(self) -> list[Row]:
         """Rows for pandas, by cards in play and by kind: "lead", "defence" or "all".

@@ -5,8 +5,14 @@ A large hand has thousands of leads, and a lead as many defences, so only promis
 
 import numpy as np
 
-from agents.network.ring_values import LARGEST_DECK, Position, after_turn, next_position
-from agents.network.values import CERTAIN, after_bout
+from agents.network.value_networks import (
+    CERTAIN,
+    LARGEST_DECK,
+    Position,
+    after_bout,
+    after_turn,
+    next_position,
+)
 from agents.tactics import cheapest_beater, cheapest_defence, list_defences, list_leads_with
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import (
@@ -58,6 +64,8 @@ _REFINED = 8
 _MARGIN = 1.0
 _ROOM_FOR_DEFENCES, _MOST_TRIED = 1024, 200
 _NO_VALUE = -1e9
+_NEAR_STALEMATE = 8  # bouts. The networks know nothing of stalemates.
+_BEHIND = 1e-3  # Other leads stay so far below the best, since their values are only bounds.
 
 
 @inline
@@ -203,10 +211,6 @@ def _refine(attacker: int, defender: int, weights: Floats, leads: Ints, values: 
         values[done] = min(values[done], value)
         best, done = max(best, values[done]), done + 1
     bring_best(leads, values, 0, done)
-
-
-_NEAR_STALEMATE = 8  # bouts. The networks know nothing of stalemates.
-_BEHIND = 1e-3
 
 
 @inline

@@ -108,7 +108,7 @@ WEIGHTS = {
     _DEFENDER_OUT,
     _LEADS_LEFT,
     _SHORT_HAND,
-    _MASTER,
+    _UNBEATABLE,
     _COVER,
     _BEAT_ALL,
     _CARD_TAKEN,
@@ -177,10 +177,10 @@ def _threats(state: State) -> tuple[int, int]:
 @inline
 def _standing(hand: int, threats: tuple[int, int], terms: Weights, worth: Weights) -> float:
     beatable, coming = threats
-    masters = min(2, count(hand & ~beatable))
+    unbeatable = min(2, count(hand & ~beatable))
     covered = count(coming & beaten_by(hand & PLAIN)) / max(1, count(coming))
     held = _total(hand, worth) + _shape(hand, terms)
-    return held + terms[_MASTER] * masters + terms[_COVER] * covered
+    return held + terms[_UNBEATABLE] * unbeatable + terms[_COVER] * covered
 
 
 @kernel

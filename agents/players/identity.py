@@ -47,7 +47,7 @@ _OUR_PLAYERS = {
     "Optimal": ("optimal", []),
     "NetworkPlayer": ("network", ["_architecture.name", "_sample"]),
     "ModulePlayer": ("module", ["_module", "_sample"]),
-    "Search": ("search", ["_seconds", "_simulations", "_known_by"]),
+    "Search": ("search", ["_seconds", "_simulations", "_network"]),
     "Function": ("function", ["_function", "memory"]),
     "BatchedFunction": ("batched function", ["_function", "memory"]),
     "Sb3Player": ("sb3 model", ["policy", "normalise"]),

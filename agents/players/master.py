@@ -9,8 +9,14 @@ from agents.network.architecture import Kernels, best_of, with_policies
 from agents.network.card_scorer import ComparingScorer
 from agents.network.dense import aligned
 from agents.network.lookahead import is_open_bout, is_open_ring, judge_actions
-from agents.network.ring_values import RING_ROWS
-from agents.network.values import BOUT_SIZE, expected_return, return_among, size_of, trained
+from agents.network.value_networks import (
+    BOUT_SIZE,
+    RING_ROWS,
+    expected_return,
+    return_among,
+    size_of,
+    trained,
+)
 from agents.players.model import NetworkPlayer
 from agents.players.ppo import MASTER, network_name, shipped_weights
 from fool_env.arrays import Floats
@@ -47,7 +53,7 @@ def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> f
 
 
 class _Networks:
-    """Stands where a saved model has its architecture."""
+    """The architecture of `master`: all three networks behind one kernel."""
 
     name: ClassVar[str] = "master-1"
     _kernels = with_policies(_evaluate)

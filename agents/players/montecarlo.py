@@ -33,21 +33,21 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
         return lowest(state[LEGAL])
     seat, game = state[PLAYER], scratch(STATE_SIZE, np.int64)
     best, best_total, actions = PASS, -np.inf, state[LEGAL]
-    luck, first_seed = scratch(1, np.uint64), random_word(rng)
+    world_rng, first_seed = scratch(1, np.uint64), random_word(rng)
     tie_breaker = greedy_policy(state, rng, weights)
     while actions:
         action, total = lowest(actions), 0.0
         actions = without_lowest(actions)
         for playout in range(_PLAYOUTS):
-            luck[0] = scramble(first_seed + np.uint64(playout))  # The same for every action.
+            world_rng[0] = scramble(first_seed + np.uint64(playout))  # The same for every action.
             copy_state(state, game)
-            redeal(game, seat, luck)
+            redeal(game, seat, world_rng)
             play(game, action)
             while not is_over(game):
-                if random_below(luck, _ONE_RANDOM_MOVE_IN) == 0:
-                    play(game, random_policy(game, luck, weights))
+                if random_below(world_rng, _ONE_RANDOM_MOVE_IN) == 0:
+                    play(game, random_policy(game, world_rng, weights))
                 else:
-                    play(game, greedy_policy(game, luck, weights))
+                    play(game, greedy_policy(game, world_rng, weights))
             total += seat_return(game, seat)
         total += 1e-6 * (action == tie_breaker)
         if total > best_total:
@@ -58,8 +58,8 @@ def montecarlo_policy(state: State, rng: Rng, weights: Weights) -> int:
 class MonteCarlo(CompiledPlayer):
     """The player "montecarlo": the action with the best mean return over 32 playouts.
 
-    Those are by greedy players with some noise. Every action meets the same 32 determinisations. A
-    tie goes to `greedy`'s choice.
+    In a playout every seat plays as `greedy`, with some random moves. All actions are tried in the
+    same 32 sampled games. A tie goes to `greedy`'s choice.
 
     Args:
         seed: Makes `act` reproducible. Environments and the arena bring their own.

@@ -1,10 +1,6 @@
 """The player `random`."""
 
-from fool_env.compiled import (
-    LEGAL,
-    CompiledPlayer,
-    random_member,
-)
+from fool_env.compiled import LEGAL, CompiledPlayer, random_member
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import State
 from fool_env.jit import kernel

@@ -1,5 +1,7 @@
 """The strongest player: exact where the solver reaches, and by simulation elsewhere."""
 
+import copy
+import hashlib
 import math
 import os
 import time
@@ -11,20 +13,18 @@ import numpy as np
 from agents.network.lookahead import is_open_bout, is_open_ring
 from agents.network.model import load_model
 from agents.network.modules import Custom
-from agents.network.values import return_among
+from agents.network.value_networks import return_among
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
 from agents.players.master import Master, MastersScorer
 from agents.players.model import NetworkPlayer, TrainedRules, saved_model, trained_rules
-from agents.players.ppo import ShippedNetworks
 from agents.process import flag_for
-from agents.search.bouts import HOPEFUL, MOST_NODES, SOBER, BoutTree, Outlook
+from agents.search.bouts import EQUAL, FALLIBLE, MOST_NODES, BoutTree, Opponent
 from agents.search.race import Race, Simulations
 from agents.search.rollouts import Playouts, RingRollouts
 from agents.search.tree import TreeSimulations
-from agents.solver import cards_in_play, why_unsolvable
-from agents.solver.claims import NO_ACTION
-from agents.solver.prover import Budget, Prover
+from agents.solver.prover import NO_ACTION, Budget, Prover
+from agents.solver.solvable import cards_in_play, why_unsolvable
 from fool_env.compiled import state_of
 from fool_env.engine.moves import play
 from fool_env.errors import InputError, positive_number, shown, whole_number
@@ -36,6 +36,8 @@ from fool_env.players.roster import Roster
 from fool_env.rules import Rules
 from fool_env.seeds import seed_word
 
+_DEFAULT_SECONDS = 0.1
+_HOPELESS_VALUE = -0.55  # Of a tree: about one chance in twenty between equal players.
 _NODES_A_SIMULATION = 500
 _SOLVERS_SHARE = 0.25
 # With so few cards in play the solver nearly always finishes, so it gets more.
@@ -43,8 +45,8 @@ _FEW_CARDS, _SHARE_WITH_FEW, _LEAST_NODES_WITH_FEW = 20, 0.9, 1_000_000
 _LEAVES_A_SIMULATION, _LEAVES_BETWEEN_CLOCKS = 4, 8
 
 
-class Allowance:
-    """In seconds, or else in simulations. Only the work is timed, and not compiling."""
+class _MoveBudget:
+    """For one move, in seconds or else in simulations. Compiling does not count."""
 
     def __init__(self, seconds: float, simulations: int | None) -> None:
         self.seconds = math.inf if simulations else seconds
@@ -67,12 +69,8 @@ class Allowance:
             leaves -= steps
 
 
-_DEFAULT_SECONDS = 0.1
-_HOPELESS_VALUE = -0.55  # Of a tree: about one chance in twenty between equal players.
-
-
 def _give(setting: str) -> str:
-    """A setting of the player is a flag where a command has search built in."""
+    """Name a setting, and its flag in the commands that have search built in."""
     flag = flag_for(setting.partition("=")[0])
     return f"give search {setting} (in `fool play` and `fool analyse`, {flag})"
 
@@ -114,14 +112,11 @@ class Search(DisplayedPlayer):
         else:
             self._network: Any = Master()
             self._guide: Any = MastersScorer()
-            self._imitator: Any = MastersScorer(sample=True)
-            # Checkpoints store a fingerprint of their opponents, and must resume. So that of plain
-            # `search` stays as it was released, whichever networks it uses.
-            self._known_by: Any = ShippedNetworks()
+            self._sampler: Any = MastersScorer(sample=True)
         self.reseed(seed)
 
     def _load(self, path: StrPath, network: Any, any_rules: bool) -> None:
-        """The model takes all three of `master`'s parts."""
+        """The model replaces `master` as the prior, as the guide and as the sampled player."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"model must name a folder, not {shown(path)}")
         model = load_model(path)
@@ -132,8 +127,30 @@ class Search(DisplayedPlayer):
             )
         self._trained = trained_rules(model, path, any_rules, _give("any_rules=true"))
         self._network = self._guide = saved_model(path, 0, any_rules=True, network=network)
-        self._imitator = saved_model(path, 0, sample=True, any_rules=True, network=network)
-        self._known_by = self._network
+        self._sampler = saved_model(path, 0, sample=True, any_rules=True, network=network)
+        if hasattr(self._network, "act_together"):
+            raise InputError(
+                f"the model at {path} is recurrent, and search cannot use it: a sampled game "
+                "has no earlier moves from which to build each seat's memory"
+            )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Search":
+        """It keeps no notes, so all seats share it. A subclass may keep some, and is copied."""
+        if type(self) is Search:
+            return self
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def weights_hash(self, rules: Rules) -> str:
+        """The SHA-256 of the networks with which it plays: those of `master`, or the model's.
+
+        Args:
+            rules: Those of the games that it is to play.
+        """
+        if isinstance(self._network, NetworkPlayer):
+            return hashlib.sha256(self._network.policy(rules)[1].data).hexdigest()
+        return self._network.weights_hash(rules)
 
     def check_rules(self, rules: Rules) -> None:
         """Raise an `InputError` if the model was trained under other rules.
@@ -158,85 +175,96 @@ class Search(DisplayedPlayer):
             del settings["seconds"]
         return settings
 
-    def _opponents(self, rules: Rules, has_hope: bool = True) -> Roster:
+    def _opponents(self, rules: Rules, is_lost: bool = False) -> Roster:
         """Weak models beside the strong one find traps. In a lost game they count for more."""
-        if (rules, has_hope) not in self._rosters:
-            if has_hope:
-                models = [self._imitator, Heuristic(), self._imitator, Greedy()]
+        if (rules, is_lost) not in self._rosters:
+            if is_lost:
+                models = [Greedy(), self._sampler, Greedy(), Heuristic()]
             else:
-                models = [Greedy(), self._imitator, Greedy(), Heuristic()]
-            self._rosters[rules, has_hope] = Roster(models, rules)
-        return self._rosters[rules, has_hope]
+                models = [self._sampler, Heuristic(), self._sampler, Greedy()]
+            self._rosters[rules, is_lost] = Roster(models, rules)
+        return self._rosters[rules, is_lost]
 
-    def _race(self, view: View, allowance: Allowance, has_hope: bool = True) -> Race:
+    def _race(self, view: View, budget: _MoveBudget, opponents: Roster | None = None) -> Race:
+        """Only the tree search uses `opponents`. Without them, all seats play alike."""
         root = state_of(view)
         simulate: Simulations
         if self._model is None and is_open_ring(root):
             simulate = RingRollouts(root)
-        elif isinstance(self._guide, NetworkPlayer):
-            simulate = TreeSimulations(root, self._guide, self._opponents(view.rules, has_hope))
+        elif opponents is not None and isinstance(self._guide, NetworkPlayer):
+            simulate = TreeSimulations(root, *self._guide._evaluator(view.rules), opponents)
         else:
-            simulate = Playouts(root, Roster([self._imitator], view.rules))
-        actions = view.legal_actions()
-        return Race(actions, simulate, self._rng, allowance.seconds, allowance.simulations)
+            simulate = Playouts(root, Roster([self._sampler], view.rules))
+        return Race(view.legal_actions(), simulate, self._rng, budget.seconds, budget.simulations)
 
     def _searches_turns(self, view: View) -> bool:
         return self._model is None and is_open_bout(state_of(view))
 
-    def _bout_tree(self, view: View, outlook: Outlook, action: int | None = None) -> BoutTree:
-        root, rng = state_of(view).copy(), self._rng.integers(2**64, size=1, dtype=np.uint64)
+    def _bout_tree(self, view: View, opponent: Opponent, action: int | None = None) -> BoutTree:
+        root, rng = state_of(view), self._rng.integers(2**64, size=1, dtype=np.uint64)
         nodes = MOST_NODES
-        if action is not None:  # Each action has a tree, and they share the room.
+        if action is not None:  # Each action has a tree, and they share the memory.
             play(root, action)
             nodes //= len(view.legal_actions())
-        return BoutTree(root, view.seat, self._opponents(view.rules), outlook, rng, nodes)
+        return BoutTree(root, view.seat, self._opponents(view.rules), opponent, rng, nodes)
 
-    def act(self, view: View) -> int:
-        """Choose an action id for the seat of this view.
-
-        Args:
-            view: What the seat to act knows.
-        """
+    def _choose(self, view: View, equal_play: bool) -> int:
         check_turn(view)
         self.check_rules(view.rules)
-        legal, allowance = view.legal_actions(), Allowance(self._seconds, self._simulations)
+        legal, budget = view.legal_actions(), _MoveBudget(self._seconds, self._simulations)
         if len(legal) == 1:
             return legal[0]
-        has_hope = True
+        is_lost = False
         if why_unsolvable(view) is None:
-            # Nothing is hidden here, so the view's stand-ins are the real cards.
-            prover = Prover(allowance.for_the_solver(cards_in_play(view)))
+            state = state_of(view)  # Nothing is hidden here, so it has the real cards.
+            prover = Prover(budget.for_the_solver(int(cards_in_play(state))))
             started = time.perf_counter()
-            found = prover.settle(state_of(view)[None])
-            allowance.seconds -= time.perf_counter() - started
+            found = prover.settle(state[None])
+            budget.seconds -= time.perf_counter() - started
             if found.actions.item() != NO_ACTION:
                 return found.actions.item()
-            has_hope = found.values.item() != -1
-        if has_hope and self._searches_turns(view):
-            tree = self._bout_tree(view, HOPEFUL)
-            has_hope = tree.value > _HOPELESS_VALUE
-            if has_hope:
-                allowance.grow([tree.grow])
+            is_lost = found.values.item() == -1
+        if not is_lost and self._searches_turns(view):
+            tree = self._bout_tree(view, EQUAL if equal_play else FALLIBLE)
+            if equal_play or tree.value > _HOPELESS_VALUE:
+                budget.grow([tree.grow])
                 return tree.best_action()
-        # To the bout network all lost lines look alike. Simulations tell which are traps.
-        adviser = self._network if view.phase == "ring" else self._guide
-        return self._race(view, allowance, has_hope).winner(adviser.probabilities(view))
+            is_lost = True
+        # Under equal play all lost lines look alike, so there the weak models tell which are traps.
+        opponents = self._opponents(view.rules, is_lost) if is_lost or not equal_play else None
+        prior = self._network if view.phase == "ring" else self._guide
+        return self._race(view, budget, opponents).winner(prior.probabilities(view))
+
+    def act(self, view: View) -> int:
+        """Choose an action id for the seat of this view. It expects its opponents to err.
+
+        Args:
+            view: What the seat to act knows.
+        """
+        return self._choose(view, equal_play=False)
+
+    def hint(self, view: View) -> int:
+        """Choose an action id as `act` does, but for equal play in every seat.
+
+        Args:
+            view: What the seat to act knows.
+        """
+        return self._choose(view, equal_play=True)
 
     def estimates(self, view: View) -> dict[int, float]:
-        """By action id, the expected return of each legal action, without the solver.
+        """By action id, the expected return under equal play in every seat, without the solver.
 
         Args:
             view: What the seat to act knows.
         """
         check_turn(view)
         self.check_rules(view.rules)
-        allowance = Allowance(self._seconds, self._simulations)
+        budget = _MoveBudget(self._seconds, self._simulations)
         if self._searches_turns(view):
-            trees = {a: self._bout_tree(view, SOBER, a) for a in view.legal_actions()}
-            allowance.grow([tree.grow for tree in trees.values()])
+            trees = {a: self._bout_tree(view, EQUAL, a) for a in view.legal_actions()}
+            budget.grow([tree.grow for tree in trees.values()])
             return {a: return_among(view.rules.players, tree.value) for a, tree in trees.items()}
-        race = self._race(view, allowance)
+        race = self._race(view, budget)
         while race.run_round():
             pass
-        means = race.results.mean(1).clip(-1, 1)  # A network's values may overshoot.
-        return dict(zip(race.actions.tolist(), means.tolist(), strict=True))
+        return dict(zip(race.actions.tolist(), race.results.mean(1).tolist(), strict=True))

@@ -1,1 +1,1 @@
-"""The player `search`: the solver where it reaches, and tree search elsewhere."""
+"""Tree searches and rollouts. The caller supplies the networks and the models of the opponents."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.network.lookahead import MOST_LEADS, best_defence, bring_best, value_leads
-from agents.network.values import CERTAIN, after_bout, expected_return, trained
+from agents.network.value_networks import CERTAIN, after_bout, expected_return, trained
 from agents.tactics import left_after_run, list_defences, next_step
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import PASS, only_lowest
@@ -39,12 +39,44 @@ from fool_env.jit.intrinsics import count, scratch
 from fool_env.players.policies import Handle, ask_policy
 from fool_env.players.roster import Roster
 
+
+class Opponent(NamedTuple):
+    """What the search assumes about its opponent."""
+
+    worst_weight: float
+    """The share of an opponent's node that its worst reply for us has. The mean has the rest."""
+    best_reply_weight: float
+    """The weight of the network's best reply in that mean. The models share the rest."""
+    advantage: float
+    """Ours. It is added to the network's log-odds, which are those between equal players."""
+    temperature: float
+    """Divides the log-odds, so that nearly decided lines still differ."""
+
+
+FALLIBLE = Opponent(worst_weight=0.2, best_reply_weight=0.2, advantage=0.5, temperature=2.0)
+"""One that mostly plays as the models do."""
+EQUAL = Opponent(worst_weight=1.0, best_reply_weight=1.0, advantage=0.0, temperature=1.0)
+"""Plain minimax, for values that mean the same to both seats."""
+
+# A node has a row of links and a row of figures. Its children are side by side, and FIRST is 0
+# until it has any.
+_MOVE, _FIRST, _CHILDREN, _VISITS, _SETTLED = range(5)
+_VALUE, _WEIGHT = range(2)
+_NODE_COUNT = _MOVE  # The root has no move, and keeps this in its place.
+Tree = tuple[Ints, Floats]
+
+MOST_NODES = 1 << 19
+_MAX_DEPTH = 128
+_OUR_TURNS, _THEIR_TURNS = 12, 2
+_LEAST_VISIT_SHARE = 0.05
+_EXPLORATION = 0.15
+_SURE_WIN = 0.999
 _MOST_DEFENCES = 600
 
 
 @kernel
 def play_turn(state: State, move: int) -> None:
-    """A lead is followed by a defence, and that by a lead or the end, so the phase tells."""
+    """Play the rest of a lead or a defence. It is finished when the phase changes."""
     phase = state[PHASE]
     while state[PHASE] == phase:
         play(state, next_step(state, move))
@@ -103,37 +135,6 @@ def _list_defences(state: State, weights: Floats, found: Ints) -> int:
     return n
 
 
-class Outlook(NamedTuple):
-    """What the search expects of its opponent."""
-
-    caution: float
-    """The share of an opponent's node that its worst reply has. The mean has the rest."""
-    skill: float
-    """The weight of the network's best reply in that mean. The models share the rest."""
-    edge: float
-    """Added to the network's log-odds, which are those between equal players."""
-    temperature: float
-    """Divides the log-odds, so that nearly decided lines still differ."""
-
-
-HOPEFUL = Outlook(caution=0.2, skill=0.2, edge=0.5, temperature=2.0)
-SOBER = Outlook(caution=1.0, skill=1.0, edge=0.0, temperature=1.0)
-"""Plain minimax, for values that mean the same to both seats."""
-
-# A node has a row of each kind. Its children are side by side, and FIRST is 0 until it has any.
-_MOVE, _FIRST, _CHILDREN, _VISITS, _SETTLED = range(5)
-_VALUE, _WEIGHT = range(2)
-_NODE_COUNT = _MOVE  # The root has no move, and keeps this in its place.
-Tree = tuple[Ints, Floats]
-
-MOST_NODES = 1 << 19
-_MAX_DEPTH = 128
-_OUR_TURNS, _THEIR_TURNS = 12, 2
-_LEAST_ATTENTION = 0.05
-_EXPLORATION = 0.15
-_WORTH_OF_A_WIN = 0.999
-
-
 @inline
 def _add_child(tree: Tree, node: int, move: int, value: float, weight: float) -> None:
     links, figures = tree
@@ -145,8 +146,8 @@ def _add_child(tree: Tree, node: int, move: int, value: float, weight: float) ->
 
 
 @inline
-def _hope(odds: float, outlook: Outlook) -> float:
-    return expected_return((odds + outlook.edge) / outlook.temperature)
+def _leaf_value(odds: float, opponent: Opponent) -> float:
+    return expected_return((odds + opponent.advantage) / opponent.temperature)
 
 
 @inline
@@ -159,67 +160,77 @@ def _find_child(links: Ints, node: int, move: int) -> int:
 
 
 @inline
-def _add_our_turns(tree: Tree, node: int, state: State, weights: Floats, outlook: Outlook) -> None:
+def _add_our_turns(
+    tree: Tree, node: int, state: State, weights: Floats, opponent: Opponent
+) -> None:
     moves, odds = scratch(_OUR_TURNS, np.int64), scratch(_OUR_TURNS, np.float32)
     for index in range(best_turns(state, weights, moves, odds)):
-        _add_child(tree, node, moves[index], _hope(odds[index], outlook), 0.0)
+        _add_child(tree, node, moves[index], _leaf_value(odds[index], opponent), 0.0)
 
 
 @inline
 def _add_replies(
-    tree: Tree, node: int, state: State, weights: Floats, models: Handle, outlook: Outlook, rng: Rng
+    tree: Tree,
+    node: int,
+    state: State,
+    weights: Floats,
+    models: Handle,
+    opponent: Opponent,
+    rng: Rng,
 ) -> None:
     """The network's best, and what each model would play."""
     links, figures = tree
     moves, odds = scratch(_THEIR_TURNS, np.int64), scratch(_THEIR_TURNS, np.float32)
     for index in range(best_turns(state, weights, moves, odds)):
-        weight = outlook.skill if index == 0 else 0.0
-        _add_child(tree, node, moves[index], _hope(-odds[index], outlook), weight)
-    if outlook.skill == 1:
+        weight = opponent.best_reply_weight if index == 0 else 0.0
+        _add_child(tree, node, moves[index], _leaf_value(-odds[index], opponent), weight)
+    if opponent.best_reply_weight == 1:
         return
-    weight = (1 - outlook.skill) / len(models)
+    weight = (1 - opponent.best_reply_weight) / len(models)
     for model in range(len(models)):
         move = ask_turn(state, models[model], rng)
         child = _find_child(links, node, move)
         if child:
             figures[child, _WEIGHT] += weight
         else:
-            _add_child(tree, node, move, _hope(-turn_odds(state, move, weights), outlook), weight)
+            _add_child(
+                tree, node, move, _leaf_value(-turn_odds(state, move, weights), opponent), weight
+            )
 
 
 @inline
-def _back_up(tree: Tree, node: int, ours: bool, caution: float) -> None:
+def _back_up(tree: Tree, node: int, ours: bool, worst_weight: float) -> None:
     links, figures = tree
     best, worst, mean, settled = -1.0, 1.0, 0.0, True
     for child in range(links[node, _FIRST], links[node, _FIRST] + links[node, _CHILDREN]):
         value = figures[child, _VALUE]
-        if ours and links[child, _SETTLED] and value > _WORTH_OF_A_WIN:
+        if ours and links[child, _SETTLED] and value > _SURE_WIN:
             figures[node, _VALUE], links[node, _SETTLED] = value, True
             return
         best, worst = max(best, value), min(worst, value)
         mean += figures[child, _WEIGHT] * value
         settled &= links[child, _SETTLED] != 0
-    figures[node, _VALUE] = best if ours else caution * worst + (1 - caution) * mean
+    figures[node, _VALUE] = best if ours else worst_weight * worst + (1 - worst_weight) * mean
     links[node, _SETTLED] = settled
 
 
 @inline
-def _select(tree: Tree, node: int, ours: bool, caution: float) -> int:
+def _select(tree: Tree, node: int, ours: bool, worst_weight: float) -> int:
     """Our move by an upper confidence bound, and a reply in proportion to how much it counts."""
     links, figures = tree
     children = range(links[node, _FIRST], links[node, _FIRST] + links[node, _CHILDREN])
     worst = 1.0
     for child in children:
         worst = min(worst, figures[child, _VALUE])
-    urge = _EXPLORATION * np.sqrt(np.log(2.0 + links[node, _VISITS]))
+    exploration = _EXPLORATION * np.sqrt(np.log(2.0 + links[node, _VISITS]))
     chosen, top_score = 0, -np.inf
     for child in children:
         value, visits = figures[child, _VALUE], links[child, _VISITS]
         if ours:
-            score = value + urge / np.sqrt(1.0 + visits)
+            score = value + exploration / np.sqrt(1.0 + visits)
         else:
-            share = (1 - caution) * figures[child, _WEIGHT] + caution * (value <= worst)
-            score = (share + _LEAST_ATTENTION) / (1 + visits)
+            share = (1 - worst_weight) * figures[child, _WEIGHT] + worst_weight * (value <= worst)
+            score = (share + _LEAST_VISIT_SHARE) / (1 + visits)
         if score > top_score and not links[child, _SETTLED]:
             chosen, top_score = child, score
     return chosen
@@ -227,7 +238,7 @@ def _select(tree: Tree, node: int, ours: bool, caution: float) -> int:
 
 @inline
 def _has_run(state: State, seat: int) -> bool:
-    """A run of ours is as good as the end. An opponent may miss its own."""
+    """Whether we can go out with unbeatable leads. The opponent may miss such a run of its own."""
     hand = state[HANDS + seat]
     if state[PLAYER] != seat or state[LEAD]:
         return False
@@ -252,7 +263,7 @@ def _grow(
     steps: int,
     weights: Floats,
     models: Handle,
-    outlook: Outlook,
+    opponent: Opponent,
     rng: Rng,
 ) -> bool:
     """Expand so many leaves. False if there is nothing more to learn, or no room."""
@@ -266,7 +277,7 @@ def _grow(
         node, depth = 0, 0
         while links[node, _FIRST]:
             path[depth], ours[depth] = node, state[PLAYER] == seat
-            node, depth = _select(tree, node, ours[depth], outlook.caution), depth + 1
+            node, depth = _select(tree, node, ours[depth], opponent.worst_weight), depth + 1
             play_turn(state, links[node, _MOVE])
         if depth == _MAX_DEPTH - 1:
             links[node, _SETTLED] = True
@@ -276,13 +287,13 @@ def _grow(
             links[node, _FIRST] = links[0, _NODE_COUNT]
             path[depth], ours[depth] = node, state[PLAYER] == seat
             if ours[depth]:
-                _add_our_turns(tree, node, state, weights, outlook)
+                _add_our_turns(tree, node, state, weights, opponent)
             else:
-                _add_replies(tree, node, state, weights, models, outlook, rng)
+                _add_replies(tree, node, state, weights, models, opponent, rng)
             depth += 1
         for step in range(depth - 1, -1, -1):
             links[path[step], _VISITS] += 1
-            _back_up(tree, path[step], ours[step], outlook.caution)
+            _back_up(tree, path[step], ours[step], opponent.worst_weight)
     return True
 
 
@@ -294,11 +305,11 @@ class BoutTree:
         root: State,
         seat: int,
         models: Roster,
-        outlook: Outlook,
+        opponent: Opponent,
         rng: Rng,
         nodes: int = MOST_NODES,
     ) -> None:
-        self._root, self._seat, self._outlook = root, seat, outlook
+        self._root, self._seat, self._opponent = root, seat, opponent
         self._models, self._rng = models, rng
         self._links = np.empty((nodes, _SETTLED + 1), np.int64)
         self._figures = np.empty((nodes, _WEIGHT + 1), np.float32)
@@ -308,7 +319,9 @@ class BoutTree:
 
     def grow(self, steps: int) -> bool:
         tree, weights, models = (self._links, self._figures), trained("bouts"), self._models.handles
-        return _grow(tree, self._root, self._seat, steps, weights, models, self._outlook, self._rng)
+        return _grow(
+            tree, self._root, self._seat, steps, weights, models, self._opponent, self._rng
+        )
 
     @property
     def value(self) -> float:

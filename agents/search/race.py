@@ -18,7 +18,7 @@ class Simulations(Protocol):
     kinds_of_world: int
     """Worlds take turns among so many models of the opponents."""
     noise: float
-    """Of one result, beside that of a final return."""
+    """The spread of one result, relative to that of a final return."""
 
     def __call__(
         self, actions: NDArray[np.int64], worlds: NDArray[np.uint64]
@@ -67,24 +67,24 @@ class Race:
         self.actions, self.results = self.actions[rows], self.results[rows]
 
     def winner(self, probabilities: NDArray[np.float64], least: float = -math.inf) -> int:
-        """The best action. The network's opinion counts for less as the evidence grows.
+        """The best action. The network's prior counts for less as the evidence grows.
 
         Actions with a log-probability of `least` or less are not tried.
         """
-        opinion = np.log(probabilities + 1e-6)
-        likely = np.argsort(-opinion[self.actions], kind="stable")[:_MOST_ACTIONS]
-        self._keep(np.isin(np.arange(len(self.actions)), likely) & (opinion[self.actions] > least))
+        prior = np.log(probabilities + 1e-6)
+        likely = np.argsort(-prior[self.actions], kind="stable")[:_MOST_ACTIONS]
+        self._keep(np.isin(np.arange(len(self.actions)), likely) & (prior[self.actions] > least))
         noise = self._simulate.noise
-        best = self.actions[opinion[self.actions].argmax()]
+        best = self.actions[prior[self.actions].argmax()]
         while len(self.actions) > 1 and self.run_round():
             root_n = math.sqrt(self.results.shape[1])
-            scores = self.results.mean(1) + noise * _PRIOR_WEIGHT * opinion[self.actions] / root_n
+            scores = self.results.mean(1) + noise * _PRIOR_WEIGHT * prior[self.actions] / root_n
             leader = scores.argmax()
             best = self.actions[leader]
             # A few equal results do not show that two actions are equal, hence the last term.
-            doubt = (self.results - self.results[leader]).std(1) / root_n + 0.5 * noise / root_n**2
+            error = (self.results - self.results[leader]).std(1) / root_n + 0.5 * noise / root_n**2
             self._keep(
-                (scores + _CONFIDENCE * doubt > scores[leader] + _NEGLIGIBLE)
+                (scores + _CONFIDENCE * error > scores[leader] + _NEGLIGIBLE)
                 | (self.actions == best)
             )
         return int(best)

@@ -1,20 +1,21 @@
-"""Judge actions by playing on: in the ring of two players, or with any player in every seat."""
+"""Estimate actions by rollouts in which all seats play alike."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.lookahead import ring_position
-from agents.network.ring_values import (
+from agents.network.value_networks import (
     Position,
     after_turn,
     best_capture,
+    expected_return,
     is_swept,
     mean_over_draws,
     next_position,
+    trained,
 )
-from agents.network.values import expected_return, trained
 from agents.search.tree import end_sooner
-from fool_env.arrays import Floats
+from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import ALL_CARDS
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.moves import play
@@ -53,7 +54,7 @@ def _roll_out(position: Position, weights: Floats, rng: Rng) -> float:
 @kernel
 def _try_captures(
     root: State,
-    actions: NDArray[np.int64],
+    actions: Ints,
     worlds: NDArray[np.uint64],
     weights: Floats,
     results: NDArray[np.float64],
@@ -67,38 +68,49 @@ def _try_captures(
 
 
 class RingRollouts:
+    """The ring network plays both seats for a few turns."""
+
     kinds_of_world = 1
     noise = 0.05
 
     def __init__(self, root: State) -> None:
         self._root = root
 
-    def __call__(
-        self, actions: NDArray[np.int64], worlds: NDArray[np.uint64]
-    ) -> NDArray[np.float64]:
+    def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         results = np.empty((len(actions), len(worlds)))
         _try_captures(self._root, actions, worlds, trained("bouts", "ring"), results)
         return results.clip(-1, 1)
 
 
+def sample_worlds(
+    root: State, actions: Ints, worlds: NDArray[np.uint64]
+) -> tuple[State, Rng, Ints]:
+    """A game for each action in each world: its state, its generator, and the action to play.
+
+    A world is a seed, which deals the cards that the mover has not seen. All actions meet the same
+    worlds, so that luck cancels when they are compared. The rows go action by action.
+    """
+    states, rngs = np.tile(root, (len(worlds), 1)), worlds[:, None].copy()
+    redeal_all(0, len(states), states, rngs)
+    repeats = len(actions), 1
+    return np.tile(states, repeats), np.tile(rngs, repeats), actions.repeat(len(worlds))
+
+
 class Playouts:
-    """The network plays every seat, in all the worlds at once."""
+    """One player plays every seat to the end of the game, so the results favour no seat."""
 
     kinds_of_world = 1
     noise = 1.0
 
-    def __init__(self, root: State, network: Roster) -> None:
-        self._root, self._network = end_sooner(root), network
+    def __init__(self, root: State, player: Roster) -> None:
+        self._root, self._player = end_sooner(root), player
 
-    def __call__(
-        self, actions: NDArray[np.int64], worlds: NDArray[np.uint64]
-    ) -> NDArray[np.float64]:
-        if len(worlds) == 0:
+    def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
+        if len(worlds) == 0:  # A race begins so, to compile the kernels before its clock starts.
+            self(actions[:1], np.zeros(1, np.uint64))
             return np.empty((len(actions), 0))
-        states, rngs = np.tile(self._root, (len(worlds), 1)), worlds[:, None].copy()
-        redeal_all(0, len(states), states, rngs)
-        states, rngs = np.tile(states, (len(actions), 1)), np.tile(rngs, (len(actions), 1))
-        for state, action in zip(states, actions.repeat(len(worlds)).tolist(), strict=True):
+        states, rngs, first_actions = sample_worlds(self._root, actions, worlds)
+        for state, action in zip(states, first_actions.tolist(), strict=True):
             play(state, action)
-        returns = play_out(self._network, [0] * self._network.rules.players, states, rngs)
+        returns = play_out(self._player, [0] * self._player.rules.players, states, rngs)
         return returns[:, self._root[PLAYER]].astype(np.float64).reshape(len(actions), -1)

@@ -1,4 +1,4 @@
-"""Tree search over one seat's decisions, in sampled games against models of its opponents.
+"""Monte Carlo tree search over one seat's decisions, against models of its opponents.
 
 A node is what the seat knows, so no line of play can rely on a card that it has not seen.
 """
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.architecture import Evaluate, best_of
-from agents.players.model import NetworkPlayer
 from fool_env.arrays import Floats
 from fool_env.compiled import (
     ANSWERS,
@@ -61,7 +60,7 @@ RING_SHARE, BOUT_SHARE, LEAST_WEIGHT = 0.1, 0.15, 0.2
 
 
 @inline
-def _knowledge(state: State, seat: int) -> np.uint64:
+def _information_set(state: State, seat: int) -> np.uint64:
     key = np.uint64(state[HANDS + seat])
     for word in (RING, DRAWN, LEAD, PENDING, TAKEN, ANSWERS, QUIET_BOUTS, DEALT):
         key = scramble(key) + np.uint64(state[word])
@@ -94,12 +93,14 @@ def _open_node(node: Floats, legal: int, scores: Floats, value: float) -> None:
 @inline
 def _select(node: Floats, legal: int, scores: Floats) -> int:
     """The PUCT rule. An untried action is expected to do as the node has done."""
-    usual = node[_TOTAL, _ITSELF] / node[_VISITS, _ITSELF]
-    urge = _EXPLORATION * np.sqrt(node[_VISITS, _ITSELF]) / node[_PRIOR, _ITSELF]
+    mean = node[_TOTAL, _ITSELF] / node[_VISITS, _ITSELF]
+    exploration = _EXPLORATION * np.sqrt(node[_VISITS, _ITSELF]) / node[_PRIOR, _ITSELF]
     actions = legal
     while actions:
         a = lowest(actions)
-        scores[a] = (node[_TOTAL, a] + usual + urge * node[_PRIOR, a]) / (1 + node[_VISITS, a])
+        scores[a] = (node[_TOTAL, a] + mean + exploration * node[_PRIOR, a]) / (
+            1 + node[_VISITS, a]
+        )
         actions = without_lowest(actions)
     return best_of(legal, scores)
 
@@ -144,7 +145,7 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
         slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
         depth, in_tree = 0, True
         while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponent, rng):
-            key = _knowledge(state, seat)
+            key = _information_set(state, seat)
             slot = _slot(keys, key)
             if slot < 0:
                 break
@@ -198,12 +199,14 @@ def end_sooner(state: State) -> State:
 
 
 class TreeSimulations:
-    """One decision's simulations, which grow one tree."""
+    """One decision's simulations, which grow one tree. The network `evaluate` guides them."""
 
     noise = 1.0
 
-    def __init__(self, root: State, network: NetworkPlayer, opponents: Roster) -> None:
-        evaluate, self._weights = network._evaluator(opponents.rules)
+    def __init__(
+        self, root: State, evaluate: Evaluate, weights: Weights, opponents: Roster
+    ) -> None:
+        self._weights = weights
         self._root, self._try_actions = end_sooner(root), _kernel_for(evaluate)
         self._opponents, self.kinds_of_world = opponents, len(opponents.players)
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *_NODE_SHAPE), "f4")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agents.solver.prover import Budget, Findings, Prover, settle_all
-from agents.solver.reach import are_solvable, cards_in_play, why_unsolvable
+from agents.solver.solvable import are_solvable, why_unsolvable
+from fool_env.arrays import Floats
 from fool_env.compiled import state_of
 from fool_env.engine.state import STATE_SIZE, State
 from fool_env.envs.batch import Batch, states_of
@@ -14,7 +14,7 @@ from fool_env.errors import InputError, positive_number, shown, switch, whole_nu
 from fool_env.game import Game
 from fool_env.threads import MAX_THREADS
 
-__all__ = ["action_values", "cards_in_play", "solve", "solve_many", "why_unsolvable"]
+__all__ = ["action_values", "solve", "solve_many", "why_unsolvable"]
 
 _NODES_IN_BULK = 100_000  # Among many positions, some would take for ever.
 
@@ -62,9 +62,7 @@ def action_values(
     return {action: values[action] for action in game.legal_actions()}
 
 
-def values_of(
-    states: State, budget: Budget, each_action: bool, threads: int = 1
-) -> NDArray[np.float32]:
+def values_of(states: State, budget: Budget, each_action: bool, threads: int = 1) -> Floats:
     """`solve_many` for rows of states."""
     values, solvable = Findings.unknown(len(states), each_action).values, are_solvable(states)
     values[solvable] = settle_all(states[solvable], budget, each_action, threads).values
@@ -78,7 +76,7 @@ def solve_many(
     seconds: float | None = None,
     nodes: int | None = None,
     threads: int = 1,
-) -> NDArray[np.float32]:
+) -> Floats:
     """What `solve` gives for each game, with NaN for unknown.
 
     A game that has no exact value, such as one in the ring, gets NaN too.

@@ -59,7 +59,7 @@ MOST_CARDS = 20
 """Bouts with more cards are left to the solver, as questions."""
 
 QUESTIONS_AT_ONCE = 16
-"""From one end of the ring. Of more, many would be about lines that an earlier answer refutes."""
+"""The most for one end of the ring. Further ones are often about lines that an answer refutes."""
 
 _EFFORT_OF_A_PROOF = 40
 
@@ -72,7 +72,7 @@ def sign_of(seat: int) -> int:
 
 @inline
 def recurse(state: State, action: int, allowed: int, fixed: int, task: Task) -> int:
-    """`value_after`."""
+    """Call `value_after`, through its address."""
     return call_at(task[RECURSION], (state, action, allowed, fixed, task))
 
 
@@ -116,7 +116,7 @@ def _mean_choice(state: State, actions: int, odds: Odds, fixed: int, task: Task)
 
 @kernel
 def _choice_value(state: State, allowed: int, fixed: int, task: Task) -> int:
-    """The value when the mover is about to choose. A searching one keeps to the `allowed` set."""
+    """The value when the mover is about to choose. Our own side keeps to the `allowed` set."""
     actions = state[LEGAL]
     # Whoever draws the last card takes all that lies open, whichever card they name.
     if count(actions) == 1 or (state[PHASE] == IN_RING and stock_size(state) == 0):
@@ -179,7 +179,7 @@ def _worked_out(
         return _perfect_bout(state, task)
     if before[PHASE] == IN_RING:
         task[QUOTA] = task[QUESTIONS] + QUESTIONS_AT_ONCE
-    # What is won against perfect play is won against anyone, who then need not be asked.
+    # A win against perfect play is a win against anyone, so the fixed player need not be asked.
     may_have_turned = before[PHASE] == IN_RING or before[PLAYER] == fixed
     if fixed != NOBODY and may_have_turned and (_starts_bout(state) or _starts_defence(state)):
         perfect = recurse(before, action, ANY_ACTION, NOBODY, task)

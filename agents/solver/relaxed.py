@@ -8,7 +8,7 @@ other plain card for free, and lead plain cards that only a trump can beat.
 The prover's hand is exact, with its pairs, and its moves are legal in the real game. Each real move
 of the opponent has a relaxed one after which these still hold: the relaxed trumps include the real
 ones, the relaxed size is at most the real one, and every relaxed top is a real top. So a relaxed
-win is a real win. A failure says nothing, and so may be a guess.
+win is a real win. A failure proves nothing, so the search may give up on any line.
 """
 
 from functools import cache
@@ -16,15 +16,7 @@ from functools import cache
 import numba
 import numpy as np
 
-from agents.solver.frames import (
-    GIVE_UP_AT,
-    MOST_RELAXED_LEADS,
-    NODES,
-    RELAXED_LEADS,
-    RELAXED_SEARCH,
-)
-from agents.solver.knowledge import REAL_KEY_BITS
-from agents.solver.table import Transpositions, canonical, look_up, store
+from agents.solver.transpositions import REAL_KEY_BITS, Transpositions, canonical, look_up, store
 from agents.tactics import cheapest_defence, fewest_leads, list_defences, list_leads
 from fool_env.arrays import Ints
 from fool_env.engine.bitboards import (
@@ -44,8 +36,14 @@ from fool_env.players.policies import address_of
 MOST_CARDS = 17
 """The prover's largest hand. No relaxed line has more bouts in a row without a discard."""
 
-_SIZE_MARGIN = 10  # A larger hand counts as so much larger than the prover's, for more table hits.
-_LEAST_PROMISE = -1
+# The first words of the solver's task: the count of nodes, the count at which this search gives
+# up, and its own address. Then comes room for the leads of one hand, and for their scores.
+NODES, GIVE_UP_AT, RELAXED_SEARCH, _LEADS = range(4)
+MOST_RELAXED_LEADS = 4096
+RELAXED_WORDS = _LEADS + 2 * MOST_RELAXED_LEADS
+
+_SIZE_MARGIN = 10  # The size is capped so far above the prover's, for more table hits.
+_LEAST_TEMPO = -1
 _BREADTH = 6
 _ROOM_FOR_DEFENCES = 512
 _UNKNOWN, _NOT_PROVED, _WON = range(3)
@@ -64,7 +62,7 @@ def _wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent, atta
         return True
     if count(hand) > MOST_CARDS:
         return False
-    if attacks and _promise(hand, opponent) < _LEAST_PROMISE:
+    if attacks and _tempo(hand, opponent) < _LEAST_TEMPO:
         return False
     if not attacks and not _can_trump_any_lead(hand):
         return False
@@ -87,7 +85,7 @@ def _can_trump_any_lead(hand: int) -> bool:
 
 
 @inline
-def _promise(hand: int, opponent: Opponent) -> int:
+def _tempo(hand: int, opponent: Opponent) -> int:
     """Roughly, how many more times the hand can keep or regain the attack than it has to."""
     trumps, _, tops = opponent
     unbeatable = count(hand & TRUMPS & ~beaten_by(trumps))
@@ -112,20 +110,20 @@ def _lead_score(hand: int, opponent: Opponent, lead: int) -> int:
     """Positive for a lead that is worth a try."""
     trumps, _, tops = opponent
     rest, forcing = hand ^ lead, lead & (TRUMPS | tops)
-    promise = _promise(rest, _after_defence(opponent, lead, 0, forcing))
-    if promise < _LEAST_PROMISE:
+    tempo = _tempo(rest, _after_defence(opponent, lead, 0, forcing))
+    if tempo < _LEAST_TEMPO:
         return 0
     keeps_attack = cheapest_defence(forcing, trumps)[1] != 0
     if not (keeps_attack or _can_trump_any_lead(rest)):
         return 0
-    return 4 * (promise - _LEAST_PROMISE) + 2 * count(lead) + 5 * keeps_attack
+    return 4 * (tempo - _LEAST_TEMPO) + 2 * count(lead) + 5 * keeps_attack
 
 
 @kernel
 def _best_leads(task: Ints, hand: int, opponent: Opponent, best: Ints) -> int:
     """Fill `best`, in order, and return how many there are."""
-    # The task has the room for these, since every level of the recursion would fill the stack.
-    room = task[RELAXED_LEADS:]
+    # These lists live in the task. One at each level of the recursion would overflow the stack.
+    room = task[_LEADS:]
     leads, scores = room[:MOST_RELAXED_LEADS], room[MOST_RELAXED_LEADS:]
     _, size, _ = opponent
     listed = list_leads(hand, hand, min(LONGEST_LEAD, size), leads)
@@ -158,7 +156,8 @@ def _lead_wins(table: Transpositions, task: Ints, hand: int, opponent: Opponent,
         after = _after_defence(opponent, lead, spent, taken)
         if not _wins(table, task, rest, after, taken != 0):
             return False
-        # Taking a free card only adds to the size, unless it is the one card that is taken.
+        # A free card is one that the opponent can beat without a trump. Taking it only adds to the
+        # size, unless no other card is taken: then it also leaves the prover on the attack.
         if not taken and lead != forcing:
             took_one = _after_defence(opponent, lead, spent, only_lowest(lead ^ forcing))
             if not _wins(table, task, rest, took_one, True):
@@ -229,5 +228,5 @@ def _search(
 
 @cache
 def search_address() -> int:
-    """A kernel cannot name itself, so the task holds this."""
+    """A kernel cannot call itself by name, so it recurses through this address."""
     return address_of(_search, (numba.int64[::1],) * 2 + (numba.int64,) * 5)

@@ -27,6 +27,9 @@ from fool_env.threads import shared_executor
 
 _SOLVED = Rules(players=2, deck=16, stock="aside")
 _BINDING = ("players", "deck", "stock")
+_SHARED_MEGABYTES = 64
+_LONGEST_WAIT = 0.1  # Seconds. On Windows, Ctrl-C does not end a wait.
+_ROUNDS = itertools.count(1)
 
 
 def is_solved(rules: Rules) -> bool:
@@ -37,11 +40,6 @@ def check_solved(rules: Rules, feature: str) -> None:
     """`feature` names what needs the solved game."""
     if misfit := differences(_SOLVED, rules, _BINDING):
         raise InputError(f"{feature} is only for the solved game, which has {misfit}")
-
-
-_SHARED_MEGABYTES = 64
-_LONGEST_WAIT = 0.1  # Seconds. On Windows, Ctrl-C does not end a wait.
-_ROUNDS = itertools.count(1)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A transposition table of a fixed size, which threads share without a lock.
+"""The transposition table of expectimax. It has a fixed size, and threads share it without a lock.
 
 An entry is two words: its data, and its data XOR a 64-bit hash of the position, so that a torn
 write reads as a miss. A second, unrelated hash chooses the bucket. A look-up therefore mistakes one
@@ -8,7 +8,7 @@ position for another with a chance of 2^-62.
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.solver.table import canonical
+from agents.solver.transpositions import canonical
 from fool_env.engine.bitboards import CARDS, RANKS, TRUMPS
 from fool_env.engine.chance import scramble
 from fool_env.engine.state import (
@@ -66,9 +66,9 @@ def _scrambled(word: int) -> int:
 @inline
 def with_word(key: Key, place: int, word: int) -> Key:
     """Add a word to a key. Each word of a key has a `place` of its own."""
-    check, spot = key
-    spot = (spot ^ word) * _OTHER_ODD
-    return check + _scrambled(word + place * _ODD), spot ^ (spot >> 29)
+    check, home = key
+    home = (home ^ word) * _OTHER_ODD
+    return check + _scrambled(word + place * _ODD), home ^ (home >> 29)
 
 
 @inline
@@ -103,7 +103,7 @@ def store(table: ValueCache, key: Key, value: int, effort: int) -> None:
 HISTORY = np.array([ANSWERS, ANSWER_ORDER, DISCARDS, LOWEST_TRUMP, CAPTURES, TRUMP, DEALER, PLAYER])
 """What a player may look at, although it has no bearing on the value of the position."""
 
-_PERFECT_RING, _PERFECT_BOUT, _RESPONSE = (1, 1), (2, 2), (3, 3)  # So that the kinds never meet.
+_PERFECT_RING, _PERFECT_BOUT, _RESPONSE = (1, 1), (2, 2), (3, 3)  # Keeps the kinds of key apart.
 _FIRST_OF_HISTORY = 6
 _FIRST_FREE_PLACE = _FIRST_OF_HISTORY + len(HISTORY)
 
@@ -125,24 +125,24 @@ def _suit_in_ring(state: State, suit: int) -> int:
 
 @inline
 def perfect_key(state: State) -> Key:
-    """For the ring before a draw, or the start of a bout. Seats and plain suits have no names.
+    """For the ring before a draw, or the start of a bout. It ignores the seats' and suits' names.
 
     The rules count too, since one table serves them all. With two players `goal` changes nothing.
     """
     # A quiet bout shrinks the attacker's hand, so a stalemate farther off than that never comes.
-    patience = min(state[STALEMATE_AFTER], CARDS)
+    stalemate = min(state[STALEMATE_AFTER], CARDS)
     if state[PHASE] == IN_RING:
         a, b, c = _suit_in_ring(state, 1), _suit_in_ring(state, 2), _suit_in_ring(state, 3)
         low, high = min(a, b, c), max(a, b, c)
         key = with_word(_PERFECT_RING, 0, _suit_in_ring(state, 0))
         key = with_word(with_word(with_word(key, 1, low), 2, a + b + c - low - high), 3, high)
-        rules = with_byte(with_byte(state[DECK], state[NINTH_CARD]), patience)
+        rules = with_byte(with_byte(state[DECK], state[NINTH_CARD]), stalemate)
         return with_word(key, 4, (rules << RANKS) | state[CENTRE])
     mover = state[PLAYER]
     attacker, defender = canonical(state[HANDS + mover], state[HANDS + 1 - mover])
     bouts_left = min(state[STALEMATE_AFTER] - state[QUIET_BOUTS], count(attacker))
     key = with_word(with_word(_PERFECT_BOUT, 0, attacker), 1, defender)
-    return with_word(key, 2, with_byte(bouts_left, patience))
+    return with_word(key, 2, with_byte(bouts_left, stalemate))
 
 
 @inline

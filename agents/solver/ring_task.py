@@ -1,4 +1,4 @@
-"""What one thread of the ring's search works with, and how it asks the fixed player."""
+"""The words of one thread's expectimax, and how it gets the moves of the fixed player."""
 
 import math
 
@@ -30,31 +30,32 @@ WIN = math.factorial(15)
 UNKNOWN = 1 << 53
 """In the place of a value: the search has stopped, or waits for an answer from Python."""
 
-RECURSION = 0  # the address of `value_after`, since a kernel cannot name itself
+RECURSION = 0  # the address of `value_after`, since a kernel cannot call itself by name
 TABLE_AT = 1
 TABLE_SIZE = 2
-ROUND = 3  # differs from that of every other task
-WORK = 4  # the steps so far, with a question counting as many
+ROUND = 3  # a number that no other task has
+WORK = 4  # the steps so far; asking the fixed player counts as many steps
 STOP = 5  # why the kernel has stopped itself
 CANCELLED = 6  # set from another thread
 
-QUESTIONS_AT = 7  # the states that Python must look at
-ROOM = 8  # for so many
-QUESTIONS = 9
+# A *question* is a state for which Python must supply the fixed player's move, or a proof.
+QUESTIONS_AT = 7  # the address of their array
+ROOM = 8  # how many fit in it
+QUESTIONS = 9  # how many it holds
 QUOTA = 10  # With so many questions, the search of the present bouts waits for their answers.
 
 # The fixed player.
 SOURCE = 11
 MIXES = 12  # whether it uses chance
-FORGETS = 13  # whether it ignores `keys.HISTORY`
+FORGETS = 13  # whether it ignores `ring_table.HISTORY`
 RNG = 14
 ASKED = 15
-ANSWER = 16  # an illegal one
+ANSWER = 16  # the action, if it was illegal
 HANDLE = 17
 TASK_SIZE = HANDLE + HANDLE_SIZE
 
-# Values of STOP.
-RUNNING, NO_ROOM, ILLEGAL, FICKLE = range(4)
+# Values of STOP. INCONSISTENT means that the player gave two answers to one question.
+RUNNING, NO_ROOM, ILLEGAL, INCONSISTENT = range(4)
 
 # Values of SOURCE: a policy, a kernel that writes the odds of the actions, or Python.
 BY_POLICY, BY_ODDS, BY_PYTHON = range(3)
@@ -85,7 +86,7 @@ Odds = NDArray[np.uint64]
 
 CERTAIN = 1 << 50
 ONE_REPEAT_IN = 8
-"""So many questions are put a second time, with other random numbers, to catch a use of chance."""
+"""One question in so many is asked again with other random numbers, to catch a use of chance."""
 
 _WORK_OF_A_QUESTION = 32
 _EFFORT_OF_AN_ANSWER = 8
@@ -110,7 +111,7 @@ def _from_policy(state: State, task: Task) -> int:
         return 0
     repeats = rng[0] != before and task[ASKED] % ONE_REPEAT_IN == 0
     if repeats and call_policy(task[HANDLE:], state, rng) != action:
-        task[STOP] = FICKLE
+        task[STOP] = INCONSISTENT
         return 0
     return 1 << action
 

@@ -11,7 +11,7 @@ import agents
 from agents.cli import main
 from agents.evaluation.puzzles import FILE, Puzzles, read, shipped_puzzles
 from agents.network.tensors import tensor_bytes
-from agents.solver.reach import cards_in_each, cards_in_play
+from agents.solver.solvable import cards_in_play
 from fool_env import IllegalAction, InputError, Rules
 from fool_env.compiled import state_of
 from fool_env.engine.state import POSITION_WORDS
@@ -38,12 +38,12 @@ def test_each_puzzle_has_a_game_of_its_own_and_a_choice_that_matters():
     assert len(set(puzzles.stored.seeds.tolist())) == len(puzzles) == 10_000
     assert len(np.unique(puzzles.states[:, POSITION_WORDS], axis=0)) == len(puzzles)
     assert (np.nanmin(puzzles.values, axis=1) < np.nanmax(puzzles.values, axis=1)).all()
-    assert cards_in_each(puzzles.states).max() == 36
+    assert cards_in_play(puzzles.states).max() == 36
 
 
 def test_a_sample_is_proved_again_in_its_real_games():
     puzzles = shipped_puzzles()
-    largest = np.argsort(cards_in_each(puzzles.states), kind="stable")[-5:]
+    largest = np.argsort(cards_in_play(puzzles.states), kind="stable")[-5:]
     for number in [*range(0, len(puzzles), 100), *largest]:
         game = puzzles.game(number)
         assert state_of(game).tolist() == puzzles.states[number].tolist()
@@ -52,7 +52,7 @@ def test_a_sample_is_proved_again_in_its_real_games():
 
 def test_the_smallest_have_the_values_of_minimax():
     puzzles = shipped_puzzles()
-    for number in np.argsort(cards_in_each(puzzles.states), kind="stable")[:10]:
+    for number in np.argsort(cards_in_play(puzzles.states), kind="stable")[:10]:
         game, names = puzzles.game(number), []
         while game.lead:
             names.insert(0, game.action_name(game.history[-1]))
@@ -109,7 +109,8 @@ def test_every_kind_of_player_sees_the_real_games_and_gets_the_score_counted_by_
     seen = []
     for number, view in enumerate(plain.views):
         values = values_of(puzzles, number)
-        seen.append((view.phase, cards_in_play(view), values[min(values)] == max(values.values())))
+        cards = int(cards_in_play(state_of(view)))
+        seen.append((view.phase, cards, values[min(values)] == max(values.values())))
     assert score.solved.value == np.mean([kept for *_, kept in seen])
     for row in score.breakdown():
         sizes, kind = range(row["min_cards"], row["max_cards"] + 1), row["kind"]

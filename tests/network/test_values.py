@@ -8,9 +8,16 @@ import pytest
 
 import agents
 from agents.network.lookahead import best_defence, is_open_bout, is_open_ring, ring_position
-from agents.network.ring_values import after_turn, ring_odds
-from agents.network.ring_values import next_position as after_capture
-from agents.network.values import CERTAIN, FOLDER, after_bout, bout_odds, trained
+from agents.network.value_networks import (
+    CERTAIN,
+    FOLDER,
+    after_bout,
+    after_turn,
+    bout_odds,
+    ring_odds,
+    trained,
+)
+from agents.network.value_networks import next_position as after_capture
 from agents.players import ppo as shipped
 from agents.solver import why_unsolvable
 from agents.tactics import MAX_LEADS, list_defences, list_leads, list_leads_with

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.search.bouts import HOPEFUL, SOBER, BoutTree
+from agents.search.bouts import EQUAL, FALLIBLE, BoutTree
 from fool_env import Game, Rules
 from fool_env.compiled import state_of
 from fool_env.players.roster import Roster
@@ -74,18 +74,18 @@ def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
     models = Roster([greedy], Rules())
     lost = [game for game in small_bouts(200, 16) if agents.solve(game) == -1]
 
-    def wins(outlook):
+    def wins(opponent):
         won = 0
         for game in map(Game.clone, lost):
             while game.current_player is not None:
                 if game.current_player == 0:
-                    tree = BoutTree(state_of(game), 0, models, outlook, rng, nodes=10_000)
+                    tree = BoutTree(state_of(game), 0, models, opponent, rng, nodes=10_000)
                     tree.grow(200)
                 game.step(greedy.act(game.view(1)) if game.current_player else tree.best_action())
             won += game.returns[0] > 0
         return won
 
-    assert wins(HOPEFUL) > 1.3 * wins(SOBER) > 0
+    assert wins(FALLIBLE) > 1.3 * wins(EQUAL) > 0
 
 
 def test_in_lost_positions_search_sets_more_traps_than_master():

@@ -12,8 +12,8 @@ import pytest
 import agents
 from agents.players.ppo import FOLDER
 from agents.players.search import Search
-from agents.solver.frames import NODES
 from agents.solver.prover import Prover
+from agents.solver.relaxed import NODES
 from fool_env import Game, InputError, Rules
 from tests.referee import pack
 

@@ -142,7 +142,7 @@ def test_optimal_is_the_same_entrant_in_another_process(monkeypatch):
         player = agents.make("optimal")
         return fingerprint(player, SOLVED), describe("optimal", "optimal", player, SOLVED)
 
-    before, elsewhere = identity(), optimal._shared_task().copy()
+    before, elsewhere = identity(), optimal._context().copy()
     elsewhere.view(np.int64)[TABLE_AT] += 64
-    monkeypatch.setattr(optimal, "_shared_task", lambda: elsewhere)
+    monkeypatch.setattr(optimal, "_context", lambda: elsewhere)
     assert identity() == before

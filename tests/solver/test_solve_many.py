@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.solver.reach import are_solvable, cards_in_each, cards_in_play, why_unsolvable
+from agents.solver.solvable import are_solvable, cards_in_play, why_unsolvable
 from fool_env import Batch, Game, InputError, Rules
 from fool_env.envs.batch import states_of
 from tests.referee import Referee, pack
@@ -81,7 +81,9 @@ def test_games_without_an_exact_value_get_nan(rules):
     solvable = np.array([why_unsolvable(game) is None for game in games])
     assert 0 < solvable.sum() < len(games)
     assert are_solvable(states_of(games)).tolist() == solvable.tolist()
-    assert cards_in_each(states_of(games)).tolist() == list(map(cards_in_play, games))
+    beaten = [sum(answer != "pass" for answer in game.answers) for game in games]
+    cards = np.array([sum(game.hand_sizes) + len(game.lead) for game in games]) - beaten
+    assert cards_in_play(states_of(games)).tolist() == cards.tolist()
     values = agents.solve_many(games, nodes=200)
     assert np.isnan(values[~solvable]).all()
     assert np.isfinite(values[solvable]).any()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.solver import frames, prover, relaxed
+from agents.solver import proof, prover, relaxed
 from agents.tactics import MAX_LEADS, left_after_run, list_defences, list_leads
 from fool_env import Game, InputError, Rules
 from fool_env.cards import ACTION_IDS
@@ -119,7 +119,7 @@ def relaxed_wins(games, sizes):
     """Hands, of which the first is to lead, and the seat that wins the relaxed game."""
     rng, table = random.Random(5), np.zeros(1 << 16, np.int64)
     task = prover.Prover(prover.Budget()).task
-    task[frames.GIVE_UP_AT] = task[frames.NODE_LIMIT]
+    task[relaxed.GIVE_UP_AT] = task[proof.NODE_LIMIT]
     for _ in range(games):
         plain = [card for card in pack(36) if card[1] != "S" and card[0] in "6789T"]
         size, trumps = rng.choice(sizes), rng.randint(2, 6)
@@ -153,12 +153,12 @@ def test_a_larger_win_in_the_relaxed_game_has_a_proof_without_it():
 def test_the_relaxed_game_has_room_for_a_hand_full_of_pairs():
     hand = bits(sorted(pack(52))[: relaxed.MOST_CARDS])
     listed = list_leads(hand, hand, 5, np.empty(MAX_LEADS, np.int64))
-    assert 2000 < listed <= frames.MOST_RELAXED_LEADS
+    assert 2000 < listed <= relaxed.MOST_RELAXED_LEADS
 
 
 DEEP_IN_A_SMALL_STACK = """
 import threading
-from agents.solver import frames, prover, relaxed
+from agents.solver import prover, relaxed
 from fool_env.cards import ACTION_IDS
 import numpy as np
 
@@ -169,12 +169,12 @@ hands = (
 own, other = (sum(1 << ACTION_IDS[0][card] for card in hand.split()) for hand in hands)
 table, task = np.zeros(1 << 16, np.int64), prover.Prover(prover.Budget()).task
 relaxed.wins_relaxed(table, task, own, other, 0)  # Compile. This task gives up at once.
-task[frames.GIVE_UP_AT] = 10**7
+task[relaxed.GIVE_UP_AT] = 10**7
 threading.stack_size(512 * 1024)
 thread = threading.Thread(target=relaxed.wins_relaxed, args=(table, task, own, other, 0))
 thread.start()
 thread.join()
-print(task[frames.NODES])
+print(task[relaxed.NODES])
 """
 
 
@@ -261,7 +261,7 @@ def finished():
     [
         (Game(seed=0), {}, "ring"),
         (finished(), {}, "over"),
-        (Game.from_position(Rules(players=3), ["6S", "7S", "8S"], "S", 0), {}, "3 players"),
+        (Game.from_position(Rules(players=3), ["6S", "7S", "8S"], "S", 0), {}, "more than two"),
         (Game.from_position(Rules(stock="refill"), ["6S", "7S"], "S", 0, stock="8S"), {}, "stock"),
         (hard_game().view(0), {}, "takes a Game"),
         (hard_game(), {"seconds": float("nan")}, "seconds"),

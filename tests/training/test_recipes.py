@@ -9,9 +9,9 @@ from safetensors.numpy import load_file
 import agents
 from agents.evaluation.puzzles import Puzzles
 from agents.network.model import load_model
-from agents.network.values import FOLDER, bout_odds, flat_weights, forward, trained
+from agents.network.value_networks import FOLDER, bout_odds, flat_weights, forward, trained
 from agents.players import ppo as shipped
-from agents.solver.prover import ordering as shipped_ordering
+from agents.solver.ordering import ordering_weights
 from agents.training.settings import Settings
 from fool_env import Game, Rules
 from fool_env import compiled as fc
@@ -98,7 +98,7 @@ def test_the_solvers_ordering_is_fitted(tmp_path, monkeypatch):
     monkeypatch.setattr(ordering, "ORDERING_FILE", tmp_path / "ordering.json")
     run(ordering, monkeypatch, "--games", 4, "--steps", 50)
     weights = np.array(json.loads((tmp_path / "ordering.json").read_text()))
-    assert weights.shape == shipped_ordering().shape
+    assert weights.shape == ordering_weights().shape
     assert np.isfinite(weights).all()
 
 

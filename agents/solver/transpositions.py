@@ -1,4 +1,4 @@
-"""What is known of positions at the start of a bout, in a table of a fixed size."""
+"""The transposition table of the bouts. It has a fixed size, and keeps 12 bits a position."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +17,16 @@ from fool_env.jit import inline
 from fool_env.jit.intrinsics import count, highest, lowest
 
 Transpositions = NDArray[np.int64]
-"""Entries of two words: a hand each, with the stalemate's distance or the knowledge above it."""
+"""An entry is two words: its key, and the defender's hand with the 12 bits above it."""
+
+FAR = 63
+"""A key is the attacker's hand, with the bouts left until a stalemate above it, or else this."""
+
+REAL_KEY_BITS = CARDS + FAR.bit_length()
+"""Relaxed positions share the table. Their keys have a bit above these."""
 
 _BUCKET = 8  # words: one cache line
-_KNOWLEDGE = (1 << 12) - 1
+_DATA_MASK = (1 << 12) - 1
 
 
 @inline
@@ -86,12 +92,12 @@ def look_up(table: Transpositions, key: int, defender: int) -> int:
     start = _bucket(table, key, defender)
     for slot in range(start, start + _BUCKET, 2):
         if table[slot] == key and (table[slot + 1] & ALL_CARDS) == defender:
-            return (table[slot + 1] >> CARDS) & _KNOWLEDGE
+            return (table[slot + 1] >> CARDS) & _DATA_MASK
     return 0
 
 
 @inline
-def store(table: Transpositions, key: int, defender: int, knowledge: int) -> None:
+def store(table: Transpositions, key: int, defender: int, data: int) -> None:
     """Where there is no room, the position with the fewest cards gives way."""
     start = _bucket(table, key, defender)
     victim, fewest = start, 128
@@ -102,4 +108,4 @@ def store(table: Transpositions, key: int, defender: int, knowledge: int) -> Non
         cards = count((table[slot] | table[slot + 1]) & ALL_CARDS)
         if cards < fewest:
             victim, fewest = slot, cards
-    table[victim], table[victim + 1] = key, defender | (knowledge << CARDS)
+    table[victim], table[victim + 1] = key, defender | (data << CARDS)
