@@ -16,6 +16,10 @@ from fool_env.errors import InputError, shown
 StrPath = str | os.PathLike[str]
 
 MAX_JSON_DEPTH = 32
+_CHUNK_BYTES = 2**16
+_LINE_END = re.compile(r"\r{1,2}\n|\r")
+# A byte-order mark begins a file, and Ctrl-Z ends some files that were written on Windows.
+_FILE_MARKS = re.compile("^[\ufeff\x1a]+|\x1a$", re.MULTILINE)
 _RENAME_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
@@ -118,18 +122,46 @@ def write_atomically(path: StrPath, data: bytes | str) -> None:
 
 
 def read_bytes(path: StrPath, limit: int) -> bytes:
+    """A file's content, or an `InputError` if it has more than `limit` bytes."""
     with explained("read", path), Path(path).open("rb") as file:
-        too_large = os.fstat(file.fileno()).st_size > limit
-        data = b"" if too_large else file.read(limit + 1)
-    if too_large or len(data) > limit:
+        # `read(n)` allocates n bytes at once, so ask for the real size. A pipe's size is 0.
+        size = os.fstat(file.fileno()).st_size
+        chunks = [file.read(size)] if size <= limit else []
+        while size <= limit and (chunk := file.read(_CHUNK_BYTES)):
+            chunks.append(chunk)
+            size += len(chunk)
+    if size > limit:
         raise InputError(f"{path} is too large: the limit is {limit:,} bytes")
-    return data
+    return b"".join(chunks)
+
+
+def normalise_lines(text: str) -> str:
+    """End every line with LF alone, and drop the marks that joining files leaves between lines."""
+    return _FILE_MARKS.sub("", _LINE_END.sub("\n", text))
+
+
+def decode_text(data: bytes, source: StrPath) -> str:
+    """The text of UTF-8, UTF-16 or UTF-32 bytes, with or without byte-order marks."""
+    encoding = json.detect_encoding(data)
+    try:
+        return normalise_lines(data.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = normalise_lines(data[: error.start].decode(encoding, "replace")).count("\n") + 1
+        raise InputError(
+            f"{source} is cut off or corrupt at line {line}, or is in an old code page; "
+            "save it as UTF-8"
+        ) from None
+
+
+def read_text(path: StrPath, limit: int) -> str:
+    """Read any text file of ours, of at most `limit` bytes. Its lines end with LF alone."""
+    return decode_text(read_bytes(path, limit), path)
 
 
 def parse_json(data: bytes | str, source: StrPath, kind: str, version: int) -> dict[str, Any]:
     """Read a JSON object whose "format" is `kind` and whose "version" is at most `version`."""
+    text = data if isinstance(data, str) else decode_text(data, source)
     try:
-        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
         depth = 0
         for token in _STRING_OR_BRACKET.finditer(text):
             depth += (token[0] in "[{") - (token[0] in "]}")

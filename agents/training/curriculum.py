@@ -12,10 +12,9 @@ from agents.network.modules import blamed_on
 from agents.players.identity import fingerprint
 from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
 from fool_env.errors import InputError, shown
-from fool_env.files import read_bytes
+from fool_env.files import read_text
 from fool_env.game import Game
 from fool_env.players.names import find_in_source
-from fool_env.records.syntax import decode
 from fool_env.rules import Rules
 
 _MAX_BYTES = 20_000_000
@@ -29,9 +28,9 @@ def is_file_of_positions(name: str) -> bool:
 def _read_positions(path: str, rules: Rules) -> list[Game]:
     if path.endswith(".py"):
         raise InputError(f"name the function or the list in {path}, as in {path}:starts")
-    data = read_bytes(path, _MAX_BYTES)
+    text = read_text(path, _MAX_BYTES)
     try:
-        lines = [line.partition("#")[0].strip() for line in decode(data).splitlines()]
+        lines = [line.partition("#")[0].strip() for line in text.splitlines()]
         games = [
             checked_start(line, rules, f"line {number}")
             for number, line in enumerate(lines, 1)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from fool_env.cards import parse_cards, tidy
 from fool_env.errors import InputError, shown, suggestion, whole_number
+from fool_env.files import normalise_lines
 from fool_env.game import Game
 from fool_env.records.moves import play_line
 from fool_env.records.positions import read_position
@@ -49,9 +50,8 @@ def _at(line: _Line) -> Iterator[None]:
 
 
 def _lines(text: str) -> Iterator[_Line]:
-    for number, raw in enumerate(re.split(r"\r{0,2}\n|\r", text), 1):
-        # Ctrl-Z ends some files that were written on Windows.
-        if content := tidy(raw.partition("#")[0]).strip().strip("\x1a"):
+    for number, raw in enumerate(normalise_lines(text).split("\n"), 1):
+        if content := tidy(raw.partition("#")[0]).strip():
             yield _Line(number, content, raw)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from fool_env.errors import InputError, shown, switch
-from fool_env.files import StrPath, check_writable, read_bytes, write_atomically
+from fool_env.files import StrPath, check_writable, read_text, write_atomically
 from fool_env.game import Game
 from fool_env.records.reading import read_records
-from fool_env.records.syntax import MAX_BYTES, decode, default_name
+from fool_env.records.syntax import MAX_BYTES, default_name
 from fool_env.records.writing import start_lines, write_record
 
 
@@ -88,9 +88,9 @@ class Record:
         Args:
             path: A file with one record or more, such as a series from `fool play`.
         """
-        data = read_bytes(path, MAX_BYTES)
+        text = read_text(path, MAX_BYTES)
         try:
-            return [cls(*parts) for parts in read_records(decode(data))]
+            return [cls(*parts) for parts in read_records(text)]
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 

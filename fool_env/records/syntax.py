@@ -73,15 +73,3 @@ def rule_values(settings: Mapping[str, str]) -> dict[str, int | str]:
 
 def write_rules(rules: Rules, names: Iterable[str] = FIELDS) -> str:
     return " ".join(f"{name}={getattr(rules, name)}" for name in names)
-
-
-def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"line {line}: the file is cut off, corrupt or in an old code page; save it as UTF-8"
-        ) from None

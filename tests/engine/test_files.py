@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import stat
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fool_env import InputError
-from fool_env.files import check_writable, parse_json, read_bytes, write_atomically
+from fool_env.files import check_writable, parse_json, read_bytes, read_text, write_atomically
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows' rules for names")
@@ -135,6 +136,29 @@ def test_reading_stops_at_the_limit(old):
     for path in (old.parent, old.with_name("missing"), Path("null\0byte")):
         with pytest.raises(InputError, match="cannot read"):
             read_bytes(path, 3)
+
+
+def test_reading_takes_memory_by_the_size_of_the_file_and_not_by_the_limit(old):
+    tracemalloc.start()
+    try:
+        assert read_bytes(old, 2**30) == b"old"
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_joined_text_files_read_alike_in_any_encoding(old, encoding, line_end):
+    part = f"AS Туз{line_end}".encode(encoding)
+    old.write_bytes(part + part)
+    assert read_text(old, 100) == "AS Туз\nAS Туз\n"
+
+
+def test_an_old_code_page_is_refused_with_its_line(old):
+    old.write_bytes("AS\r\nТуз".encode("cp1251"))
+    with pytest.raises(InputError, match=r"old\.txt .* line 2.*save it as UTF-8"):
+        read_text(old, 100)
 
 
 @posix

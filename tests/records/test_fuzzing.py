@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fool_env import Game, InputError, Record
-from fool_env.records.syntax import decode
+from fool_env.files import decode_text
 
 QUICK = settings(max_examples=200, derandomize=True, database=None, deadline=None)
 RECORDS = [
@@ -33,7 +33,7 @@ def damaged(draw, texts):
 @given(damaged(RECORDS) | st.text() | st.binary())
 def test_records(given):
     try:
-        record = Record.parse(given if isinstance(given, str) else decode(given))
+        record = Record.parse(given if isinstance(given, str) else decode_text(given, "it"))
     except InputError:
         return
     again = Record.parse(str(record))
@@ -54,7 +54,7 @@ def test_positions(text):
 @given(st.lists(st.lists(PIECES, max_size=4).map("".join), min_size=2, max_size=2))
 def test_names_may_be_any_text(names):
     text = str(Record(Game(seed=0), names))
-    assert Record.parse(decode(text.encode())).players == tuple(names)
+    assert Record.parse(decode_text(text.encode(), "it")).players == tuple(names)
 
 
 @pytest.mark.parametrize("piece", ["a", " ", "a=", "\u0301\u0316", "6S ", "/", "1"])

@@ -142,7 +142,7 @@ def test_a_record_cut_anywhere_is_named_as_cut_off():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (DEAL.encode("cp1251"), "line 5: .*UTF-8"),
+        (DEAL.encode("cp1251"), "line 5.*UTF-8"),
         (DEAL.encode("utf-16")[:101], "cut off"),
         (b" " * (MAX_BYTES + 1), "too large"),
     ],
