@@ -19,17 +19,18 @@ STOP_SIGNALS = tuple(getattr(signal, name) for name in _NAMES if hasattr(signal,
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a measurement early. The message shows what was finished.
+    """Ctrl-C or a stop signal ended a measurement early. The message shows what was finished.
 
     It is a `KeyboardInterrupt`, so a loop over several players stops too.
 
     Attributes:
         result: What the call would have returned, as far as it got. None if nothing was finished.
+        signal_number: The signal that came, which for Ctrl-C is SIGINT.
     """
 
-    def __init__(self, result: Any = None) -> None:
-        super().__init__(result)
-        self.result = result
+    def __init__(self, result: Any = None, signal_number: int = signal.SIGINT) -> None:
+        super().__init__(result, signal_number)
+        self.result, self.signal_number = result, signal_number
 
     def __str__(self) -> str:
         if self.result is None:

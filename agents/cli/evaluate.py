@@ -8,7 +8,7 @@ from agents.arena import PlayerFailure
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.evaluation.evaluate import DEALS, GAMES, evaluate
 from agents.evaluation.result import Evaluation
-from agents.process import flush_output, output_to_errors, shell_command
+from agents.process import Interrupted, flush_output, output_to_errors, shell_command
 from fool_env.errors import InputError
 from fool_env.files import check_writable
 from fool_env.rules import Rules
@@ -65,11 +65,21 @@ def _save(result: Evaluation, arguments: argparse.Namespace) -> None:
         result.save_mistakes(arguments.mistakes, overwrite=arguments.overwrite)
         command = shell_command("fool", "analyse", arguments.mistakes, "--game", "1")
         print(f"fool: open the first mistake with {command}", file=sys.stderr)
+    elif "mistakes" in result.unfinished:
+        print(f"fool: {arguments.mistakes} is not written: no mistake yet", file=sys.stderr)
     else:
         print(f"fool: there is no mistake to write to {arguments.mistakes}", file=sys.stderr)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def _write(result: Evaluation, arguments: argparse.Namespace) -> None:
+    try:
+        print(result.to_json() if arguments.json else result)
+        flush_output()
+    finally:  # The files are written even if the output is a closed pipe.
+        _save(result, arguments)
+
+
+def run(arguments: argparse.Namespace) -> int:
     _check_files(arguments)
     names = ("games", "deals", "nodes", "seed", "workers")
     options = {name: getattr(arguments, name) for name in names}
@@ -80,8 +90,11 @@ def run(arguments: argparse.Namespace) -> None:
     except PlayerFailure as failure:
         print(failure.record, file=sys.stderr)
         raise
-    try:
-        print(result.to_json() if arguments.json else result)
-        flush_output()
-    finally:  # A closed pipe costs no file.
-        _save(result, arguments)
+    except Interrupted as stop:
+        if stop.result is not None:  # In this block, a repeated stop signal is ignored.
+            _write(stop.result, arguments)
+        kept = "before any result" if stop.result is None else "so the results are unfinished"
+        print(f"fool: interrupted, {kept}", file=sys.stderr)
+        return 128 + stop.signal_number
+    _write(result, arguments)
+    return 0

@@ -1,9 +1,10 @@
-"""Take each measure of a player in turn."""
+"""`evaluate`: take each measure of a player in turn."""
 
 import json
 import math
+import signal
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,52 +13,174 @@ from tqdm import tqdm
 from agents.arena import Estimate, compare, match
 from agents.arena.entrants import named_specs, player_of
 from agents.arena.plan import MAX_GAMES
-from agents.evaluation.exploit import Exploitability, checked_nodes, exploit
-from agents.evaluation.mistakes import worst_mistakes
+from agents.evaluation.exploit import GANGING_UP, Exploitability, checked_nodes, exploit
+from agents.evaluation.mistakes import Mistake, worst_mistakes
 from agents.evaluation.puzzles import RULES, PuzzleScore, puzzle_score
-from agents.evaluation.result import Evaluation
+from agents.evaluation.result import MEASURES, Evaluation
 from agents.players.model import own_rules
+from agents.process import Interrupted, interrupt, on_stop_signals
 from agents.report.intervals import UNKNOWN
 from agents.report.rows import Row, row_of
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
 
-YARDSTICKS = ("greedy", "heuristic", "ppo")
+GAMES, DEALS = 4000, 250
+BASELINES = ("greedy", "heuristic", "ppo")
 FILE = Path(__file__).with_name("exploitability.json")
-"""`python -m recipes.exploitability` writes it."""
+"""The baselines' exploitability, which `python -m recipes.exploitability` measures."""
+
+# By opponent, the share of `games` that it gets.
+_OPPONENTS = {"random": 1.0, "greedy": 1.0, "heuristic": 1.0, "montecarlo": 0.1, "ppo": 1.0}
+_MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
+# A larger budget finds more weaknesses, so figures are comparable only if these are equal.
+_BUDGET = ("exploitability_exact", "exploitability_nodes")
 
 
 def exploitability_columns(found: Exploitability | None) -> Row:
-    rate, method = (found.fool_rate, found.method) if found else (UNKNOWN, None)
-    return row_of(exploitability=rate) | {"exploitability_method": method}
+    return row_of(exploitability=found.fool_rate if found else UNKNOWN) | {
+        "exploitability_method": found.method if found else None,
+        "exploitability_exact": found.exact if found else None,
+        "exploitability_nodes": found.nodes if found else None,
+    }
 
 
 def stored_exploitability(rules: Rules) -> dict[str, Row]:
-    """By player. Empty for rules under which it has not been measured."""
+    """By baseline. Empty for rules under which it has not been measured."""
     rows = json.loads(FILE.read_text(encoding="utf-8"))
     return {row["player"]: row["figures"] for row in rows if row["rules"] == asdict(rules)}
 
 
-GAMES, DEALS = 4000, 250
-# By opponent, the share of `games` that it gets.
-_OPPONENTS = {"random": 1.0, "greedy": 1.0, "heuristic": 1.0, "montecarlo": 0.1, "ppo": 1.0}
-_MOST_GAMES_TO_JUDGE, _MISTAKES = 300, 5
+@dataclass
+class _Scores:
+    """What is measured both for the player and for each baseline."""
+
+    fool_rates: dict[str, Estimate] = field(default_factory=dict)
+    puzzles: PuzzleScore | None = None
+
+    def row(self, name: str) -> Row:
+        rates = {f"against_{other}": self.fool_rates.get(other, UNKNOWN) for other in _OPPONENTS}
+        solved = self.puzzles.solved if self.puzzles else UNKNOWN
+        return row_of(player=name, **rates, puzzles_solved=solved)
 
 
-def _row(name: str, fool_rates: dict[str, Estimate], puzzles: PuzzleScore | None) -> Row:
-    rates = {f"against_{opponent}": rate for opponent, rate in fool_rates.items()}
-    return row_of(player=name, **rates, puzzles_solved=puzzles.solved if puzzles else UNKNOWN)
+class _Evaluator:
+    """Keeps each figure as soon as it is known, so that `result` can be called at any time."""
 
+    def __init__(
+        self, player: Any, rules: Rules, games: int, seed: int, workers: int, progress: bool
+    ) -> None:
+        self._player, self._rules, self._seed, self._progress = player, rules, seed, progress
+        self._options: dict[str, Any] = {"seed": seed, "workers": workers}
+        self._name, *self._baseline_names = named_specs([player, *BASELINES], None)
+        self._games = {
+            opponent: math.ceil(games * share / rules.players) * rules.players
+            for opponent, share in _OPPONENTS.items()
+        }
+        self._own = _Scores()
+        self._baselines = {name: _Scores() for name in BASELINES}
+        if isinstance(player, str) and player in BASELINES:
+            self._baselines[player] = self._own
+        self._mistakes: list[Mistake] = []
+        self._exploitability: Exploitability | None = None
+        self._notes: list[str] = []
+        self._unfinished = list(MEASURES)
 
-def _puzzles(player: Any, rules: Rules, seed: int, progress: bool) -> PuzzleScore | None:
-    if rules != RULES:
-        return None
-    try:
-        return puzzle_score(player, seed=seed, progress=progress)
-    except InputError as error:  # It has played whole games, so the other measures still hold.
-        warnings.warn(f"no puzzle score: {error}", stacklevel=4)
-        return None
+    def run(self, deals: int, nodes: int | None) -> None:
+        others = {name: one for name, one in self._baselines.items() if one is not self._own}
+        matches = (1 + len(others)) * len(self._games)
+        with tqdm(
+            total=matches, unit="match", disable=not self._progress, delay=1, leave=False
+        ) as bar:
+            self._play_matches(self._player, self._own, bar)
+            self._unfinished.remove("fool_rates")
+            self._own.puzzles = self._puzzle_score(self._player)
+            if self._own.puzzles is None:
+                self._notes.append(
+                    "The puzzles need the default rules, and a player that takes any position."
+                )
+            self._unfinished.remove("puzzles")
+            for name, scores in others.items():
+                self._play_matches(name, scores, bar)
+                scores.puzzles = self._puzzle_score(name)
+            self._unfinished.remove("baselines")
+        self._mistakes = self._worst_mistakes()
+        self._unfinished.remove("mistakes")
+        self._exploit(deals, nodes)
+        self._unfinished.remove("exploitability")
+
+    def _play_matches(self, player: Any, scores: _Scores, bar: tqdm) -> None:
+        for opponent, games in self._games.items():
+            figures = match(player, opponent, self._rules, games=games, **self._options)
+            scores.fool_rates[opponent] = figures.fool_rate
+            bar.update()
+
+    def _puzzle_score(self, player: Any) -> PuzzleScore | None:
+        if self._rules != RULES:
+            return None
+        try:
+            return puzzle_score(player, seed=self._seed, progress=self._progress)
+        except InputError as error:  # It has played whole games, so the other measures still hold.
+            warnings.warn(f"no puzzle score: {error}", stacklevel=4)
+            return None
+
+    def _worst_mistakes(self) -> list[Mistake]:
+        games = compare(
+            {self._name: self._player},
+            self._rules,
+            against="ppo",
+            deals=math.ceil(min(self._games["ppo"], _MOST_GAMES_TO_JUDGE) / self._rules.players),
+            progress=self._progress,
+            **self._options,
+        )
+        mistakes = worst_mistakes(games, self._name, _MISTAKES)
+        if self._own.puzzles:  # In games, a good player makes few mistakes that can be proved.
+            mistakes += self._own.puzzles.missed(_MISTAKES - len(mistakes))
+        return sorted(mistakes, key=lambda mistake: -mistake.loss)
+
+    def _exploit(self, deals: int, nodes: int | None) -> None:
+        options = self._options | {"nodes": nodes, "progress": self._progress}
+        try:
+            self._exploitability = exploit(self._player, self._rules, deals, **options)
+        except Interrupted as stop:
+            self._exploitability = stop.result
+            raise
+
+    def _comparable_exploitability(self) -> tuple[dict[str, Row], list[str]]:
+        """The baselines' stored figures if they had the player's budget, and notes on methods."""
+        if self._exploitability is None:
+            return {}, []
+        own = exploitability_columns(self._exploitability)
+        notes = [f"Best response: {self._exploitability.method}."]
+        if self._rules.players > 2:
+            notes.append(GANGING_UP)
+        stored = stored_exploitability(self._rules)
+        if not stored:
+            return {}, [*notes, "The baselines' exploitability is not stored for these rules."]
+        method = stored[BASELINES[0]]["exploitability_method"]
+        if any(row[key] != own[key] for row in stored.values() for key in _BUDGET):
+            reason = f"The baselines' is left out, because it had another budget: {method}."
+            return {}, [*notes, reason]
+        return stored, [*notes, f"For the baselines: {method}."]
+
+    def result(self) -> Evaluation:
+        stored, notes = self._comparable_exploitability()
+        rows = [self._own.row(self._name) | exploitability_columns(self._exploitability)]
+        for baseline, name in zip(BASELINES, self._baseline_names, strict=True):
+            exploitability = stored.get(baseline, exploitability_columns(None))
+            rows.append(self._baselines[baseline].row(name) | exploitability)
+        return Evaluation(
+            fool_rates=self._own.fool_rates,
+            exploitability=self._exploitability,
+            puzzles=self._own.puzzles,
+            mistakes=self._mistakes,
+            unfinished=tuple(self._unfinished),
+            _rules=self._rules,
+            _seed=self._seed,
+            _games=self._games,
+            _rows=rows,
+            _notes=notes + self._notes,
+        )
 
 
 def evaluate(
@@ -71,65 +194,44 @@ def evaluate(
     workers: int = 1,
     progress: bool = True,
 ) -> Evaluation:
-    """Fool rates, exploitability, puzzle score and worst mistakes, beside the shipped players'.
+    """Fool rates, exploitability, puzzle score and worst mistakes, beside those of baselines.
 
     Args:
         player: A player, or anything that `agents.make` takes.
         rules: By default a saved model's own, or else two players with 36 cards.
         games: Against each fixed player. The slow `montecarlo` gets a tenth.
         deals: Against the best response.
-        nodes: The best response's budget for a game, as in `exploit`.
-        seed: Fixes the deals, which the shipped players get too. None draws one.
+        nodes: The best response's budget for a game, as in `exploit`. The baselines'
+            exploitability is shown only if it was measured with the same budget.
+        seed: Fixes the deals, which the baselines get too. None draws one.
         workers: How many cores to use.
         progress: Show bars on standard error.
 
     Returns:
         An `Evaluation`, which prints as a table.
+
+    Raises:
+        Interrupted: At Ctrl-C or a signal to stop. It is a `KeyboardInterrupt` whose `result` is
+            the unfinished `Evaluation`, or None if no figure was known yet.
     """
     if rules is None:  # The player is made, since a user's function may return a saved model.
         rules = own_rules(player_of(player, 0))
     rules = checked_rules(rules)
-    name, *shipped_names = named_specs([player, *YARDSTICKS], None)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
     seed, nodes = run_seed(seed), checked_nodes(nodes)
-    shared: dict[str, Any] = {"seed": seed, "workers": workers}
-    played = {
-        opponent: math.ceil(games * share / rules.players) * rules.players
-        for opponent, share in _OPPONENTS.items()
-    }
+    evaluator = _Evaluator(player, rules, games, seed, workers, progress)
+    signals: list[int] = []
 
-    is_shipped = isinstance(player, str) and player in YARDSTICKS
-    others = [other for other in YARDSTICKS if not (is_shipped and other == player)]
-    steps = (1 + len(others)) * (len(played) + 1)
-    with tqdm(total=steps, unit="measure", disable=not progress, delay=1, leave=False) as bar:
+    def stop(number: int, frame: Any) -> None:
+        signals.append(number)
+        interrupt(number, frame)
 
-        def measures(spec: Any) -> tuple[dict[str, Estimate], PuzzleScore | None]:
-            rates = {}
-            for opponent, number in played.items():
-                rates[opponent] = match(spec, opponent, rules, games=number, **shared).fool_rate
-                bar.update()
-            puzzles = _puzzles(spec, rules, seed, progress)
-            bar.update()
-            return rates, puzzles
-
-        fool_rates, puzzles = measures(player)
-        measured = {other: measures(other) for other in others}
-    if is_shipped:
-        measured[player] = fool_rates, puzzles
-
-    judged = math.ceil(min(games, _MOST_GAMES_TO_JUDGE) / rules.players)
-    against_ppo = compare(
-        {name: player}, rules, against="ppo", deals=judged, progress=progress, **shared
-    )
-    mistakes = worst_mistakes(against_ppo, name, _MISTAKES)
-    if puzzles:  # A good player makes few that can be proved.
-        mistakes += puzzles.missed(_MISTAKES - len(mistakes))
-        mistakes.sort(key=lambda mistake: -mistake.loss)
-    found = exploit(player, rules, deals, nodes=nodes, progress=progress, **shared)
-
-    rows = [_row(name, fool_rates, puzzles) | exploitability_columns(found)]
-    stored = stored_exploitability(rules)
-    for other, label in zip(YARDSTICKS, shipped_names, strict=True):
-        rows.append(_row(label, *measured[other]) | stored.get(other, exploitability_columns(None)))
-    return Evaluation(fool_rates, found, puzzles, mistakes, played, rows)
+    with on_stop_signals(stop):
+        try:
+            evaluator.run(deals, nodes)
+        except KeyboardInterrupt:
+            partial = evaluator.result()
+            number = signals[0] if signals else signal.SIGINT
+            raise Interrupted(partial if partial.fool_rates else None, number) from None
+    return evaluator.result()

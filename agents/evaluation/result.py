@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from agents.arena import Estimate
-from agents.evaluation.exploit import GANGING_UP, Exploitability
+from agents.evaluation.exploit import Exploitability
 from agents.evaluation.mistakes import Mistake
 from agents.evaluation.puzzles import PuzzleScore
 from agents.report.intervals import conditions, percent
@@ -17,9 +17,30 @@ from fool_env.display import Displayed, Grid, Section, as_html
 from fool_env.drawing.pictures import to_narrow_svg, to_svg
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.rules import Rules
 
-_MISTAKES = "The worst mistakes, proven by the solver"
-_NO_MISTAKES = "The solver proved no mistake in its games against ppo."
+MEASURES = {
+    "fool_rates": "its fool rates",
+    "puzzles": "its puzzle score",
+    "baselines": "the baselines",
+    "mistakes": "its mistakes",
+    "exploitability": "its exploitability",
+}
+"""In the order in which they are taken, each with its words in a report."""
+
+_KIND, _VERSION = "round-fool evaluation", 1
+
+
+def _title(summary: Row) -> str:
+    mark = " (unfinished)" if summary["unfinished"] else ""
+    return f"How good is {summary['players'][0]['player']}?{mark}"
+
+
+def _warning(summary: Row) -> list[str]:
+    missing = ", ".join(MEASURES[name] for name in summary["unfinished"])
+    return (
+        [f"UNFINISHED: this was interrupted. Missing or cut short: {missing}."] if missing else []
+    )
 
 
 def _grid(summary: Row) -> Grid:
@@ -35,29 +56,20 @@ def _grid(summary: Row) -> Grid:
         for name, label in labels.items()
     ]
     head = ["", *(row["player"] for row in players)]
-    return Grid("Beside the shipped players; a lower fool rate is better", [head, *rows])
+    return Grid("Beside the baselines; a lower fool rate is better", [head, *rows])
 
 
 def _methods(summary: Row) -> list[str]:
     games = ", ".join(f"{number:,} against {name}" for name, number in summary["games"].items())
-    own, *shipped = (row["exploitability_method"] for row in summary["players"])
-    lines = [f"Games: {games}; seed {summary['seed']}.", f"Best response: {own}."]
-    if not any(shipped):
-        lines.append("That of the shipped players is not stored for these rules.")
-    elif shipped[-1] != own:
-        lines.append(f"For the shipped players: {shipped[-1]}.")
-    if summary["rules"]["players"] > 2:
-        lines.append(GANGING_UP)
-    if not summary["puzzles"]:
-        lines.append("The puzzles need the default rules, and a player that takes any position.")
-    return lines
+    return [f"Games: {games}; seed {summary['seed']}.", *summary["notes"]]
 
 
-def overview(summary: Row, mistakes: list[Mistake]) -> list[Section]:
-    lines = [_MISTAKES if mistakes else _NO_MISTAKES]
-    for number, mistake in enumerate(mistakes, 1):
-        lines += [f"  {number}. {mistake.position}", f"     {mistake}"]
-    return [conditions(summary["rules"]), _grid(summary), _methods(summary), lines]
+def _mistakes_heading(summary: Row) -> str:
+    if "mistakes" in summary["unfinished"]:
+        return "The search for mistakes did not finish."
+    if summary["mistakes"]:
+        return "The worst mistakes, proven by the solver"
+    return "The solver proved no mistake in its games against ppo."
 
 
 def _figure(mistake: Mistake) -> str:
@@ -69,19 +81,17 @@ def _figure(mistake: Mistake) -> str:
     return f"<figure><figcaption>{caption}</figcaption>{pictures}</figure>"
 
 
-def page(summary: Row, mistakes: list[Mistake]) -> str:
+def _page(summary: Row, mistakes: list[Mistake]) -> str:
     sections = [
+        paragraph(_warning(summary), "findings"),
         paragraph(conditions(summary["rules"]), "setting"),
         as_html([_grid(summary)]),
         paragraph(_methods(summary), "setting"),
-        f'<p class="title"><b>{_MISTAKES if mistakes else _NO_MISTAKES}</b></p>',
+        f'<p class="title"><b>{_mistakes_heading(summary)}</b></p>',
         *map(_figure, mistakes),
         paragraph([f"Measured with round-fool {summary['round_fool']}."], "setting"),
     ]
-    return document(f"How good is {summary['players'][0]['player']}?", sections)
-
-
-_KIND, _VERSION = "round-fool evaluation", 1
+    return document(_title(summary), sections)
 
 
 def _row(mistake: Mistake) -> Row:
@@ -91,24 +101,30 @@ def _row(mistake: Mistake) -> Row:
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Displayed):
-    """What `evaluate` returns. Printing it gives a table, with the shipped players beside it.
+    """What `evaluate` returns. Printing it gives a table, with the baselines beside the player.
 
     Attributes:
         fool_rates: By opponent.
-        exploitability: As `agents.exploit` gives it.
+        exploitability: As `agents.exploit` gives it, or None if it was not measured.
         puzzles: As `agents.puzzle_score` gives it, or None under rules that the puzzles do not fit.
         mistakes: Up to five, worst first: from games against `ppo`, and then from the puzzles.
+        unfinished: Empty unless it was interrupted. Then it names what is missing or cut short:
+            "fool_rates", "puzzles", "baselines", "mistakes" or "exploitability".
     """
 
     fool_rates: dict[str, Estimate]
-    exploitability: Exploitability
+    exploitability: Exploitability | None
     puzzles: PuzzleScore | None
     mistakes: list[Mistake]
+    unfinished: tuple[str, ...]
+    _rules: Rules
+    _seed: int
     _games: dict[str, int]
     _rows: list[Row]
+    _notes: list[str]
 
     def table(self) -> list[Row]:
-        """Rows for pandas: the player's, and then the shipped players'. Unknown is NaN."""
+        """Rows for pandas: the player's, and then the baselines'. Unknown is NaN."""
         return [dict(row) for row in self._rows]
 
     def _summary(self) -> Row:
@@ -116,12 +132,14 @@ class Evaluation(Displayed):
             "format": _KIND,
             "version": _VERSION,
             "round_fool": version("round-fool"),
-            "rules": asdict(self.exploitability.rules),
-            "seed": self.exploitability.seed,
+            "unfinished": list(self.unfinished),
+            "rules": asdict(self._rules),
+            "seed": self._seed,
             "games": self._games,
             "players": self._rows,
             "puzzles": self.puzzles.breakdown() if self.puzzles else None,
             "mistakes": [_row(mistake) for mistake in self.mistakes],
+            "notes": self._notes,
         }
 
     def to_json(self) -> str:
@@ -136,7 +154,7 @@ class Evaluation(Displayed):
             overwrite: Replace it if it exists.
         """
         check_writable(path, overwrite=switch("overwrite", overwrite))
-        write_atomically(path, page(self._summary(), self.mistakes))
+        write_atomically(path, _page(self._summary(), self.mistakes))
 
     def save_mistakes(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write the mistakes' records into one file, for `fool replay` and `fool analyse`.
@@ -151,7 +169,7 @@ class Evaluation(Displayed):
         write_atomically(path, "\n".join(str(mistake.record) for mistake in self.mistakes))
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw its fool rate against each opponent, beside those of the shipped players.
+        """Draw its fool rate against each opponent, beside those of the baselines.
 
         Args:
             ax: The Matplotlib axes to draw on; by default, new ones.
@@ -165,8 +183,13 @@ class Evaluation(Displayed):
             row["player"]: {label: estimate_in(row, name) for label, name in columns.items()}
             for row in self._rows
         }
-        title = f"How good is {self.exploitability.player}?"
-        return dot_plot(ax, series, title, FOOL_RATE, even=1 / self.exploitability.rules.players)
+        title = _title(self._summary())
+        return dot_plot(ax, series, title, FOOL_RATE, even=1 / self._rules.players)
 
     def _sections(self) -> list[Section]:
-        return overview(self._summary(), self.mistakes)
+        summary = self._summary()
+        mistakes = [_mistakes_heading(summary)]
+        for number, mistake in enumerate(self.mistakes, 1):
+            mistakes += [f"  {number}. {mistake.position}", f"     {mistake}"]
+        rules = conditions(summary["rules"])
+        return [_warning(summary), rules, _grid(summary), _methods(summary), mistakes]

@@ -1,14 +1,18 @@
 """One report on a player."""
 
 import json
+import math
+import signal
+from dataclasses import replace
 
 import pytest
 from matplotlib.figure import Figure
 
 import agents
 from agents.cli import main
-from agents.evaluation.evaluate import YARDSTICKS, stored_exploitability
+from agents.evaluation.evaluate import BASELINES, stored_exploitability
 from agents.players.ppo import FOLDER
+from agents.process import Interrupted
 from fool_env import Game, InputError, Record, Rules
 from tests.arena.support import DATA, Planner
 
@@ -28,7 +32,8 @@ def test_its_figures_are_those_of_the_single_measures(result):
     assert (own["player"], greedy["player"]) == ("greedy", "greedy #2")
     assert own["against_heuristic"] == greedy["against_heuristic"]
     assert own["puzzles_solved"] < heuristic["puzzles_solved"] < ppo["puzzles_solved"]
-    assert 0.5 < ppo["exploitability"] < heuristic["exploitability"]
+    assert result.unfinished == ()
+    assert "unfinished" not in repr(result).lower()
 
 
 def test_its_mistakes_are_the_players_and_are_proven(result):
@@ -106,9 +111,9 @@ def test_a_player_that_needs_its_earlier_moves_still_gets_its_fool_rates():
     assert result.fool_rates["ppo"].value > 0.5
 
 
-def test_every_yardstick_has_its_stored_figures():
+def test_every_baseline_has_its_stored_figures():
     for rules in (Rules(), Rules(deck=16)):
-        assert tuple(stored_exploitability(rules)) == YARDSTICKS
+        assert tuple(stored_exploitability(rules)) == BASELINES
 
 
 @pytest.mark.parametrize(
@@ -130,3 +135,84 @@ def test_so_is_one_that_a_users_function_returns(tmp_path):
     source.write_text(f"import agents\n\ndef best():\n    return agents.make({str(model)!r})\n")
     result = agents.evaluate(f"{source}:best", games=2, deals=1, nodes=512, progress=False)
     assert result.exploitability.rules == Rules(stock="refill")
+
+
+def replace_exploit(monkeypatch, function):
+    monkeypatch.setattr("agents.evaluation.evaluate.exploit", lambda *_, **__: function())
+
+
+@pytest.mark.parametrize(
+    ("deck", "exact", "nodes", "is_shown"),
+    [
+        (36, False, 65_536, True),
+        (36, False, 1024, False),
+        (36, False, None, False),
+        (16, True, None, True),
+        (16, False, None, False),
+    ],
+)
+def test_exploitability_stands_side_by_side_only_with_equal_budgets(
+    result, monkeypatch, tmp_path, deck, exact, nodes, is_shown
+):
+    rules = Rules(deck=deck)
+    replace_exploit(monkeypatch, lambda: replace(result.exploitability, exact=exact, nodes=nodes))
+    monkeypatch.setattr("agents.evaluation.evaluate.puzzle_score", lambda *_, **__: None)
+    report = agents.evaluate("greedy", rules, games=2, progress=False)
+    stored = stored_exploitability(rules)["heuristic"]["exploitability"]
+    report.save_report(tmp_path / "page.html")
+
+    own, _, heuristic, _ = json.loads(report.to_json())["players"]
+    assert (own["exploitability_exact"], own["exploitability_nodes"]) == (exact, nodes)
+    assert heuristic["exploitability"] == (stored if is_shown else None)
+    assert math.isnan(report.plot(Figure().subplots()).lines[2].get_xdata()[-1]) != is_shown
+    for text in (repr(report), (tmp_path / "page.html").read_text(encoding="utf-8")):
+        assert (format(stored, ".2%" if exact else ".1%") in text) == is_shown
+        assert ("another budget" in text) != is_shown
+
+
+@pytest.mark.parametrize("matches", [0, 2])
+def test_an_interrupt_raises_with_the_finished_matches(result, monkeypatch, matches):
+    def match(player, opponent, *rules, **options):
+        if opponent == list(result.fool_rates)[matches]:
+            raise KeyboardInterrupt
+        return agents.match(player, opponent, *rules, **options)
+
+    monkeypatch.setattr("agents.evaluation.evaluate.match", match)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        agents.evaluate("greedy", **SMALL)
+    partial = caught.value.result
+    if not matches:
+        assert partial is None
+        return
+    assert partial.fool_rates == {name: result.fool_rates[name] for name in ("random", "greedy")}
+    assert partial.unfinished == (
+        "fool_rates",
+        "puzzles",
+        "baselines",
+        "mistakes",
+        "exploitability",
+    )
+    assert repr(partial).startswith("UNFINISHED")
+    assert repr(partial) in str(caught.value)
+    assert "proved no mistake" not in repr(partial)
+    assert "unfinished" in partial.plot(Figure().subplots()).get_title()
+
+
+def test_a_stopped_command_writes_what_it_has_and_exits_with_the_signal(
+    result, monkeypatch, tmp_path, capsys
+):
+    def exploit():
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt:
+            raise Interrupted(result.exploitability) from None
+
+    replace_exploit(monkeypatch, exploit)
+    page, records = tmp_path / "page.html", tmp_path / "mistakes.txt"
+    flags = ["--games=2", "--json", f"--report={page}", f"--mistakes={records}"]
+    assert main(["evaluate", "greedy", *flags]) == 128 + signal.SIGTERM
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["unfinished"] == ["exploitability"]
+    assert summary["players"][0]["exploitability"] == result.exploitability.fool_rate.value
+    assert "UNFINISHED" in page.read_text(encoding="utf-8")
+    assert len(Record.load_all(records)) == len(summary["mistakes"]) == 5
