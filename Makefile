@@ -4,19 +4,27 @@ BIN := $(VENV)/bin
 PIP_FLAGS := --constraint constraints.txt
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 
-.PHONY: train test test-browser test-install test-libraries test-windows test-arm
-.PHONY: bench docs examples networks notebooks
+.PHONY: train lint test test-slow test-browser test-install test-libraries test-windows test-arm
+.PHONY: bench chromium docs examples networks notebooks
 
 # `make train ARGS="--players 3"` passes flags on.
 train: $(VENV)/.has-train
 	$(BIN)/python train.py $(ARGS)
 
-test: $(VENV)/.has-dev
+lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist worksteal -m "not browser and not install and not libraries"
+
+# Tests with these marks have targets of their own.
+PLAIN := not browser and not install and not libraries
+
+test: lint
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and $(PLAIN)" $(ARGS)
+
+test-slow: $(VENV)/.has-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m "slow and $(PLAIN)" $(ARGS)
 
 # A warning, such as of a broken link or anchor, fails the build. The sources are the whole
 # repository, so that links to the README, the notebooks and the examples work in both.
@@ -27,14 +35,16 @@ docs: $(VENV)/.has-docs
 	@echo "Open build/docs/index.html"
 
 # Root, as in CI, gets Debian's Chromium. Others use the one on PATH, or else Playwright's own.
-test-browser: $(VENV)/.has-dev
+chromium: $(VENV)/.has-dev
 	@if command -v chromium >/dev/null; then :; \
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
 	else $(BIN)/playwright install chromium; fi
+
+test-browser: chromium
 	$(BIN)/pytest -m browser
 
-# Installs from a wheel, an sdist and a git URL, outside the checkout.
+# Installs from a wheel that is built from the sdist, and from a git URL, outside the checkout.
 test-install: $(VENV)/.has-dev
 	$(BIN)/pytest -m install
 
@@ -55,7 +65,8 @@ examples:
 test-windows test-arm: test-%: | $(BIN)/python
 	$(BIN)/python tests/emulate.py $* $(ARGS)
 
-bench: $(VENV)/.has-train $(VENV)/.has-peers
+# `make bench ARGS="--beside FOLDER"` compares with another checkout, and needs no peers.
+bench: $(VENV)/.has-train $(if $(findstring --beside,$(ARGS)),,$(VENV)/.has-peers)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 # ARGS names card scorers. Without it, every network is trained.

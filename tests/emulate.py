@@ -13,7 +13,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-AREAS = "tests/engine tests/jit tests/envs tests/records tests/arena tests/cli"
+AREAS = (
+    "tests/engine tests/jit tests/envs tests/records tests/arena tests/cli tests/test_workers.py"
+)
 PYTHON = "3.11"  # From 3.12, `platform` calls a function that Wine 8 lacks.
 GLIBC_MINOR = 28
 

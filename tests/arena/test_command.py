@@ -202,7 +202,7 @@ class Bot:
 """
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.parametrize("workers", ["1", pytest.param("2", marks=pytest.mark.slow)])
 def test_a_record_is_clean_utf8_whatever_a_player_prints(tmp_path, workers):
     (tmp_path / "бот.py").write_text(NOISY)
     script = "import sys, _fool_launcher; sys.exit(_fool_launcher.main())"
@@ -220,6 +220,7 @@ def test_a_record_is_clean_utf8_whatever_a_player_prints(tmp_path, workers):
     assert done.stderr.count(b"buffered") > 5
 
 
+@pytest.mark.slow
 def test_a_killed_run_frees_its_file_and_resumes(fool):
     line = "greedy random --deals 1000000 --save run"
     script = "import sys; from agents.cli import main; main(sys.argv[1:])"

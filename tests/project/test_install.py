@@ -24,7 +24,7 @@ def run(*command, cwd):
 
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
-    """The tracked files as they stand: as a repository, an sdist, and the wheel made from that."""
+    """The tracked files as they stand: as a repository, and as a wheel built from their sdist."""
     clone, built = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("built")
     for name in run("git", "ls-files", cwd=ROOT).splitlines():
         (clone / name).parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,6 @@ def sources(tmp_path_factory):
     run(sys.executable, "-m", "build", "--outdir", built, cwd=clone)
     return {
         "wheel": next(built.glob("*.whl")),
-        "sdist": next(built.glob("*.tar.gz")),
         "git": f"git+{clone.as_uri()}",
     }
 
@@ -69,7 +68,7 @@ def test_the_wheel_has_types_networks_and_pages(sources):
     assert sum(name.endswith(".safetensors") for name in names) == 15  # with the puzzles
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_base_install_plays_ppo_without_pytorch(home, sources, source):
     install(home, sources[source])
     assert "torch" not in pip(home, "list")

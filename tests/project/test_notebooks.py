@@ -95,6 +95,7 @@ def test_every_notebook_is_tested():
     assert sorted(path.name for path in FOLDER.glob("*.ipynb")) == list(CHECKS)
 
 
+@pytest.mark.slow
 @each_notebook
 def test_it_runs_at_the_small_size(name, tmp_path):
     saved, notebook = read(name), read(name)
