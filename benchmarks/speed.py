@@ -12,7 +12,7 @@ if not __package__:  # Also runs as `python benchmarks/speed.py`.
     sys.path[0] = str(Path(__file__).parents[1])
 
 import fool_env
-from benchmarks import peers, scaling, search_tools, startup, workloads
+from benchmarks import beside, peers, scaling, search_tools, startup, workloads
 from benchmarks.instructions import instruction_set, limit_to_avx2
 from benchmarks.timing import Burst, median_rates, one_core
 from fool_env import Rules
@@ -85,14 +85,20 @@ def _learner(seconds: float) -> None:
 
 
 def main() -> None:
-    names = ("peers", "threads", "growth", "search", "startup", "learner")
+    names = ("peers", "threads", "growth", "search", "beside", "startup", "learner")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--only", nargs="+", choices=names)
     parser.add_argument("--seconds", type=float, default=0.3, help="the length of a window")
     parser.add_argument("--chart", type=Path, help="draw the comparison into this file")
     parser.add_argument("--avx2", action="store_true", help="use no AVX-512, nor let the peers")
-    parser.add_argument("--beside", type=Path, help="also time the start-up of this checkout")
+    parser.add_argument("--beside", type=Path, help="compare speed and start-up with this checkout")
     arguments = parser.parse_args()
+    other = arguments.beside
+    if other and not (other / "fool_env").is_dir():
+        parser.error(f"{other} is not a checkout of Round Fool")
+    chosen = arguments.only or (("beside", "startup") if other else set(names) - {"beside"})
+    if "beside" in chosen and not other:
+        parser.error("name the other checkout with --beside FOLDER")
     if arguments.avx2:
         limit_to_avx2()
     print(f"Kernels use {instruction_set()}")
@@ -101,11 +107,12 @@ def main() -> None:
         scaling.threads,
         scaling.growth,
         search_tools.report,
-        lambda _: startup.report(arguments.beside),
+        partial(beside.report, other),
+        lambda _: startup.report(other),
         _learner,
     )
     for name, part in zip(names, parts, strict=True):
-        if name in arguments.only:
+        if name in chosen:
             part(arguments.seconds)
             print(flush=True)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from fool_env.cards import ACTION_NAMES
 
 _HERE = Path(__file__).parents[1]
+_WARM_RUNS = 3
 _IMPORTS = "import numba, pettingzoo"
 _A_GAME = """
 import fool_env
@@ -25,9 +26,8 @@ import gymnasium
 batch = fool_env.Batch()
 batch.reset()
 batch.step(batch.random_actions())
-version = "RoundFool-v1" if "RoundFool-v1" in gymnasium.registry else "RoundFool-v0"
-gymnasium.make(version).reset(seed=0)
-gymnasium.make_vec(version, 2).reset(seed=0)
+gymnasium.make("RoundFool-v1").reset(seed=0)
+gymnasium.make_vec("RoundFool-v1", 2).reset(seed=0)
 """
 _FOOL = "import sys; from agents.cli import main; sys.exit(main())"
 _RECORD = str(_HERE / "tests" / "data" / "record_deal_v1.txt")
@@ -54,11 +54,18 @@ def _seconds_to_run(*arguments: str, checkout: Path = _HERE, **variables: str) -
     return time.perf_counter() - started
 
 
-def _compiling(arguments: tuple[str, ...], checkout: Path) -> tuple[float, float]:
-    """The seconds of a first run, and how many of them a second run saves."""
+def _cold_and_warm(arguments: tuple[str, ...], checkouts: list[Path]) -> list[tuple[float, float]]:
+    """For each checkout, the seconds of a first run, and the median of later ones in turns."""
     with tempfile.TemporaryDirectory() as empty:
-        cold = _seconds_to_run(*arguments, checkout=checkout, NUMBA_CACHE_DIR=empty)
-        return cold, cold - _seconds_to_run(*arguments, checkout=checkout, NUMBA_CACHE_DIR=empty)
+
+        def one_turn() -> list[float]:
+            return [
+                _seconds_to_run(*arguments, checkout=checkout, NUMBA_CACHE_DIR=f"{empty}/{index}")
+                for index, checkout in enumerate(checkouts)
+            ]
+
+        cold, *later = (one_turn() for _ in range(1 + _WARM_RUNS))
+    return list(zip(cold, map(statistics.median, zip(*later, strict=True)), strict=True))
 
 
 def report(beside: Path | None) -> None:
@@ -67,11 +74,13 @@ def report(beside: Path | None) -> None:
     ours, theirs = map(statistics.median, zip(*runs, strict=True))
     print("Start-up")
     print(f"  Import and play a game: {ours:.2f} s, {ours / theirs:.2f}x `{_IMPORTS}`")
-    print("  With nothing cached:")
+    print("  With nothing cached, and then with the kernels cached:")
     for name, arguments in _FIRST_USES.items():
-        cold, compiling = _compiling(arguments, _HERE)
-        line = f"    {name}: {cold:.1f} s, of which {compiling:.1f} s compiling"
-        if beside:
-            cold, other = _compiling(arguments, beside)
-            line += f"; {compiling / other:.2f}x {beside}, with {cold:.1f} s and {other:.1f} s"
+        (cold, warm), *others = _cold_and_warm(arguments, [_HERE, beside] if beside else [_HERE])
+        line = f"    {name}: {cold:.1f} s ({cold - warm:.1f} s compiling), then {warm:.2f} s"
+        for other_cold, other_warm in others:
+            line += (
+                f"; {cold / other_cold:.2f}x and {warm / other_warm:.2f}x {beside}, "
+                f"which takes {other_cold:.1f} s and {other_warm:.2f} s"
+            )
         print(line, flush=True)
