@@ -1,7 +1,7 @@
-"""The one way in which objects show themselves: tables and lines, as text and as HTML.
+"""How results, batches and players are displayed: tables and lines, as text and as HTML.
 
-A notebook that is not trusted drops style sheets, so all style is inline. No text or background
-has a colour of its own but a see-through tint, so the page's theme decides.
+A notebook that is not trusted drops style sheets, so all style is inline. The only colour is a
+translucent tint, so tables suit both light and dark themes.
 """
 
 import math
@@ -11,7 +11,7 @@ from html import escape
 from typing import NamedTuple
 
 _TERMINAL_WIDTH = 100
-_BLUE, _ORANGE = "33, 113, 181", "230, 110, 20"  # Told apart with any colour vision.
+_BLUE, _ORANGE = "33, 113, 181", "230, 110, 20"  # Colour-blind readers can tell these apart.
 _FULLEST_TINT = 0.6
 _WITH_INTERVAL = re.compile(r"(.+) (\[[^\[\]]+, [^\[\]]+\])")
 
@@ -19,7 +19,7 @@ _WITH_INTERVAL = re.compile(r"(.+) (\[[^\[\]]+, [^\[\]]+\])")
 class Grid(NamedTuple):
     """A table of text. The first row is its head, and the first column has the rows' names.
 
-    `heat` makes it a heat map. For each other cell, it goes from -1 (bad) to 1 (good), or is NaN.
+    `heat` makes it a heat map: for each remaining cell, -1 (bad) to 1 (good), or NaN for no tint.
     """
 
     title: str
@@ -37,7 +37,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def _text_table(grid: Grid) -> list[str]:
-    """Columns that would pass the edge of a terminal go on below."""
+    """Columns that would pass the edge of a terminal continue below."""
     names, *columns = (
         [cell.ljust(max(map(len, column))) for cell in column]
         for column in zip(*grid.rows, strict=True)

@@ -27,7 +27,7 @@ _GAMES_AT_ONCE = 2000  # Their states take 50 MB or so.
 
 
 def _self_play(spec: Any, rules: Rules, games: int, seed: int) -> tuple[Plan, Games]:
-    """Each game has a deal of its own: in duplicates, a player would only repeat itself."""
+    """Each game has a deal of its own, since on a duplicate deal a player would repeat itself."""
     player = player_of(spec, seed)
     entrant = describe(name_of(spec), spec, player, rules)
     plan = Plan(
@@ -46,7 +46,9 @@ def _games_of(source: Any, rules: Any, games: Any, seed: Any) -> tuple[Plan, Gam
         return _self_play(source, checked_rules(rules), games, seed)
     for name, value in {"rules": rules, "games": games, "seed": seed}.items():
         if value is not None:
-            raise InputError(f"{name} is for a player's games; a comparison has been played")
+            raise InputError(
+                f"{name} is for a player's games, and cannot change those of a comparison"
+            )
     return source._plan, source._games
 
 
@@ -104,7 +106,7 @@ def dataset(
         seat[rows] = states[:, PLAYER]
         for name, column in exact.items():
             column[rows] = exact_returns(states, each_action=name == "action_values")
-    if values and action_values:  # Each has its own budget, and one winning action is a proof.
+    if values and action_values:  # They have separate budgets, and a winning action proves a win.
         best = np.fmax.reduce(exact["action_values"], axis=1)
         exact["values"][best > 0] = best[best > 0]
     return {

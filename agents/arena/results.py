@@ -16,7 +16,7 @@ from agents.arena.tables import overview, page
 from agents.report.intervals import (
     Estimate,
     conditions,
-    deals_to_tell,
+    deals_needed,
     duration,
     figure,
     paired_difference,
@@ -37,7 +37,7 @@ _KIND, _VERSION = "round-fool arena results", 1
 _ENDINGS = np.array(["decided", "draw", "stalemate"], object)
 
 
-def game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
+def _game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
     numbers = np.arange(len(games))
     columns = {
         "game": numbers,
@@ -62,6 +62,8 @@ def game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
 
 
 class Pairing(NamedTuple):
+    """Who played a match, and how. Its table and plot name these."""
+
     player: str
     opponent: str
     rules: Rules
@@ -85,7 +87,7 @@ class Figures(Displayed):
         stalemate_rate: The share that end by the rule `stalemate_after`.
         seconds_per_move: Wall-clock time, over all its moves.
         variance_saved: The share of the fool rate's variance that duplicate deals removed.
-        blunder_rate: Of its solved decisions that matter, the share that give value away. None
+        blunder_rate: The share of mistakes among its solved decisions that matter. None
             unless `blunders` were asked for.
         unsolved_share: Of its decisions, the share that the solver did not settle. None likewise.
     """
@@ -99,7 +101,7 @@ class Figures(Displayed):
     variance_saved: Estimate
     blunder_rate: Estimate | None
     unsolved_share: Estimate | None
-    # It is no field, so that `asdict` and `==` see the figures alone.
+    # Not a field, so that `asdict` and `==` see only the figures.
     _pairing: InitVar[Pairing] = _UNNAMED
 
     def __post_init__(self, pairing: Pairing) -> None:
@@ -229,7 +231,7 @@ class Comparison(Displayed):
                     rating_gap=rating_gap,
                     told_apart=not gap.low <= 0 <= gap.high,
                     fool_rate_gap=fool_rate_gap,
-                    deals_for_one_point=deals_to_tell(differences, 0.01, seats),
+                    deals_for_one_point=deals_needed(differences, 0.01, seats),
                 )
             )
         return rows
@@ -272,8 +274,8 @@ class Comparison(Displayed):
         return rows
 
     def games(self) -> dict[str, NDArray]:
-        """Columns with an item for each game: its deal and ending, and by seat, who did how."""
-        return game_columns(self._plan, self._games)
+        """Columns with an item for each game: its deal, its ending, and each seat's outcome."""
+        return _game_columns(self._plan, self._games)
 
     def record(self, game: int) -> Record:
         """One game, with the moves that were really made.

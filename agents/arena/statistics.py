@@ -22,6 +22,10 @@ from agents.arena.plan import Plan, Sprt
 from agents.report.intervals import PRIOR_DEALS, Estimate, quantile, ratio, share
 from fool_env.engine.state import DRAW, STALEMATE
 
+ELO = 400 / math.log(10)
+_GREEDY = "agents.players.greedy:Greedy"
+_FEWEST_DEALS = 20  # For a sequential test, whose normal approximation needs that many.
+
 
 class Tally:
     """Sums by deal over the seats that one entrant had."""
@@ -39,7 +43,7 @@ class Tally:
         return np.bincount(self._deal, values, self._deals)
 
     def fool_rates(self) -> Floats:
-        """By deal."""
+        """The entrant's fool rate in each deal."""
         return self._sum(self._fools) / self._sum()
 
     def seats_a_deal(self) -> int:
@@ -66,7 +70,10 @@ class Tally:
         }
 
     def _variance_saved(self) -> Estimate:
-        """Of the fool rate. With a deal for each table, their variances would simply add up."""
+        """The share of the fool rate's variance that duplicate deals removed.
+
+        If each table had a deal of its own, the variances of the tables would add up.
+        """
         size = self._deals * self._plan.tables
         errors = np.bincount(
             self._game // self._plan.series, self._fools - self._fools.mean(), size
@@ -100,15 +107,11 @@ class Tally:
         )
 
 
-ELO = 400 / math.log(10)
-_GREEDY = "agents.players.greedy:Greedy"
-
-
 def points(plan: Plan, games: Games) -> Floats:
-    """By deal, what one entrant scores against another: each seat gets the other's fool.
+    """By deal, what one entrant scores against another: a point whenever the other is the fool.
 
-    If a table's fool is drawn with odds that are the players' own (Luce's model), then these
-    points follow the Bradley-Terry model at any size of table.
+    If each player has fixed odds of being the fool (Luce's model), then these points follow the
+    Bradley-Terry model for any number of players.
     """
     size, deals = len(plan.entrants), len(games) // plan.games_per_deal
     rows = np.arange(len(games))[:, None] // plan.games_per_deal * size + games.lineups
@@ -122,6 +125,7 @@ def points(plan: Plan, games: Games) -> Floats:
 
 
 def anchor_of(plan: Plan) -> int | None:
+    """The entrant whose rating is 0: `greedy`, if it plays."""
     kinds = [entrant.player for entrant in plan.entrants]
     return kinds.index(_GREEDY) if _GREEDY in kinds else None
 
@@ -131,24 +135,24 @@ def _laplacian(weights: Floats) -> Floats:
 
 
 class Ratings:
-    """The fit, with a sandwich covariance whose unit is the deal."""
+    """A Bradley-Terry fit. Its sandwich covariance treats each deal as one observation."""
 
     def __init__(self, by_deal: Floats) -> None:
         import choix
 
         won = by_deal.sum(axis=0)
         met = won + won.T > 0
-        # One imagined draw for each pair that met keeps a perfect score finite. A trace of one for
-        # all others keeps the fit defined in a run so short that some have not met.
+        # A prior of one draw for each pair that met keeps a perfect score's rating finite. A tiny
+        # prior for the other pairs keeps the fit defined in a run so short that some never met.
         prior = np.where(met, 0.5, 1e-4) * (1 - np.eye(len(won)))
         won = won + prior
         self._strengths = choix.ilsr_pairwise_dense(won, max_iter=100_000, tol=1e-7)
         expected = 1 / (1 + np.exp(self._strengths - self._strengths[:, None]))
-        surprises = np.einsum("dij,ij->di", by_deal, expected.T)
-        surprises -= np.einsum("dji,ij->di", by_deal, expected)
-        surprises -= surprises.mean(axis=0)
+        residuals = np.einsum("dij,ij->di", by_deal, expected.T)
+        residuals -= np.einsum("dji,ij->di", by_deal, expected)
+        residuals -= residuals.mean(axis=0)
         self._deals = len(by_deal)
-        scatter = surprises.T @ surprises * self._deals / max(1, self._deals - 1)
+        scatter = residuals.T @ residuals * self._deals / max(1, self._deals - 1)
         inverse = np.linalg.pinv(_laplacian((won + won.T) * expected * expected.T), rcond=1e-13)
         self._covariance = inverse @ (scatter + _laplacian(prior)) @ inverse
 
@@ -163,11 +167,8 @@ class Ratings:
         return Estimate(value, value - half, value + half)
 
 
-_FEWEST_DEALS = 20  # Before that, the normal approximation is too rough.
-
-
 class SequentialTest:
-    """Weighs "stronger by the margin" against "equal", by the first entrant's score."""
+    """Tests "stronger by the margin" against "equal", on the first entrant's score."""
 
     def __init__(self, sprt: Sprt) -> None:
         self.lower = math.log(sprt.beta / (1 - sprt.alpha))
@@ -203,7 +204,7 @@ class SequentialTest:
 
 
 class PairedTest(SequentialTest):
-    """The same for two entrants that each play a third, by the log odds of their scores."""
+    """The test for two entrants that each play a third, on the log odds of their scores."""
 
     _SIGNS = np.array([1, -1, -1, 1])
 
@@ -214,13 +215,13 @@ class PairedTest(SequentialTest):
         return np.hstack([points, products.reshape(len(points), -1)])
 
     def _llr(self, deals: Floats, sums: Floats) -> Floats:
-        points = sums[:, :4] + 0.5  # An imagined draw, as in the ratings.
+        points = sums[:, :4] + 0.5  # A prior of one draw, as in the ratings.
         gap, slopes = np.log(points) @ self._SIGNS, self._SIGNS / points
-        seen = np.einsum("di,dij,dj->d", slopes, sums[:, 4:].reshape(-1, 4, 4), slopes)
-        variance = seen + PRIOR_DEALS * np.square(slopes).sum(axis=1)
+        observed = np.einsum("di,dij,dj->d", slopes, sums[:, 4:].reshape(-1, 4, 4), slopes)
+        variance = observed + PRIOR_DEALS * np.square(slopes).sum(axis=1)
         return (gap**2 - (gap - self._margin) ** 2) / (2 * variance)
 
 
 def sequential_test(sprt: Sprt, entrants: int) -> SequentialTest:
-    """Of three entrants, the last is the opponent of both others."""
+    """With three entrants, the last is the opponent of the first two."""
     return SequentialTest(sprt) if entrants == 2 else PairedTest(sprt)

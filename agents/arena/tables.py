@@ -33,16 +33,16 @@ def setting(summary: Row) -> list[str]:
 
 
 def _rounded(number: int) -> int:
-    """To two digits."""
+    """To two significant digits."""
     return round(number, 2 - len(str(number)))
 
 
 def _is_paired(summary: Row, pair: Row) -> bool:
-    """Whether these two only play a third."""
+    """Whether these two never meet, because both play the opponent `against`."""
     return summary["against"] not in (None, pair["entrant"], pair["opponent"])
 
 
-def _points(pair: Row) -> str:
+def _gap_in_points(pair: Row) -> str:
     return figure(estimate_in(pair, "fool_rate_gap"), "+z.1f", 100, " points")
 
 
@@ -61,9 +61,9 @@ def findings(summary: Row) -> list[str]:
         if not (pair := pairs[one, other])["told_apart"]:
             gap = figure(estimate_in(pair, "rating_gap"), "+z.0f", unit=" Elo")
             if _is_paired(summary, pair):
-                gap = _points(pair)
+                gap = _gap_in_points(pair)
             lines.append(
-                f"{one} and {other} cannot be told apart: {gap}. To settle a gap of one point in "
+                f"{one} and {other} cannot be told apart: {gap}. To detect a gap of one point in "
                 f"fool rate takes about {_rounded(pair['deals_for_one_point']):,} deals."
             )
     if test := summary["sprt"]:
@@ -118,7 +118,7 @@ def head_to_head(summary: Row) -> Grid:
 
 def paired(summary: Row) -> list[Grid]:
     cells = {
-        (pair["entrant"], pair["opponent"]): _points(pair)
+        (pair["entrant"], pair["opponent"]): _gap_in_points(pair)
         for pair in summary["pairs"]
         if _is_paired(summary, pair)
     }
@@ -194,6 +194,7 @@ def _ratings_chart(summary: Row) -> str:
 
 
 def page(summary: Row) -> str:
+    """The HTML report."""
     grids = [
         standings(summary),
         head_to_head(summary),

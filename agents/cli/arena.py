@@ -104,8 +104,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
 
 
-def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Those of these flags that were given. A 0 was, though it equals False."""
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The values of these flags, where they were given. A 0 counts, although it equals False."""
     values = {name: getattr(arguments, name) for name in names}
     return {
         name: value
@@ -115,36 +115,36 @@ def _typed(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _check_flags(arguments: argparse.Namespace) -> None:
-    if arguments.load is not None and _typed(arguments, *vars(arguments).keys() - _WITH_LOAD):
+    if arguments.load is not None and _given(arguments, *vars(arguments).keys() - _WITH_LOAD):
         raise InputError("--load plays nothing, so it takes only the flags for output")
-    if arguments.sprt is None and _typed(arguments, "alpha", "beta"):
+    if arguments.sprt is None and _given(arguments, "alpha", "beta"):
         raise InputError("--alpha and --beta belong to a sequential test: add --sprt ELO")
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0)
         if arguments.json:
             raise InputError("give --json or --record, not both: each takes the standard output")
-    paths = _typed(arguments, "csv", "report", "save", "load").values()
+    paths = _given(arguments, "csv", "report", "save", "load").values()
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise InputError("--csv, --report, --save and --load each need a file of their own")
 
 
 def _new_run(arguments: argparse.Namespace) -> Run:
     budget = {
-        _BLUNDER_FLAGS[flag]: value for flag, value in _typed(arguments, *_BLUNDER_FLAGS).items()
+        _BLUNDER_FLAGS[flag]: value for flag, value in _given(arguments, *_BLUNDER_FLAGS).items()
     }
-    errors = _typed(arguments, "alpha", "beta")
+    errors = _given(arguments, "alpha", "beta")
     return Run(
         arguments.entrants,
         Rules(**given_rules(arguments)),
         seed=arguments.seed or 0,
         sprt=None if arguments.sprt is None else Sprt(arguments.sprt, **errors),
         blunders=Blunders(**budget) if budget else arguments.blunders,
-        **_typed(arguments, "against", "series"),
+        **_given(arguments, "against", "series"),
     )
 
 
 def _new_file(run: Run) -> str | None:
-    """In the working folder, or if that is full or read-only, among the temporary files."""
+    """Save the run in the working folder, or if that fails, among the temporary files."""
     name = f"arena-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
     for is_temporary in (False, True):
         try:
@@ -158,7 +158,7 @@ def _new_file(run: Run) -> str | None:
 
 
 def _keep(run: Run, path: str | None) -> None:
-    """Say how to go on. A run without a file gets one now, whatever signals follow."""
+    """Say how to resume. A run without a file is saved now, and signals cannot stop that."""
     with on_stop_signals(lambda number, frame: None):
         path = path or _new_file(run)
     if path is not None:
@@ -167,7 +167,7 @@ def _keep(run: Run, path: str | None) -> None:
 
 
 def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
-    options = _typed(arguments, "workers", "scheduler", "save", "resume", "overwrite")
+    options = _given(arguments, "workers", "scheduler", "save", "resume", "overwrite")
     deals = run.checked_deals(arguments.deals)
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
@@ -183,7 +183,7 @@ def _write(result: Comparison, arguments: argparse.Namespace) -> None:
         else:
             print(result.to_json() if arguments.json else result)
         flush_output()
-    finally:  # A closed pipe costs no file.
+    finally:  # The files are written even if the output is a closed pipe.
         if arguments.report is not None:
             result.save_report(arguments.report, overwrite=arguments.overwrite)
         if arguments.csv is not None:
@@ -203,16 +203,16 @@ def _play_and_write(arguments: argparse.Namespace) -> None:
         if run and run.deals and not isinstance(error, BrokenPipeError):
             _keep(run, arguments.save)
         raise
-    with output_to_errors():  # Nor must its last words.
+    with output_to_errors():  # A player may also print as it is deleted.
         del run
 
 
 def run(arguments: argparse.Namespace) -> None:
     _check_flags(arguments)
     with ExitStack() as stack:
-        for path in _typed(arguments, "csv", "report").values():
+        for path in _given(arguments, "csv", "report").values():
             check_writable(path, overwrite=arguments.overwrite)
-            if Path(path).is_file() or not Path(path).exists():  # A pipe is not ours to lock.
+            if Path(path).is_file() or not Path(path).exists():  # A pipe cannot be locked.
                 stack.enter_context(reserved(path))
         if arguments.load is None:
             _play_and_write(arguments)

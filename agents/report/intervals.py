@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 PRIOR_DEALS = 2
-"""Imagined noisy deals, so that a few deals that agree do not feign certainty."""
+"""A prior worth this many noisy deals keeps an interval wide when a few deals happen to agree."""
 
-_EVENTS_THAT_SHOW_CLUSTERS = 6  # With fewer, the data cannot tell how trials go together.
-_NOISY_DEALS_VARIANCE = 0.25  # Of a difference of rates, if one game of two goes either way.
-_DEVIATIONS_TO_TELL = 1.96 + 0.8416  # A 95% interval then leaves out 0 in four runs of five.
+_EVENTS_THAT_SHOW_CLUSTERS = 6  # With fewer, the correlation within a deal cannot be estimated.
+_NOISY_DEALS_VARIANCE = 0.25  # Of a difference of rates, if every other game is a coin toss.
+_DEVIATIONS_TO_DETECT = 1.96 + 0.8416  # A two-sided test at 5%, with a power of 80%.
 _UNITS = ((1, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
 
 
@@ -70,7 +70,7 @@ def _ratio_and_variance(sums: NDArray, counts: NDArray) -> tuple[float, float, i
 
 
 def ratio(sums: NDArray, counts: NDArray) -> Estimate:
-    """Of two totals that are not negative, by the delta method."""
+    """The ratio of two totals that are not negative, with an interval by the delta method."""
     if not counts.any():
         return UNKNOWN
     value, variance, deals = _ratio_and_variance(sums, counts)
@@ -79,7 +79,7 @@ def ratio(sums: NDArray, counts: NDArray) -> Estimate:
 
 
 def share(sums: NDArray, counts: NDArray) -> Estimate:
-    """A ratio from 0 to 1: Wilson's interval, for as many trials as the deals are worth."""
+    """A ratio from 0 to 1: Wilson's interval, with the effective sample size of the deals."""
     if not counts.any():
         return UNKNOWN
     value, variance, deals = _ratio_and_variance(sums, counts)
@@ -89,48 +89,48 @@ def share(sums: NDArray, counts: NDArray) -> Estimate:
     # At worst, the games of a deal all go one way, and it is worth a single trial.
     worst = float(np.square(counts / counts.sum()).sum())
     spread = value * (1 - value)
-    seen = variance / spread if spread > 1e-12 else 0.0
-    imagined = min(worst, 2 / float(counts.sum()))  # As if trials went together in pairs.
+    observed = variance / spread if spread > 1e-12 else 0.0
+    prior = min(worst, 2 / float(counts.sum()))  # As if trials came in identical pairs.
     rare_events = min(value, 1 - value) * float(counts.sum())
-    doubt = max(PRIOR_DEALS / deals, 1 - rare_events / _EVENTS_THAT_SHOW_CLUSTERS)
-    return _wilson(value, max(seen, doubt * imagined), deals)
+    prior_weight = max(PRIOR_DEALS / deals, 1 - rare_events / _EVENTS_THAT_SHOW_CLUSTERS)
+    return _wilson(value, max(observed, prior_weight * prior), deals)
 
 
 def mean_share(shares: NDArray) -> Estimate:
-    """Of numbers from 0 to 1 that are exact in each deal, and so vary less than wins and losses."""
+    """The mean of exact rates, one for each deal. They vary less than wins and losses do."""
     value, deals = float(shares.mean()), len(shares)
     if deals == 1:
         return Estimate(value, 0.0, 1.0)
     spread = value * (1 - value)
-    seen = float(shares.var(ddof=1)) / spread if spread > 1e-12 else 0.0
-    return _wilson(value, max(seen, PRIOR_DEALS / deals) / deals, deals)
+    observed = float(shares.var(ddof=1)) / spread if spread > 1e-12 else 0.0
+    return _wilson(value, max(observed, PRIOR_DEALS / deals) / deals, deals)
 
 
 def _wilson(value: float, per_trial: float, deals: int) -> Estimate:
     """`per_trial` is one over the number of independent trials."""
-    pull = quantile(deals) ** 2 * per_trial
-    centre = (value + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    shrinkage = quantile(deals) ** 2 * per_trial
+    centre = (value + shrinkage / 2) / (1 + shrinkage)
+    half = math.sqrt(shrinkage * value * (1 - value) + shrinkage**2 / 4) / (1 + shrinkage)
     return Estimate(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)))
 
 
 def _variance_of_a_deal(differences: NDArray) -> float:
-    seen = float(differences.var(ddof=1)) if len(differences) > 1 else 0.0
-    return max(seen, PRIOR_DEALS * _NOISY_DEALS_VARIANCE / len(differences))
+    observed = float(differences.var(ddof=1)) if len(differences) > 1 else 0.0
+    return max(observed, PRIOR_DEALS * _NOISY_DEALS_VARIANCE / len(differences))
 
 
 def paired_difference(differences: NDArray) -> Estimate:
-    """Of two rates, from their difference in each deal."""
+    """The difference of two rates, from their difference in each deal."""
     value, deals = float(differences.mean()), len(differences)
     half = quantile(deals) * math.sqrt(_variance_of_a_deal(differences) / deals)
     return Estimate(value, max(-1.0, value - half), min(1.0, value + half))
 
 
-def deals_to_tell(differences: NDArray, gap: float, games_a_deal: int) -> int:
-    """How many deals like these would tell two rates apart that really differ by `gap`."""
-    least = gap / games_a_deal  # A real gap needs games that end differently, and those vary.
+def deals_needed(differences: NDArray, gap: float, games_a_deal: int) -> int:
+    """How many deals like these it takes to detect a true difference of `gap` in two rates."""
+    least = gap / games_a_deal  # A true gap means games that end differently, and so variance.
     variance = max(_variance_of_a_deal(differences), least)
-    return math.ceil(variance * (_DEVIATIONS_TO_TELL / gap) ** 2)
+    return math.ceil(variance * (_DEVIATIONS_TO_DETECT / gap) ** 2)
 
 
 def figure(estimate: Estimate, spec: str, scale: float = 1, unit: str = "") -> str:
@@ -142,7 +142,7 @@ def figure(estimate: Estimate, spec: str, scale: float = 1, unit: str = "") -> s
 
 
 def percent(share: Estimate) -> str:
-    """An exact share has no interval."""
+    """As a percentage. An exact figure is written without an interval."""
     if share.low == share.high:
         return f"{share.value:.2%}"
     is_narrow = share.high - share.low < 0.005
@@ -150,6 +150,7 @@ def percent(share: Estimate) -> str:
 
 
 def duration(seconds: Estimate) -> str:
+    """Such as "3.1 ms [2.9, 3.3]"."""
     size, unit = next((pair for pair in _UNITS if seconds.value >= pair[0]), _UNITS[-1])
     spec = ".1f" if seconds.value < 100 * size else ".0f"
     return figure(seconds, spec, 1 / size, f" {unit}")

@@ -10,11 +10,11 @@ from agents.report.intervals import Estimate
 from fool_env.display import html_cell, html_lines
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_MOST_STEPS = 4  # Their labels then fit a phone's width.
+_MOST_STEPS = 4  # Between the ticks of an axis, whose labels must fit a phone's width.
 
 
 def _ticks(low: float, high: float) -> range:
-    """Round numbers that span these."""
+    """Round numbers from `low` or below to above `high`."""
     steps = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
     step = next((step for step in steps if high - low <= _MOST_STEPS * step), 10**9)
     return range(math.floor(low / step) * step, (math.floor(high / step) + 1) * step + 1, step)

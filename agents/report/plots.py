@@ -14,7 +14,7 @@ from fool_env.errors import InputError, require_extra, shown
 WIDTH, CURVE_HEIGHT = 7, 4  # In inches, as are the next two.
 _MARGINS, _DOT_HEIGHT = 1.2, 0.2
 _LONGEST_LABEL, _LONGEST_TITLE = 40, 60
-_MARKERS = "osD^v"  # Series differ in shape too, for any colour vision.
+_MARKERS = "osD^v"  # Series differ in shape too, for colour-blind readers.
 FOOL_RATE = "fool rate (lower is better)"
 
 
@@ -53,7 +53,7 @@ def _in_percent(axis: Any) -> None:
 
 
 def _legend(ax: Any, lines: list[Any], title: str | None = None) -> None:
-    """Given its lines, a legend also has a name that starts with an underscore."""
+    """The lines are passed, or Matplotlib would drop a name that starts with an underscore."""
     if lines:
         ax.legend(lines, [line.get_label() for line in lines], title=title)
 

@@ -7,7 +7,7 @@ import pytest
 
 from agents.arena import Sprt
 from agents.arena.statistics import ELO, PairedTest, Ratings, SequentialTest
-from agents.report.intervals import deals_to_tell, mean_share, paired_difference, share
+from agents.report.intervals import deals_needed, mean_share, paired_difference, share
 from fool_env import Rules
 from tests.arena.support import by_name, quietly, untimed
 
@@ -26,6 +26,7 @@ def chosen_figures(result):
 
 
 @pytest.mark.parametrize("rules", [Rules(2), Rules(4, goal="first_out")], ids=repr)
+@pytest.mark.slow
 def test_the_intervals_of_real_runs_cover_the_truth_about_95_percent_of_the_time(rules):
     entrants = ["random", "greedy", "greedy"]
     figures = chosen_figures(quietly(entrants, rules, deals=20_000, seed=10**6))
@@ -126,7 +127,7 @@ def test_a_paired_difference_is_of_the_same_deals():
     assert not twins["told_apart"]
     assert twins["fool_rate_gap"] == 0 < twins["fool_rate_gap_high"] < 0.01
     assert "Paired by deal" in str(result)
-    assert "To settle a gap of one point in fool rate takes about 390 deals." in str(result)
+    assert "To detect a gap of one point in fool rate takes about 390 deals." in str(result)
 
 
 def test_the_deals_for_a_gap_find_it_in_four_runs_of_five():
@@ -135,14 +136,14 @@ def test_the_deals_for_a_gap_find_it_in_four_runs_of_five():
     def differences(deals):
         return rng.choice([-0.5, 0, 0.5], deals, p=[0.1, 0.72, 0.18])
 
-    deals = deals_to_tell(differences(100_000), 0.04, 2)
+    deals = deals_needed(differences(100_000), 0.04, 2)
     runs = [paired_difference(differences(deals)) for _ in range(1500)]
     assert np.mean([run.low > 0 for run in runs]) == pytest.approx(0.8, abs=0.04)
     assert np.mean([run.low <= 0.04 <= run.high for run in runs]) == pytest.approx(0.95, abs=0.02)
 
 
 def test_a_long_run_of_equal_games_does_not_make_a_gap_look_easy_to_find():
-    deals, rng = deals_to_tell(np.zeros(20_000), 0.01, 2), np.random.default_rng(0)
+    deals, rng = deals_needed(np.zeros(20_000), 0.01, 2), np.random.default_rng(0)
     runs = [paired_difference(0.5 * (rng.random(deals) < 0.02)) for _ in range(500)]
     assert np.mean([run.low > 0 for run in runs]) >= 0.8
 
