@@ -7,7 +7,8 @@ from agents.evaluation.evaluate import evaluate
 from agents.evaluation.exploit import exploit
 from agents.evaluation.puzzles import puzzle_score
 from agents.play import play_widget, replay_widget
-from agents.players.function import from_function, from_model
+from agents.players.function import from_function
+from agents.players.sb3 import from_model
 from agents.solver import action_values, solve, solve_many
 from agents.solver.ring import expected_value
 from agents.training import make_sb3_env, save_model

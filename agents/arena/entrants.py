@@ -10,8 +10,8 @@ from typing import Any
 
 from numba.extending import is_jitted
 
-from agents.players.function import Sb3Player
 from agents.players.identity import constructor_parameters, has_weights
+from agents.players.sb3 import Sb3Player
 from fool_env.errors import InputError, shown
 from fool_env.players.linking import LinkedPolicy
 from fool_env.players.names import seated_player, typed_settings

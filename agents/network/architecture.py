@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agents.network.tensors import Tensors
-from fool_env.arrays import Floats
+from fool_env.arrays import Flags, Floats
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, random_fraction
 from fool_env.engine.state import LEGAL, MAX_PLAYERS, State
@@ -39,6 +40,18 @@ def layer_rows(weight: Floats, bias: Floats, inputs: int, outputs: int) -> Float
     rows[0, : len(bias)] = bias
     rows[1 : 1 + weight.shape[1], : len(bias)] = weight.T
     return rows
+
+
+def softmax(logits: NDArray[Any], masks: Flags) -> NDArray[np.float64]:
+    """For one position or for rows of them. An illegal action gets exactly 0."""
+    scores = np.where(masks, np.nan_to_num(logits).astype(np.float64), -np.inf)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def clamped(value: float) -> float:
+    """A network's value, within the range of returns."""
+    return min(1.0, max(-1.0, float(value)))
 
 
 @inline

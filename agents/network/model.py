@@ -1,41 +1,167 @@
-"""A saved model: a folder with `model.safetensors` and its card, `model.json`."""
+"""A saved model: a folder with `model.safetensors` and its card, `model.json`.
+
+The card keeps the network's outputs on a few fixed positions. Whatever is built from the weights
+must give them again, so that the network that plays is the one that was trained.
+"""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agents.network.architecture import CompiledArchitecture
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
 from agents.network.modules import Custom
 from agents.network.tensors import MAX_MODEL_BYTES, Tensors, load_tensors, tensor_bytes
+from fool_env.arrays import Bytes, Flags
+from fool_env.compiled import state_of
+from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.state import LEGAL
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.files import StrPath, parse_json, read_bytes
+from fool_env.game import Game, View
 from fool_env.observation import OBSERVATION_VERSION
-from fool_env.rules import Rules, rules_from
+from fool_env.rules import FIELDS, Rules, differences, rules_from
 
 Architecture = CardScorer | Mlp | Custom
+Outputs = list[list[float]]
+"""For each reference position: the value, and then the legal logits less their mean."""
 
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
 _FORMAT, _VERSION = "round-fool model", 1
 _ARCHITECTURES = {kind.name: kind for kind in (CardScorer, ComparingScorer, Mlp, Custom)}
-_OWN_KEYS = ("format", "version", "observation_version", "architecture", "sizes", "rules")
+_OWN_KEYS = (
+    "format",
+    "version",
+    "observation_version",
+    "architecture",
+    "sizes",
+    "rules",
+    "outputs",
+)
 _MAX_CARD_BYTES = 2**20
 _FOREIGN_SUFFIXES = (".zip", ".pt", ".pth", ".pkl", ".ckpt")
+_BINDING_RULES = [name for name in FIELDS if name != "stalemate_after"]
+
+# Stored outputs depend on these two, so they never change.
+_REFERENCE_GAMES, _REFERENCE_STEPS = 3, 200
+# Another processor rounds differently, by about a hundredth of this.
+_RELATIVE_ROUNDING, _ABSOLUTE_ROUNDING = 1e-3, 1e-5
 
 
 @dataclass(frozen=True)
 class Model:
-    """`tensors` are named as PyTorch names them. `details` tell how they were trained."""
+    """`tensors` are named as PyTorch names them. `details` tell how they were trained.
+
+    Models from before `outputs` were kept have none.
+    """
 
     rules: Rules
     architecture: Architecture
     tensors: Tensors
     details: dict[str, Any]
+    outputs: Outputs | None = None
+
+
+@dataclass(frozen=True)
+class TrainedRules:
+    """Refuses other rules than those that a network was trained under."""
+
+    rules: Rules
+    fixed_players: bool  # The length of an observation depends on their number.
+    subject: str = "this network"
+    any_rules: bool = False
+    remedy: str = "give any_rules=True"
+
+    def check(self, rules: Rules) -> None:
+        if rules == self.rules:
+            return
+        refusal = f"{self.subject} was trained with"
+        if self.fixed_players and (misfit := differences(self.rules, rules, ["players"])):
+            raise InputError(f"{refusal} {misfit}, and its input has no other length")
+        if not self.any_rules and (misfit := differences(self.rules, rules, _BINDING_RULES)):
+            raise InputError(f"{refusal} {misfit}. To play it anyway, {self.remedy}")
+
+
+@cache
+def _reference_views(rules: Rules) -> list[View]:
+    """From each of a few seeded games, the first and the last choice of each phase."""
+    views = []
+    for seed in range(_REFERENCE_GAMES):
+        game, choices = Game(rules, seed), dict[str, list[View]]()
+        for step in range(_REFERENCE_STEPS):
+            if (seat := game.current_player) is None:
+                break
+            legal = game.legal_actions()
+            if len(legal) > 1 or step == 0:
+                choices.setdefault(game.phase, []).append(game.view(seat))
+            game.step(legal[step % len(legal)])
+        views += [view for found in choices.values() for view in (found[0], found[-1])]
+    return views
+
+
+def _as_outputs(logits: NDArray[Any], values: Any, views: list[View]) -> Outputs:
+    outputs = []
+    for row, value, view in zip(logits, values, views, strict=True):
+        legal = row[view.legal_actions()].astype(np.float64)
+        if not np.isfinite([value, *legal]).all():
+            raise InputError("the network gives NaN or infinite outputs")
+        outputs.append([float(f"{number:.6g}") for number in (value, *legal - legal.mean())])
+    return outputs
+
+
+def reference_outputs(
+    forward: Callable[[Bytes, Flags], tuple[Any, Any]], rules: Rules, memory: bool = True
+) -> Outputs:
+    """What a network gives on the reference positions.
+
+    `forward` takes their observations and masks, and returns arrays of logits, `[N, 53]`, and of
+    values, `[N]`. Log-probabilities may stand for the logits.
+    """
+    views = _reference_views(rules)
+    observations = np.array([view.observation(memory) for view in views])
+    return _as_outputs(*forward(observations, np.array([v.action_mask() for v in views])), views)
+
+
+def compiled_outputs(architecture: CompiledArchitecture, tensors: Tensors, rules: Rules) -> Outputs:
+    """What the kernels give on the reference positions."""
+    views, weights = _reference_views(rules), architecture.flat_weights(tensors)
+    evaluate, logits = architecture.kernels().evaluate, np.zeros((len(views), ACTIONS), np.float32)
+    values = [
+        evaluate(state, weights, state[LEGAL], row)
+        for state, row in zip(map(state_of, views), logits, strict=True)
+    ]
+    return _as_outputs(logits, values, views)
+
+
+def differ(expected: Any, found: Any) -> bool:
+    """Whether two arrays of outputs are further apart than rounding explains."""
+    allowed = _RELATIVE_ROUNDING * np.abs(expected).max() + _ABSOLUTE_ROUNDING
+    return expected.shape != found.shape or not (np.abs(expected - found) <= allowed).all()
+
+
+def check_outputs(expected: Outputs | None, found: Outputs, subject: str, cause: str) -> None:
+    """Refuse a network, named by `subject`, that does not give the `expected` outputs."""
+    if expected is not None and differ(np.concatenate(expected), np.concatenate(found)):
+        raise InputError(
+            f"{subject} does not give the outputs of the network that was trained: {cause}"
+        )
+
+
+def stored_outputs(document: dict[str, Any], source: StrPath) -> Outputs | None:
+    if (outputs := document.get("outputs")) is None:
+        return None
+    rows = outputs if isinstance(outputs, list) and outputs else [None]
+    if not all(isinstance(row, list) and set(map(type, row)) == {float} for row in rows):
+        raise InputError(f"{source} is corrupt: its outputs are not lists of numbers")
+    return outputs
 
 
 def architecture_from(name: str, sizes: dict[str, Any]) -> Architecture:
@@ -92,7 +218,8 @@ def model_files(model: Model) -> dict[str, bytes]:
     weights = tensor_bytes(model.tensors)
     if len(weights) > MAX_MODEL_BYTES:
         raise InputError(f"the network is too large: a model has at most {MAX_MODEL_BYTES:,} bytes")
-    text = json.dumps(card | model.details, indent=2) + "\n"
+    outputs = {} if model.outputs is None else {"outputs": model.outputs}
+    text = json.dumps(card | model.details | outputs, indent=2) + "\n"
     return {WEIGHTS_FILE: weights, CARD_FILE: text.encode()}
 
 
@@ -123,6 +250,6 @@ def load_model(path: StrPath) -> Model:
     architecture, rules = stored_architecture(card, source), stored_rules(card, source)
     tensors, _ = load_tensors(folder / WEIGHTS_FILE, MAX_MODEL_BYTES)
     details = {key: value for key, value in card.items() if key not in _OWN_KEYS}
-    model = Model(rules, architecture, tensors, details)
+    model = Model(rules, architecture, tensors, details, stored_outputs(card, source))
     check_tensors(model, folder / WEIGHTS_FILE)
     return model

@@ -30,6 +30,10 @@ def tensor_bytes(tensors: Tensors, note: str = "") -> bytes:
     return save(tensors, {"round-fool": _checksum(tensors, note) + note})
 
 
+def weights_hash(tensors: Tensors) -> str:
+    return hashlib.sha256(tensor_bytes(tensors)).hexdigest()
+
+
 def load_tensors(path: StrPath, limit: int) -> tuple[Tensors, str]:
     """The tensors, and the note that was saved with them."""
     data = read_bytes(path, limit)

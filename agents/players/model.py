@@ -1,17 +1,17 @@
-"""Players that follow a network, without search."""
+"""Players that follow a compiled network without search, and the player of a saved model."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.architecture import Compiled, CompiledArchitecture, Evaluate
+from agents.network.architecture import Compiled, CompiledArchitecture, Evaluate, clamped, softmax
 from agents.network.card_scorer import CardScorer
-from agents.network.model import Model, load_model
+from agents.network.model import Model, TrainedRules, check_outputs, compiled_outputs, load_model
 from agents.network.modules import Blueprint, Custom
 from agents.network.tensors import Tensors
+from agents.players.function import copy_sharing
 from fool_env.compiled import CompiledPlayer, state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import LEGAL
@@ -20,40 +20,7 @@ from fool_env.files import StrPath
 from fool_env.game import View
 from fool_env.players.policies import Policy, Weights
 from fool_env.players.protocol import Player, check_turn
-from fool_env.rules import FIELDS, Rules, differences
-
-_BINDING = [name for name in FIELDS if name != "stalemate_after"]
-
-
-def softmax(logits: NDArray[Any], legal: list[int]) -> NDArray[np.float64]:
-    scores, odds = np.nan_to_num(logits[legal]).astype(np.float64), np.zeros(ACTIONS)
-    odds[legal] = np.exp(scores - scores.max())
-    return odds / odds.sum()
-
-
-def clamped(value: float) -> float:
-    return min(1.0, max(-1.0, value))
-
-
-@dataclass(frozen=True)
-class TrainedRules:
-    """Refuses other rules than a model's own. `source` is the model's path."""
-
-    rules: Rules
-    fixed_players: bool  # The length of an observation depends on their number.
-    source: object = "this run"
-    any_rules: bool = False
-    remedy: str = ""  # How to allow other rules, if not through the player "model".
-
-    def check(self, rules: Rules) -> None:
-        if rules == self.rules:
-            return
-        refusal = f"the model at {self.source} was trained with"
-        if self.fixed_players and (misfit := differences(self.rules, rules, ["players"])):
-            raise InputError(f"{refusal} {misfit}, and its input has no other length")
-        if not self.any_rules and (misfit := differences(self.rules, rules, _BINDING)):
-            remedy = self.remedy or f"name it as model:path={self.source},any_rules=true"
-            raise InputError(f"{refusal} {misfit}. To play it anyway, {remedy}")
+from fool_env.rules import Rules
 
 
 class NetworkPlayer(CompiledPlayer):
@@ -88,7 +55,7 @@ class NetworkPlayer(CompiledPlayer):
         Args:
             view: What the seat to act knows.
         """
-        return softmax(self._evaluate(view)[0], view.legal_actions())
+        return softmax(self._evaluate(view)[0], view.action_mask())
 
     def value(self, view: View) -> float:
         """The return that the network expects for this seat, against its training opponents.
@@ -114,17 +81,22 @@ class LiveNetwork(NetworkPlayer):
         """In place, so that it reaches the games that are under way."""
         self.weights[:] = self._architecture.flat_weights(tensors)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LiveNetwork":
+        return copy_sharing(self, memo, self.weights)
+
     def _weights_for(self, rules: Rules) -> Weights:
         return self.weights
 
 
 def trained_rules(model: Model, path: StrPath, any_rules: bool, remedy: str = "") -> TrainedRules:
     fixed_players = not isinstance(model.architecture, CardScorer)
-    return TrainedRules(model.rules, fixed_players, path, switch("any_rules", any_rules), remedy)
+    remedy = remedy or f"name it as model:path={path},any_rules=true"
+    subject = f"the model at {path}"
+    return TrainedRules(model.rules, fixed_players, subject, switch("any_rules", any_rules), remedy)
 
 
 class SavedModel(NetworkPlayer):
-    """A model of a compiled architecture. Run files know this class and its settings by name.
+    """A model of a compiled architecture.
 
     Args:
         path: The model's folder.
@@ -139,10 +111,20 @@ class SavedModel(NetworkPlayer):
         super().__init__(seed, sample)
         model = load_model(path)
         assert isinstance(model.architecture, CompiledArchitecture)
+        if model.outputs is not None:
+            check_outputs(
+                model.outputs,
+                compiled_outputs(model.architecture, model.tensors, model.rules),
+                f"the model at {path}",
+                "its two files may come from different runs, or model.json has been edited",
+            )
         self._architecture = model.architecture
         self._weights = model.architecture.flat_weights(model.tensors)
         self._trained = trained_rules(model, path, any_rules)
         self._path, self._any_rules = path, self._trained.any_rules
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SavedModel":
+        return copy_sharing(self, memo, self._weights)
 
     def _weights_for(self, rules: Rules) -> Weights:
         self._trained.check(rules)
@@ -150,7 +132,7 @@ class SavedModel(NetworkPlayer):
 
 
 def own_rules(player: Any) -> Rules | None:
-    """The rules that a saved model insists on. None for any other player."""
+    """The rules that a model insists on. None for any other player."""
     trained = getattr(player, "_trained", None)
     return trained.rules if isinstance(trained, TrainedRules) and not trained.any_rules else None
 
@@ -179,17 +161,21 @@ def saved_model(
         if network is not None:
             raise InputError(f"the model at {path} is a {stored.name}, and needs no network")
         return SavedModel(path, seed, sample, any_rules)
-    if network is None:
+    if network is None and not stored.is_ours:
         raise InputError(
             f"the model at {path} is of the class {shown(stored.module)}, which runs only if you "
             f"name it: model:path={path},network=FILE.py:CLASS, or through run.player()"
         )
-    require_extra("train", "a model of your own class", "torch")
-    from agents.players.module import ModulePlayer
+    require_extra("train", f"the model at {path}", "torch")
+    from agents.players.module import ModulePlayer, load_module, module_player  # It loads PyTorch.
 
-    blueprint = network if isinstance(network, Blueprint) else Blueprint(network)
-    blueprint.adopt(stored)
-    module, trained = blueprint.build(model.rules), trained_rules(model, path, any_rules)
-    player = ModulePlayer(module, trained, seed, sample)
-    player.load(model.tensors)
+    network = stored.module if network is None else network
+    module = load_module(
+        model, network if isinstance(network, Blueprint) else Blueprint(network), path
+    )
+    player = module_player(
+        module, trained_rules(model, path, any_rules), seed, sample, stored.memory
+    )
+    if isinstance(player, ModulePlayer):
+        player.may_be_random = model.outputs is None  # It is older than the check for that.
     return player

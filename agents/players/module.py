@@ -1,28 +1,45 @@
-"""Play a user's PyTorch module, in batches."""
+"""Run a PyTorch module, load it from a saved model, and play it.
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+A module is called as `module(observations, masks)`, and gives logits and values. One that has
+`initial_state(games)` is recurrent: it also takes its state, and gives the next one.
+"""
+
+import random
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from agents.network.tensors import Tensors
-from agents.players.model import TrainedRules, clamped, softmax
-from fool_env.arrays import Bytes
+from agents.network.architecture import clamped, softmax
+from agents.network.model import Model, Outputs, TrainedRules, check_outputs, reference_outputs
+from agents.network.modules import Blueprint, Custom, blamed_on, uncompiled
+from agents.network.tensors import Tensors, weights_hash
+from agents.players.function import BatchedFunction, Function, copy_sharing
+from fool_env.arrays import Bytes, Flags, Floats, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError, switch
+from fool_env.files import StrPath
 from fool_env.game import View
-from fool_env.players.display import DisplayedPlayer
-from fool_env.players.protocol import check_turn
+from fool_env.observation import observation_length
 from fool_env.rules import Rules
-from fool_env.seeds import seed_word
+from fool_env.seeds import seed_word, streams
+
+RecurrentState = Tensor | tuple[Tensor, ...] | None
+"""Each tensor has a row for each game. A module that is not recurrent has None."""
+
+_GENERATORS = threading.RLock()  # They are global, and Dask runs its tasks in threads.
 
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
+    """On a batch of the size that a player gets, several threads mostly wait for each other."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
@@ -31,33 +48,180 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and PyTorch's CPU, and then restore them."""
+    with _GENERATORS, torch.random.fork_rng([]):
+        python, numpy = random.getstate(), np.random.get_state()
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
+
+
+def class_name(module: nn.Module) -> str:
+    return type(uncompiled(module)).__name__
+
+
+def _device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters(), torch.empty(0)).device
+
+
+def _plain(name: str) -> str:
+    """A tensor's name without the mark that `torch.compile` leaves in it."""
+    return name.replace("_orig_mod.", "")
+
+
 def tensors_of(module: nn.Module) -> Tensors:
-    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+    return {_plain(name): value.cpu().numpy().copy() for name, value in module.state_dict().items()}
 
 
 def load_into(module: nn.Module, tensors: Tensors) -> None:
+    names = {_plain(name): name for name in module.state_dict()}
     try:
-        module.load_state_dict({name: torch.tensor(value) for name, value in tensors.items()})
+        module.load_state_dict(
+            {names.get(_plain(name), name): torch.tensor(value) for name, value in tensors.items()}
+        )
     except RuntimeError as error:
         cause = " ".join(str(error).splitlines()[1:2]).strip()
-        raise InputError(f"the saved weights do not fit {type(module).__name__}: {cause}") from None
+        raise InputError(f"the saved weights do not fit {class_name(module)}: {cause}") from None
 
 
-def run_module(module: nn.Module, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """The logits and the values. Wrong shapes would broadcast in silence."""
-    result, size = module(observations, masks), len(masks)
+def is_recurrent(module: nn.Module) -> bool:
+    return callable(getattr(module, "initial_state", None))
+
+
+def map_state(function: Callable[..., Tensor], *states: Any) -> RecurrentState:
+    """Apply a function to the matching tensors of these states."""
+    if states[0] is None:
+        return None
+    if torch.is_tensor(states[0]):
+        return function(*states)
+    return tuple(function(*parts) for parts in zip(*states, strict=True))
+
+
+def _shapes(result: Any) -> list[Any]:
     parts = result if isinstance(result, tuple | list) else [result]
-    shapes = [list(part.shape) if torch.is_tensor(part) else type(part).__name__ for part in parts]
-    if shapes != [[size, ACTIONS], [size]]:
+    return [list(part.shape) if torch.is_tensor(part) else type(part).__name__ for part in parts]
+
+
+def _listed(shapes: list[Any]) -> str:
+    return " and ".join(map(str, shapes))
+
+
+def initial_state(module: Any, games: int) -> RecurrentState:
+    """The state with which so many games begin, on the module's device."""
+    if not is_recurrent(module):
+        return None
+    state, device = module.initial_state(games), _device_of(module)
+    if not (shapes := _shapes(state)) or any(shape[:1] != [games] for shape in shapes):
         raise InputError(
-            f"{type(module).__name__}.forward must return logits of shape [N, {ACTIONS}] and "
-            f"values of shape [N]; for N = {size} it gave {' and '.join(map(str, shapes))}"
+            f"{class_name(module)}.initial_state must return a tensor, or a tuple of tensors, "
+            f"with a row for each game; for {games} games it gave {_listed(shapes)}"
         )
-    return parts[0], parts[1]
+    return map_state(lambda part: part.to(device), state)
 
 
-class ModulePlayer(DisplayedPlayer):
-    """Plays the module's likeliest action, or with `sample`, draws one by its probabilities."""
+def run_module(
+    module: nn.Module, observations: Tensor, masks: Tensor, state: RecurrentState = None
+) -> tuple[Tensor, Tensor, RecurrentState]:
+    """The logits, the values and the next state. Wrong shapes would broadcast in silence."""
+    result = module(observations, masks) if state is None else module(observations, masks, state)
+    size, shapes = len(masks), _shapes(result)
+    if shapes[:2] != [[size, ACTIONS], [size]] or len(shapes) != (2 if state is None else 3):
+        raise InputError(
+            f"{class_name(module)}.forward must return logits of shape [N, {ACTIONS}] and values "
+            f"of shape [N]{'' if state is None else ', and then its state'}; for N = {size} it "
+            f"gave {_listed(shapes)}"
+        )
+    if state is None:
+        return result[0], result[1], None
+    if _shapes(result[2]) != _shapes(state):
+        raise InputError(
+            f"{class_name(module)}.forward must return a state of the shape that it was given, "
+            f"{_listed(_shapes(state))}, not {_listed(_shapes(result[2]))}"
+        )
+    return result[0], result[1], result[2]
+
+
+def tensor_inputs(module: nn.Module, observations: Bytes, masks: Flags) -> tuple[Tensor, Tensor]:
+    device = _device_of(module)
+    return torch.tensor(observations, device=device).float(), torch.tensor(masks, device=device)
+
+
+def evaluate_module(
+    module: nn.Module, observations: Bytes, masks: Flags, state: RecurrentState = None
+) -> tuple[Floats, Floats, RecurrentState]:
+    """`run_module` for arrays, without gradients. An illegal action's logit is minus infinity."""
+    masks = np.asarray(masks, np.bool_)
+    with torch.no_grad(), torch_threads(1):
+        *outputs, state = run_module(module, *tensor_inputs(module, observations, masks), state)
+    logits, values = (output.detach().float().cpu().numpy() for output in outputs)
+    if not np.isfinite(logits[masks]).all():
+        raise InputError(f"{class_name(module)} gives NaN or infinite logits for legal actions")
+    return np.where(masks, logits, -np.inf), values, state
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """In eval mode, and without cuDNN, whose shortened numbers are too coarse for a comparison."""
+    modes = {layer: layer.training for layer in module.modules()}
+    on_gpu = _device_of(module).type == "cuda"
+    module.eval()
+    try:
+        with torch.backends.cudnn.flags(enabled=False) if on_gpu else nullcontext():
+            yield
+    finally:
+        for layer, mode in modes.items():
+            layer.training = mode
+
+
+def module_outputs(module: nn.Module, rules: Rules, memory: bool = True) -> Outputs:
+    """Its outputs on the reference positions. A recurrent module sees them as one sequence."""
+
+    def forward(observations: Bytes, masks: Flags) -> tuple[Any, Any]:
+        if not is_recurrent(module):
+            return evaluate_module(module, observations, masks)[:2]
+        state, steps = initial_state(module, 1), []
+        for seen, mask in zip(observations, masks, strict=True):
+            logits, values, state = evaluate_module(module, seen[None], mask[None], state)
+            steps.append((logits[0], values[0]))
+        return np.array([logits for logits, _ in steps]), [value for _, value in steps]
+
+    with evaluating(module), blamed_on(class_name(module), "in forward"):
+        return reference_outputs(forward, rules, memory)
+
+
+def load_module(model: Model, blueprint: Blueprint, path: StrPath) -> nn.Module:
+    """The module of a saved model, in eval mode. It is refused if it gives other outputs."""
+    stored = model.architecture
+    assert isinstance(stored, Custom)
+    blueprint.adopt(stored)
+    with seeded(0):  # The caller's generators stay as they were.
+        module = blueprint.build(model.rules).eval()
+    load_into(module, model.tensors)
+    if model.outputs is not None:
+        check_outputs(
+            model.outputs,
+            module_outputs(module, model.rules, stored.memory),
+            f"{class_name(module)}, with the weights at {path},",
+            "its code has changed, or it was built with other arguments. Give the class and the "
+            f"arguments of that {stored.module}, or a module built alike",
+        )
+    elif stored.module != blueprint.name:
+        message = f"these weights were trained in {stored.module}, and go into {blueprint.name}"
+        warnings.warn(message, stacklevel=1)
+    return module
+
+
+class _ModuleAdapter(Function):
+    """What the two players of a module share. The module is the function."""
+
+    _trained: TrainedRules
 
     def __init__(
         self,
@@ -65,57 +229,122 @@ class ModulePlayer(DisplayedPlayer):
         trained: TrainedRules,
         seed: int | None = None,
         sample: bool = False,
+        memory: bool = True,
     ) -> None:
-        self.name = type(module).__name__
-        self._module, self._trained = module.eval(), trained
-        self._sample = switch("sample", sample)
+        super().__init__(module.eval(), memory, class_name(module))
+        self._module, self._trained, self._sample = module, trained, switch("sample", sample)
         self.reseed(seed)
 
     def load(self, tensors: Tensors) -> None:
+        """In place, so that it reaches the copies too."""
         load_into(self._module, tensors)
 
+    def weights_hash(self, rules: Rules) -> str:
+        return weights_hash(tensors_of(self._module))
+
     def reseed(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(seed_word(seed))
+        self._seed = seed_word(seed)
 
-    def check_rules(self, rules: Rules) -> None:
-        self._trained.check(rules)
-
-    def _evaluate(self, observations: Bytes, masks: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        device = next(self._module.parameters(), torch.empty(0)).device
-        floats = torch.tensor(observations, device=device).float()
-        # On batches this small, PyTorch's threads mostly wait for each other.
-        with torch.no_grad(), torch_threads(1):
-            outputs = run_module(self._module, floats, torch.tensor(masks, device=device).bool())
-        logits, values = (output.detach().float().cpu().numpy() for output in outputs)
-        if not np.isfinite(logits[masks]).all():
-            raise InputError(f"{self.name} gives NaN or infinite logits for legal actions")
-        return np.where(masks, logits, -np.inf), values
-
-    def _evaluate_one(self, view: View) -> tuple[NDArray[Any], float]:
-        check_turn(view)
-        self.check_rules(view.rules)
-        logits, values = self._evaluate(view.observation()[None], view.action_mask()[None])
-        return logits[0], float(values[0])
-
-    def _choose(self, logits: NDArray[Any]) -> Any:
-        noise = self._rng.gumbel(size=logits.shape) if self._sample else 0
-        return (logits + noise).argmax(axis=-1)
-
-    def act_batch(self, observations: Bytes, masks: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return self._choose(self._evaluate(observations, masks)[0])
-
-    def act(self, view: View) -> int:
-        return int(self._choose(self._evaluate_one(view)[0]))
+    def _evaluate(self, observations: Bytes, masks: Flags) -> tuple[Floats, Floats]:
+        raise NotImplementedError
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         """By action id. An illegal action has exactly 0."""
-        return softmax(self._evaluate_one(view)[0], view.legal_actions())
-
-    def _batch_probabilities(self, observations: Bytes, masks: Any) -> NDArray[np.float64]:
-        logits = self._evaluate(observations, masks)[0].astype(np.float64)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        observations, masks = self._as_batch(view)
+        return softmax(self._evaluate(observations, masks)[0], masks)[0]
 
     def value(self, view: View) -> float:
         """The return that the network expects for this seat, against its training opponents."""
-        return clamped(self._evaluate_one(view)[1])
+        return clamped(self._evaluate(*self._as_batch(view))[1][0])
+
+
+class ModulePlayer(_ModuleAdapter, BatchedFunction):
+    """Plays the module's likeliest action, or with `sample`, draws one by its probabilities."""
+
+    may_be_random = False  # If so, the global generators are seeded for each call.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy_sharing(self, memo, self._module)
+
+    def reseed(self, seed: int | None) -> None:
+        super().reseed(seed)
+        self._rng = np.random.default_rng(self._seed)
+
+    def _evaluate(self, observations: Bytes, masks: Flags) -> tuple[Floats, Floats]:
+        with seeded(self._seed) if self.may_be_random else nullcontext():
+            return evaluate_module(self._module, observations, masks)[:2]
+
+    def act_batch(self, observations: Bytes, masks: Flags) -> Ints:
+        logits = self._evaluate(observations, masks)[0]
+        if self._sample:
+            logits = logits + self._rng.gumbel(size=logits.shape)
+        return logits.argmax(axis=1)
+
+    def _batch_probabilities(self, observations: Bytes, masks: Flags) -> NDArray[np.float64]:
+        """`observations` have the slices of memory, which come last."""
+        size = observation_length(self._trained.rules.players, self.memory)
+        return softmax(self._evaluate(observations[:, :size], masks)[0], masks)
+
+
+class RecurrentPlayer(_ModuleAdapter):
+    """Plays a recurrent module, and keeps its state for one seat of one game.
+
+    Each call of `act` advances the state. `probabilities` and `value` leave it as it is.
+    """
+
+    _state: RecurrentState = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy(self)  # The module is shared, and the state is never changed in place.
+
+    def new_game(self) -> None:
+        self._state = None
+
+    @staticmethod
+    def _run(
+        copies: Sequence["RecurrentPlayer"], observations: Bytes, masks: Flags
+    ) -> tuple[Floats, Floats, RecurrentState]:
+        module = copies[0]._module
+        with torch.no_grad():
+            first = initial_state(module, 1)
+            states = [first if one._state is None else one._state for one in copies]
+            # `cat` copies, so a module may change its state in place.
+            state = map_state(lambda *rows: torch.cat(rows), *states)
+        return evaluate_module(module, observations, masks, state)
+
+    def _evaluate(self, observations: Bytes, masks: Flags) -> tuple[Floats, Floats]:
+        return self._run([self], observations, masks)[:2]
+
+    @staticmethod
+    def act_together(
+        copies: Sequence["RecurrentPlayer"], observations: Bytes, masks: Flags
+    ) -> Ints:
+        """Move for copies of one player, each in the game of its row."""
+        logits, _, state = RecurrentPlayer._run(copies, observations, masks)
+        rows: Any = map_state(lambda part: part.detach().split(1), state)  # type: ignore[arg-type]
+        states = rows if torch.is_tensor(state) else zip(*rows, strict=True)
+        for one, own in zip(copies, states, strict=True):
+            one._state = own
+        if not copies[0]._sample:
+            return logits.argmax(axis=1)
+        # Each copy draws from its own seed, so its move does not depend on the other games.
+        words = streams([one._seed for one in copies], 1 + ACTIONS)
+        for one, word in zip(copies, words[:, 0].tolist(), strict=True):
+            one._seed = word
+        fractions = ((words[:, 1:] >> np.uint64(12)) + 0.5) / 2**52
+        return (logits - np.log(-np.log(fractions))).argmax(axis=1)
+
+    def act(self, view: View) -> int:
+        return int(self.act_together([self], *self._as_batch(view))[0])
+
+
+def module_player(
+    module: nn.Module,
+    trained: TrainedRules,
+    seed: int | None = None,
+    sample: bool = False,
+    memory: bool = True,
+) -> ModulePlayer | RecurrentPlayer:
+    """The player that suits this module. It plays the module itself, and not a copy."""
+    kind = RecurrentPlayer if is_recurrent(module) else ModulePlayer
+    return kind(module, trained, seed, sample, memory)

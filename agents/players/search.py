@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from agents.network.lookahead import is_open_bout, is_open_ring
-from agents.network.model import load_model
+from agents.network.model import TrainedRules, load_model
 from agents.network.modules import Custom
 from agents.network.value_networks import return_among
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
 from agents.players.master import Master, MastersScorer
-from agents.players.model import NetworkPlayer, TrainedRules, saved_model, trained_rules
+from agents.players.model import NetworkPlayer, saved_model, trained_rules
 from agents.process import flag_for
 from agents.search.bouts import EQUAL, FALLIBLE, MOST_NODES, BoutTree, Opponent
 from agents.search.race import Race, Simulations
@@ -120,7 +120,8 @@ class Search(DisplayedPlayer):
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"model must name a folder, not {shown(path)}")
         model = load_model(path)
-        if isinstance(model.architecture, Custom) and network is None:
+        stored = model.architecture
+        if isinstance(stored, Custom) and not stored.is_ours and network is None:
             raise InputError(
                 f"the model at {path} is of your own class, which runs only if you name it: "
                 + _give("network=FILE.py:CLASS")

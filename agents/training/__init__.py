@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,19 +17,20 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
     from stable_baselines3.common.vec_env import VecEnv
 
+    from agents.network.card_net import CardNet
     from agents.training.policy import CardPolicy
 
-__all__ = ["CardPolicy", "Run", "Runs", "card_features", "feature_names"]
+__all__ = ["CardNet", "CardPolicy", "Run", "Runs", "card_features", "feature_names"]
+
+# These load PyTorch, which `import agents` must not.
+_LAZY = {"CardNet": "agents.network.card_net", "CardPolicy": "agents.training.policy"}
 
 
 def __getattr__(name: str) -> Any:
-    """`CardPolicy` loads PyTorch, which `import agents` must not."""
-    if name != "CardPolicy":
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require_extra("train", name, "sb3_contrib")
-    from agents.training.policy import CardPolicy
-
-    return CardPolicy
+    return getattr(import_module(_LAZY[name]), name)
 
 
 def save_model(
@@ -37,27 +39,30 @@ def save_model(
     *,
     normalise: Any = None,
     rules: Rules | None = None,
+    memory: bool = True,
     overwrite: bool = False,
 ) -> Path:
-    """Save a `MaskablePPO` model with `MlpPolicy` or `CardPolicy` as a folder that `make` takes.
+    """Save a `MaskablePPO` model or a `torch.nn.Module` as a folder that `make` takes.
 
-    The saved model chooses as this one does, without PyTorch.
+    The folder is written only if it chooses as the model does.
 
     Args:
-        model: The trained model.
+        model: A `MaskablePPO` model with `MlpPolicy` or `CardPolicy`, which then plays without
+            PyTorch; or a module that gives logits and values, as for `train`.
         path: The folder to write.
-        normalise: What its observations went through in training, as in `from_model`. By default,
-            the model's own `VecNormalize`, if it has one.
-        rules: Needed only if neither the model nor its environment tells them.
-        overwrite: Replace a model that is there.
+        normalise: What a `MaskablePPO` model's observations went through, as in `from_model`.
+        rules: Those that it was trained under. A `MaskablePPO` model usually tells them, and so
+            does a module with the attribute `rules`.
+        memory: Whether a module's observations have the slices of memory.
+        overwrite: Replace the files `model.json` and `model.safetensors` if they are there.
 
     Returns:
         The folder.
     """
     require_extra("train", "save_model", "sb3_contrib")
-    from agents.training.export import export_model
+    from agents.training.saving import save
 
-    return export_model(model, path, normalise, rules, overwrite)
+    return save(model, path, normalise, rules, memory, overwrite)
 
 
 @suggests_keywords

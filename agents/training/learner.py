@@ -13,14 +13,14 @@ from stable_baselines3.common.logger import Logger
 from agents.network.card_scorer import CardScorer
 from agents.network.mlp import Mlp
 from agents.network.tensors import Tensors
-from agents.players.module import load_into, tensors_of, torch_threads
+from agents.players.module import load_into, module_outputs, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
+from agents.training.checks import try_module, try_reward
 from agents.training.games import Games
 from agents.training.league import League
 from agents.training.networks import CardNetwork, MlpModule, Network, PlainNetwork
 from agents.training.parts import Parts
 from agents.training.ppo import EverySeatPPO
-from agents.training.probe import probe, probe_reward
 from agents.training.settings import SELF, Settings
 from agents.training.soap import Soap
 from fool_env.errors import InputError, shown
@@ -67,9 +67,11 @@ class Learner:
         with self._own_torch(steps):
             self.network = _new_network(rules, parts).to(self._device)
             if parts.blueprint:
-                probe(self.network)
+                try_module(parts.blueprint, rules, self._device)
+                module_outputs(self.network.layers, rules)  # This gives lazy layers their sizes.
+                self.network.keep_unused_copy()
             if parts.reward:
-                probe_reward(parts.reward, rules)
+                try_reward(parts.reward, rules)
             if weights := group_of(stored, NETWORK) or parts.initial_weights:
                 load_into(self.network.layers, weights)
             self.league = League(self.network) if SELF in settings.opponents else None

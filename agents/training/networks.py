@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from agents.network.card_scorer import CardScorer
 from agents.network.mlp import ACTIVATIONS, Mlp
-from agents.network.model import Architecture
+from agents.network.model import Architecture, TrainedRules
 from agents.network.modules import Custom, blamed_on
-from agents.players.model import LiveNetwork, TrainedRules
+from agents.players.model import LiveNetwork
 from agents.players.module import ModulePlayer, run_module, tensors_of
 from agents.training.inputs import Inputs
 from fool_env.arrays import Bytes
@@ -111,7 +111,7 @@ class PlainNetwork(Network):
     def _logits(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         masks = inputs.table(torch.ones_like(inputs.ids, dtype=torch.bool), False)
         with blamed_on(type(self.layers).__name__, "in forward"):
-            logits, values = run_module(self.layers, inputs.positions.float(), masks)
+            logits, values, _ = run_module(self.layers, inputs.positions.float(), masks)
         return logits[inputs.owners, inputs.ids].float(), values.float()
 
 

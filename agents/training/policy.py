@@ -11,7 +11,7 @@ from torch import Tensor
 
 from agents.network.card_scorer import CardScorer
 from agents.network.model import architecture_from
-from agents.players.model_input import check_not_a_dict
+from agents.players.sb3 import check_not_a_dict
 from agents.training.card_features import checked_arrays
 from agents.training.inputs import Inputs
 from agents.training.networks import CardNetwork, Network
@@ -156,6 +156,11 @@ class CardPolicy(NetworkPolicy):
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
+
+    @property
+    def round_fool_rules(self) -> Rules:
+        """The rules that its features are computed for."""
+        return self.network.rules
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         """For `policy.save`."""

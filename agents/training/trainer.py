@@ -9,9 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from agents.arena import Estimate, match
-from agents.network.model import Model, model_files
+from agents.network.model import model_files
 from agents.network.tensors import Tensors
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, RunState, checkpoint_bytes
+from agents.training.checks import checked_model
 from agents.training.curve import curve_csv, curve_rows
 from agents.training.folder import CURVE_CSV, KEPT, Output
 from agents.training.learner import Learner
@@ -38,7 +39,7 @@ class Trainer:
 
     def __init__(self, state: RunState, parts: Parts, stored: Tensors) -> None:
         state.architecture = parts.architecture
-        self.state, self._players = state, parts.players
+        self.state, self._players, self._blueprint = state, parts.players, parts.blueprint
         self._learner = Learner(state.rules, state.settings, parts, stored, state.steps)
         self._owes_point, self._has_diverged = not state.curve, False
         self._output = Output({}, [])
@@ -126,10 +127,7 @@ class Trainer:
             "settings": asdict(settings),
             "results": [asdict(result) for result in results],
         }
-        network = self._learner.network
-        return model_files(
-            Model(state.rules, network.architecture, self._learner.weights(), details)
-        )
+        return model_files(checked_model(self._learner.network, self._blueprint, details))
 
     def take_output(self, checkpoint: bool) -> Output:
         """What is new since the last call, and if asked, all the files of the run as it stands."""

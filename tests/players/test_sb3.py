@@ -1,18 +1,17 @@
 """A model gets the input that it learnt from, or is refused."""
 
 import pickle
-import pkgutil
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import wrappers
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
 
 import agents
-from agents.arena.entrants import describe
-from fool_env import Batch, InputError, Rules
+from fool_env import Batch, Game, InputError, Rules
 from tests.envs.support import ID
 
 HIGH = gymnasium.make(ID).observation_space.high
@@ -55,15 +54,46 @@ def scaled(space):
         lambda: agents.make_sb3_env(2),
         lambda: agents.make_sb3_env(2, dtype="int8"),
         lambda: VecNormalize(agents.make_sb3_env(2), norm_obs=False),
-        lambda: wrappers.DtypeObservation(gymnasium.make(ID, dtype="int8"), np.float32),
+        lambda: VecMonitor(agents.make_sb3_env(2)),
     ],
-    ids=["v1", "v0", "rewards", "converted"],
+    ids=["floats", "int8", "rewards", "monitored"],
 )
-def test_unchanged_observations_need_nothing(make, games, tmp_path):
+@pytest.mark.filterwarnings("ignore:The environment is already wrapped")
+def test_unchanged_observations_need_nothing_until_the_model_is_loaded(make, games, tmp_path):
     model = trained(make())
-    for one in (model, reloaded(model, tmp_path)):
-        assert_plays(agents.from_model(one), model, games)
-    assert_plays(agents.from_model(reloaded(model, tmp_path, make()), False), model, games)
+    assert_plays(agents.from_model(model), model, games)
+    with pytest.raises(InputError, match="normalise=False"):
+        agents.from_model(reloaded(model, tmp_path))
+    assert_plays(agents.from_model(reloaded(model, tmp_path), False), model, games)
+
+
+def test_a_callback_can_make_a_player_at_any_step():
+    model, players = trained(agents.make_sb3_env(2)), []
+    model.learn(128, ConvertCallback(lambda *_: not players.append(agents.from_model(model))))
+    assert len(players) == 64
+
+
+class Halved(gymnasium.Wrapper):
+    """Changes the observations, and is no `ObservationWrapper`."""
+
+    def step(self, action):
+        observation, *rest = super().step(action)
+        return observation / 2, *rest
+
+
+class Forgetful(gymnasium.ObservationWrapper):
+    """Its observations look like ours."""
+
+    def observation(self, observation):
+        return observation * (np.arange(len(observation)) < 52)
+
+
+@pytest.mark.parametrize("wrapper", [Halved, Forgetful])
+def test_a_wrapper_of_the_users_is_refused_also_after_loading(wrapper, tmp_path):
+    model = trained(wrapper(gymnasium.make(ID)))
+    for one in (model, reloaded(model, tmp_path, wrapper(gymnasium.make(ID)))):
+        with pytest.raises(InputError, match="normalise="):
+            agents.from_model(one)
 
 
 def test_a_models_own_vec_normalize_is_used_and_followed(games):
@@ -89,7 +119,7 @@ def test_a_loaded_model_needs_its_vec_normalize(games, tmp_path):
 
 
 def test_normalised_int8_observations_get_a_warning():
-    with pytest.warns(UserWarning, match="train it on RoundFool-v1"):
+    with pytest.warns(UserWarning, match="float32"):
         agents.from_model(trained(VecNormalize(agents.make_sb3_env(2, dtype="int8"))))
 
 
@@ -100,7 +130,7 @@ def test_scaled_observations_need_their_function(space, steps, games, tmp_path):
     with pytest.raises(InputError, match="pass normalise="):
         agents.from_model(model)
     if steps:
-        with pytest.raises(InputError, match="pass normalise="):
+        with pytest.raises(InputError, match="normalise="):
             agents.from_model(reloaded(model, tmp_path))
     player = agents.from_model(model, normalise=lambda seen: seen / HIGH)
     assert_plays(player, model, games, lambda seen: seen / HIGH)
@@ -140,8 +170,21 @@ def test_a_normalisation_that_does_not_fit_is_refused(games):
             agents.from_model(model, normalise).act_batch(*games[:2])
 
 
-def test_run_files_know_a_model_by_its_first_name():
-    player = agents.from_model(trained(gymnasium.make(ID), steps=0))
-    stored = describe("mine", player, player, Rules()).player
-    assert stored == "agents.players.function:Model"
-    assert pkgutil.resolve_name(stored) is type(player)
+def test_other_rules_are_refused_as_for_a_saved_model(tmp_path):
+    model = reloaded(trained(agents.make_sb3_env(2, deck=16), steps=0), tmp_path)
+    view = (game := Game(seed=0)).view(game.current_player)
+    with pytest.raises(InputError, match=r"deck=16, not 36.*any_rules=True"):
+        agents.from_model(model).act(view)
+    assert agents.from_model(model, any_rules=True).act(view) in view.legal_actions()
+    with pytest.raises(InputError, match="no other length"):
+        agents.from_model(model, any_rules=True).check_rules(Rules(players=3))
+    with pytest.raises(InputError, match="deck=16, not 52"):
+        agents.from_model(model, rules=Rules(deck=52))
+
+
+def test_a_model_that_does_not_tell_its_rules_must_be_given_them(tmp_path):
+    model = reloaded(trained(scaled(gymnasium.spaces.Box(0, 1, HIGH.shape)), steps=0), tmp_path)
+    with pytest.raises(InputError, match=r"rules=Rules"):
+        agents.from_model(model, normalise=False)
+    with pytest.raises(InputError, match="deck=52, not 36"):
+        agents.from_model(model, normalise=False, rules=Rules(deck=52)).check_rules(Rules())
