@@ -127,7 +127,7 @@ def read_bytes(path: StrPath, limit: int) -> bytes:
         # `read(n)` allocates n bytes at once, so ask for the real size. A pipe's size is 0.
         size = os.fstat(file.fileno()).st_size
         chunks = [file.read(size)] if size <= limit else []
-        while size <= limit and (chunk := file.read(_CHUNK_BYTES)):
+        while size <= limit and (chunk := file.read(min(_CHUNK_BYTES, limit + 1 - size))):
             chunks.append(chunk)
             size += len(chunk)
     if size > limit:
