@@ -12,6 +12,8 @@ from fool_env import Rules, observation_slices
 ROOT = Path(__file__).parents[1]
 SPIEL_PAGE = ROOT / "docs/openspiel.md"  # Run by `make test-libraries`.
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {SPIEL_PAGE})]
+# Their examples train, search or encode video.
+SLOW_PAGES = {"README.md", "drawing.md", "evaluation.md", "search.md", "training.md"}
 BLOCK = re.compile(r"^( *)```python[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
@@ -26,8 +28,11 @@ def examples(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "```python" in page.read_text(encoding="utf-8")],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.name in SLOW_PAGES else ())
+        for page in PAGES
+        if "```python" in page.read_text(encoding="utf-8")
+    ],
 )
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     run_page(page, tmp_path, monkeypatch)

@@ -147,6 +147,7 @@ def test_it_uses_only_public_names(name):
     assert [(module, item) for module, item in used if item not in public.get(module, ())] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "is_revised"),
     [
