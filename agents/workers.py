@@ -129,9 +129,7 @@ def _start_worker(parent: Any) -> None:
         wait([parent])
         os._exit(0)
 
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # At Ctrl-C, the parent kills its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # At Ctrl-C, the parent kills its workers.
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 

@@ -46,23 +46,14 @@ __all__ = [
     "to_svg",
 ]
 
-_SINGLE = "fool_env.envs.single:RoundFoolEnv"
-_VECTOR = "fool_env.envs.vector:RoundFoolVectorEnv"
-
-gymnasium.register("RoundFool-v0", entry_point=_SINGLE, vector_entry_point=_VECTOR)
 gymnasium.register(
     "RoundFool-v1",
-    entry_point=_SINGLE,
-    vector_entry_point=_VECTOR,
-    kwargs={"dtype": "float32"},
+    entry_point="fool_env.envs.single:RoundFoolEnv",
+    vector_entry_point="fool_env.envs.vector:RoundFoolVectorEnv",
     # It checks the order of calls itself, and a wrapper would swallow `env.opponents = ...`.
     order_enforce=False,
     disable_env_checker=True,
 )
 if hasattr(pettingzoo, "register"):  # It has a registry since 1.27.
-    _V0, _V1 = "fool_env/round_fool-v0", "fool_env/round_fool-v1"
-    _AEC, _PARALLEL = "fool_env:env", "fool_env:parallel_env"
-    pettingzoo.register("aec", _V0, entry_point=_AEC)
-    pettingzoo.register("aec", _V1, entry_point=_AEC, kwargs={"dtype": "float32"})
-    pettingzoo.register("parallel", _V0, entry_point=_PARALLEL)
-    pettingzoo.register("parallel", _V1, entry_point=_PARALLEL, kwargs={"dtype": "float32"})
+    pettingzoo.register("aec", "fool_env/round_fool-v1", entry_point="fool_env:env")
+    pettingzoo.register("parallel", "fool_env/round_fool-v1", entry_point="fool_env:parallel_env")

@@ -58,19 +58,11 @@ from fool_env.engine.state import (
     STALEMATE_AFTER,
     SWEEPING,
     TAKEN,
-    State,
     is_over,
     stock_size,
 )
-from fool_env.errors import InputError, shown
-from fool_env.game import Game, View
 from fool_env.jit.intrinsics import count, highest, lowest
-from fool_env.players.display import DisplayedPlayer
-from fool_env.players.linking import LinkedPolicy
-from fool_env.players.policies import Policy, Weights
-from fool_env.players.protocol import check_turn
-from fool_env.rules import Rules
-from fool_env.seeds import new_rng
+from fool_env.players.compiled import CompiledPlayer, state_of
 
 __all__ = [
     "ALL_CARDS",
@@ -111,57 +103,3 @@ __all__ = [
     "state_of",
     "stock_size",
 ]
-
-
-def state_of(table: Game | View) -> State:
-    """A copy of a game's state, with which to test your kernels.
-
-    Args:
-        table: A game, or a view, whose state has stand-ins for the cards that it has not seen.
-    """
-    if not isinstance(table, Game | View):
-        raise InputError(f"state_of takes a Game or a View, not {shown(table)}")
-    return table._state.copy()
-
-
-class CompiledPlayer(DisplayedPlayer):
-    """A player whose choice is compiled, so that games against it never return to Python.
-
-    A subclass gives `policy`.
-
-    Args:
-        seed: Makes `act` reproducible. Environments and the arena bring their own.
-    """
-
-    def __init__(self, seed: int | None = None) -> None:
-        self.reseed(seed)
-
-    def reseed(self, seed: int | None) -> None:
-        """Start the random numbers of `act` again.
-
-        Args:
-            seed: A whole number from 0, or None for a random one.
-        """
-        self._rng = new_rng(seed)
-
-    def policy(self, rules: Rules) -> tuple[Policy, Weights | None]:
-        """A `numba.njit` function of `(state, rng, weights)`, and its weights.
-
-        The function returns an action id. The weights are a flat, contiguous float32 array, or
-        None.
-
-        Args:
-            rules: Those of the games that it will play.
-        """
-        raise InputError(f"{type(self).__name__} is a CompiledPlayer, and needs a method policy")
-
-    def act(self, view: View) -> int:
-        """Choose an action id for the seat of this view.
-
-        Args:
-            view: What the seat to act knows.
-        """
-        check_turn(view)
-        if not hasattr(self, "_rng"):  # A subclass has not called our constructor.
-            self.reseed(None)
-        return LinkedPolicy(self, view.rules).choose(state_of(view), self._rng)

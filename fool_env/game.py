@@ -12,7 +12,7 @@ from fool_env.cards import ACTION_NAMES, members
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import conceal, deal, redeal
-from fool_env.engine.moves import play_if_legal, replay
+from fool_env.engine.moves import play_if_legal
 from fool_env.engine.state import (
     DEALT,
     HANDS,
@@ -26,6 +26,7 @@ from fool_env.engine.state import (
     State,
 )
 from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.history import ACTIONS, NOT_PLAYED, STEP_BYTES, Move, decoded, play_step, states_along
 from fool_env.observation import observe
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng
@@ -72,8 +73,8 @@ class Game(Table):
         self._rules = rules
         self._start = state.copy()
         self._state = state.copy()
-        self._actions: list[int] = []
-        self._starts_before_draws: dict[int, State] = {}  # By step, for `undo`.
+        self._log = bytearray()
+        self._starts_before_draws: dict[int, State] = {}  # By length of the log, for `undo`.
 
     @classmethod
     def from_position(
@@ -127,7 +128,7 @@ class Game(Table):
     @property
     def history(self) -> tuple[int, ...]:
         """The ids of the actions so far."""
-        return tuple(self._actions)
+        return tuple(self._log[ACTIONS])
 
     @property
     def stock(self) -> tuple[str, ...]:
@@ -171,31 +172,30 @@ class Game(Table):
             action = self.action_id(action)
         if draw is not None:
             self._put_on_top(draw, self.draws(action))
-        if not play_if_legal(self._state, action):
+        if (step := play_step(self._state, action)) == NOT_PLAYED:
             raise refusal(self, action)
-        self._actions.append(action)
+        self._log += step.to_bytes(STEP_BYTES)
 
     def _put_on_top(self, cards: Iterable[str], needed: int) -> None:
         stock = stock_with_on_top(self._state, cards, needed)
-        self._starts_before_draws[len(self._actions)] = self._start
+        self._starts_before_draws[len(self._log)] = self._start
         self._start = self._start.copy()  # Clones share it.
         for state in (self._start, self._state):
             state[PACK:].view(np.int8)[self._rules.deck - len(stock) : self._rules.deck] = stock
 
     def undo(self) -> None:
         """Take back the last step, and its choice of a draw."""
-        if not self._actions:
+        if not self._log:
             raise InputError("there is no step to undo")
-        self._actions.pop()
-        self._start = self._starts_before_draws.pop(len(self._actions), self._start)
-        self._state = self._start.copy()
-        replay(self._state, np.array(self._actions, np.int64))
+        del self._log[-STEP_BYTES:]
+        self._start = self._starts_before_draws.pop(len(self._log), self._start)
+        self._state[:] = states_along(self._start, self._log)[-1]
 
     def clone(self) -> Game:
         """An independent copy, with its history."""
         other = type(self).__new__(type(self))
         other._rules, other._start, other._state = self._rules, self._start, self._state.copy()
-        other._actions = self._actions.copy()
+        other._log = self._log.copy()
         other._starts_before_draws = self._starts_before_draws.copy()
         return other
 
@@ -207,10 +207,11 @@ class Game(Table):
         Args:
             seat: From 0.
         """
-        return View(self._rules, self._state, whole_number("seat", seat, 0, self.rules.players - 1))
+        seat = whole_number("seat", seat, 0, self.rules.players - 1)
+        return View(self._rules, self._state, seat, bytes(self._log))
 
     def __repr__(self) -> str:
-        return f"<Game of {self._rules.players}: {self.phase}, {len(self._actions)} steps>"
+        return f"<Game of {self._rules.players}: {self.phase}, {len(self.history)} steps>"
 
 
 def game_at(rules: Rules, state: State) -> Game:
@@ -221,10 +222,14 @@ def game_at(rules: Rules, state: State) -> Game:
 
 
 class View(Table):
-    """What one seat knows. Get one from `Game.view`. Views that know the same are equal."""
+    """What one seat knows. Get one from `Game.view`.
 
-    def __init__(self, rules: Rules, state: State, seat: int) -> None:
+    Views that know the same of the cards are equal, whatever `moves` led to them.
+    """
+
+    def __init__(self, rules: Rules, state: State, seat: int, log: bytes = b"") -> None:
         self._rules = rules
+        self._log = log
         self._seat = seat
         self._state = np.empty_like(state)
         conceal(state, seat, self._state)
@@ -233,6 +238,14 @@ class View(Table):
     def seat(self) -> int:
         """The seat whose knowledge this is."""
         return self._seat
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """Every step of this game so far, forced ones too.
+
+        Each is the seat, the action's id, and the card drawn in the ring or None.
+        """
+        return decoded(self._log, self._state.item(TRUMP))
 
     @property
     def hand(self) -> tuple[str, ...]:

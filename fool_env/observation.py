@@ -1,4 +1,4 @@
-"""Version 0 of the observation: a seat's knowledge as one vector of bytes."""
+"""The observation: a seat's knowledge as one vector of bytes."""
 
 from functools import cache
 from itertools import accumulate
@@ -184,11 +184,21 @@ def observe(state: State, seat: int, memory: bool) -> tuple[Bytes, Bytes]:
     return observation, mask
 
 
-def observe_globally(state: State) -> Bytes:
-    """What seat 0 observes, with memory, and then the other seats' hands."""
-    others = state[HANDS + 1 : HANDS + state[PLAYERS], None]
-    hands = (others >> np.arange(CARDS)) & 1
-    return np.concatenate([observe(state, 0, True)[0], hands.ravel().astype(np.int8)])
+@kernel
+def _write_globally(states: State, out: Bytes, length: int) -> None:
+    for game in range(len(states)):
+        write_observation(states[game], 0, out[game, :length])
+        for seat in range(1, states[game, PLAYERS]):
+            spread(out[game], length + (seat - 1) * CARDS, states[game, HANDS + seat], CARDS)
+
+
+def observe_globally(states: State) -> Bytes:
+    """For each game: what seat 0 observes, with memory, and then the other seats' hands."""
+    players = states.item(0, PLAYERS)
+    length = observation_length(players, True)
+    out = np.empty((len(states), length + (players - 1) * CARDS), np.int8)
+    _write_globally(states, out, length)
+    return out
 
 
 def largest_global_values(players: int) -> Bytes:

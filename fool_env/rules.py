@@ -1,8 +1,9 @@
 """The options of the game."""
 
-from collections.abc import Iterable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from fool_env.engine.state import (
     STATE_SIZE,
     State,
 )
-from fool_env.errors import InputError, shown, suggestion, whole_number
+from fool_env.errors import InputError, shown, suggestion, suggests_keywords, whole_number
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 DECKS = (36, 52, 24, 20, 16)
 CHOICES = {
@@ -68,6 +71,27 @@ class Rules:
 
 
 FIELDS = tuple(field.name for field in fields(Rules))
+
+
+class RuleOptions(TypedDict, total=False):
+    """The fields of `Rules`, for a function that takes them as keywords."""
+
+    players: int
+    deck: int
+    goal: str
+    ninth_card: str
+    stock: str
+    stalemate_after: int
+
+
+def rule_keywords(function: F) -> F:
+    """Show the fields of a function's `**rules` to `help`, and refuse any other keyword."""
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    added = [inspect.Parameter(one.name, keyword, default=one.default) for one in fields(Rules)]
+    function.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    return suggests_keywords(function)  # type: ignore[return-value]
 
 
 def rules_from(options: Mapping[str, Any]) -> Rules:

@@ -76,9 +76,9 @@ class Pace:
     """Learns how many moves fill a slice: a move takes from nanoseconds to seconds."""
 
     def __init__(self) -> None:
-        self._moves = 1
+        self.moves = 1
 
-    def run(self, kernel: Callable[..., int], games: int, threads: int, *arguments: Any) -> None:
+    def run(self, kernel: Callable[..., int], games: range, threads: int, *arguments: Any) -> None:
         """`kernel(start, stop, moves, *arguments)` returns the first game that it left undone."""
         cancelled = False
 
@@ -87,13 +87,14 @@ class Pace:
             cancelled = True
 
         def run_part(start: int, stop: int) -> None:
+            start, stop = games.start + start, games.start + stop
             while start < stop and not cancelled:
-                moves, began = self._moves, perf_counter()
+                moves, began = self.moves, perf_counter()
                 start = kernel(start, stop, moves, *arguments)
                 seconds = perf_counter() - began
                 if seconds > _LONGEST_SLICE:
-                    self._moves = max(1, moves // 2)
+                    self.moves = max(1, moves // 2)
                 elif seconds < _SHORTEST_SLICE and start < stop:
-                    self._moves = moves * (16 if 16 * seconds < _SHORTEST_SLICE else 2)
+                    self.moves = moves * (16 if 16 * seconds < _SHORTEST_SLICE else 2)
 
-        run_in_parts(run_part, games, threads, cancel=cancel)
+        run_in_parts(run_part, len(games), threads, cancel=cancel)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import describe, name_of, player_of
+from agents.arena.entrants import describe
 from agents.arena.games import Games, joined, replayed, scored
 from agents.arena.plan import MAX_GAMES, Plan
 from agents.arena.playing import Host, play_deals
@@ -17,7 +17,8 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import State
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.observation import observation_size
-from fool_env.players.roster import observe_movers
+from fool_env.players.names import name_of
+from fool_env.players.roster import Roster, observe_movers
 from fool_env.rules import Rules, checked_rules
 from fool_env.threads import MAX_THREADS
 
@@ -28,12 +29,12 @@ _GAMES_AT_ONCE = 2000  # Their states take 50 MB or so.
 
 def _self_play(spec: Any, rules: Rules, games: int, seed: int) -> tuple[Plan, Games]:
     """Each game has a deal of its own, since on a duplicate deal a player would repeat itself."""
-    player = player_of(spec, seed)
-    entrant = describe(name_of(spec), spec, player, rules)
+    roster = Roster([spec], rules, seed)
+    entrant = describe(name_of(spec), spec, roster.players[0], rules)
     plan = Plan(
         rules, seed + _OWN_DEALS, (entrant,), against=False, series=1, sprt=None, blunders=None
     )
-    with closing(play_deals(Host(plan, [player]), range(games), 1, None)) as stream:
+    with closing(play_deals(Host(plan, roster), range(games), 1, None)) as stream:
         return plan, joined([scored(plan, played) for played in stream])
 
 

@@ -1,27 +1,18 @@
 """Turn what the user lists into named players, and describe them for the results."""
 
-import hashlib
-import inspect
-import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from numba.extending import is_jitted
-
-from agents.players.identity import constructor_parameters, has_weights
-from agents.players.sb3 import Sb3Player
+from agents.players.identity import class_of, settings_of, weights_of
 from fool_env.errors import InputError, shown
-from fool_env.players.linking import LinkedPolicy
-from fool_env.players.names import seated_player, typed_settings
+from fool_env.players.names import name_of
 from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
 MAX_ENTRANTS = 32
 MAX_NAME_LENGTH = 4096
-# A run resumes only with the classes that its file names.
-_STORED_NAMES: dict[type, str] = {Sb3Player: "Model"}
 
 
 @dataclass(frozen=True)
@@ -32,26 +23,16 @@ class Entrant:
     settings: dict[str, Any]
     weights: str | None  # a network's SHA-256, since the model at a path may change
 
-
-class KnowsLineup:
-    """A player of ours that is told, before each choice, which entrant has each seat."""
-
-    lineup: list[int]
-
-
-def _text(spec: Any) -> str | None:
-    return os.fsdecode(spec) if isinstance(spec, str | os.PathLike) else None
+    @property
+    def is_greedy(self) -> bool:
+        """By the class alone, since a file may name the module of an earlier release."""
+        return self.player.startswith("agents.") and self.player.endswith(":Greedy")
 
 
 def checked_name(name: Any) -> str:
     if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(f"an entrant's name must be one line of text, not {shown(name)}")
     return name
-
-
-def name_of(spec: Any) -> str:
-    name = _text(spec) or getattr(spec, "name", None)
-    return name if isinstance(name, str) else type(spec).__name__
 
 
 def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
@@ -77,50 +58,8 @@ def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
     return specs
 
 
-def _way_to_a_player(spec: Any) -> str | None:
-    if hasattr(spec, "predict"):
-        return f"make this {type(spec).__name__} a player with agents.from_model(model)"
-    if is_jitted(spec):
-        return "return this function from the method policy of a fool_env.compiled.CompiledPlayer"
-    if inspect.isroutine(spec):
-        return "make this function a player with agents.from_function(function)"
-    if hasattr(spec, "restart_at") or hasattr(spec, "action_probabilities"):
-        return f"make this {type(spec).__name__} a player with fool_env.spiel.SpielPlayer"
-    return None
-
-
-def player_of(spec: Any, seed: int) -> Player:
-    if not hasattr(spec, "act") and (advice := _way_to_a_player(spec)):
-        raise InputError(advice)
-    return seated_player(spec, seed)
-
-
-def _settings(text: str | None, player: Player) -> dict[str, Any]:
-    """Defaults are included, as a later release may have others."""
-    parameters = constructor_parameters(type(player))
-    if text is None:
-        missing = inspect.Parameter.empty
-        found = {
-            key: getattr(player, key, getattr(player, f"_{key}", missing)) for key in parameters
-        }
-    else:
-        found = {key: parameter.default for key, parameter in parameters.items()}
-        # Path.exists would raise on a name that is too long.
-        if "path" in parameters and os.path.exists(text):  # noqa: PTH110
-            found["path"] = text
-        found |= typed_settings(text)
-    return {
-        key: str(value) if isinstance(value, float) and not math.isfinite(value) else value
-        for key, value in found.items()
-        if isinstance(value, str | int | float | None)
-    }
-
-
 def describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
-    kind, digest = type(player), None
-    if has_weights(player) and (weights := LinkedPolicy(player, rules).weights).size:
-        digest = hashlib.sha256(weights.data).hexdigest()
-    # A class from a .py file has no module.
-    module = "" if kind.__module__.startswith("<") else f"{kind.__module__}:"
-    place = module + _STORED_NAMES.get(kind, kind.__name__)
-    return Entrant(name, _text(spec), place, _settings(_text(spec), player), digest)
+    text = None if spec is player else os.fsdecode(spec)
+    return Entrant(
+        name, text, class_of(player), settings_of(spec, player), weights_of(player, rules)
+    )

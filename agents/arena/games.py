@@ -1,13 +1,11 @@
 """Finished deals: the little that is kept of them, and all that follows from it."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from agents.arena.plan import Plan
@@ -15,96 +13,14 @@ from fool_env.arrays import Ints
 from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_over, play_if_legal
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
-from fool_env.engine.moves import is_legal, play
+from fool_env.engine.moves import play
 from fool_env.engine.state import DEALER, DECIDED, NOBODY, STATE_SIZE, State, copy_state
 from fool_env.errors import InputError
 from fool_env.game import Game, game_at
-from fool_env.jit import inline, kernel
-from fool_env.jit.intrinsics import scratch
-from fool_env.players.policies import Handle, ask_policy
+from fool_env.jit import kernel
 from fool_env.rules import blank_state
 
-_TIME_UTC = 1
-_timespec_get = types.ExternalFunction(  # From C11.
-    "_timespec64_get" if sys.platform == "win32" else "timespec_get",
-    types.int32(types.uintp, types.int32),
-)
-
-
-@inline
-def nanoseconds() -> int:
-    time = scratch(2, np.int64)
-    time[0] = time[1] = 0
-    _timespec_get(time.ctypes.data, _TIME_UTC)
-    return time[0] * 1_000_000_000 + time[1]
-
-
 Small = NDArray[np.int8]
-
-# The columns of a table's status.
-ORDER, WAITING, LENGTH = range(3)
-STATUS_SIZE = 3
-
-# The words of a cursor: the table to go on from, and how much of the log is used.
-TABLE, LOGGED = range(2)
-
-_STINT_NANOSECONDS = 50_000_000
-
-ACTION_BITS = 8
-"""An entry of the log is a game's number, with an action in these low bits."""
-
-
-@kernel
-def deal_next(states: State, packs: Rng, first: bool) -> None:
-    """The pack does not depend on the dealer, so the tables of a series stay duplicates."""
-    for table in range(len(states)):
-        deal(states[table], packs[table:], NOBODY if first else next_dealer(states[table]))
-
-
-@kernel
-def advance_tables(
-    stop: int,
-    tables: tuple[State, Rng, Small, Handle, Ints],
-    games: Ints,
-    seconds: NDArray[np.float32],
-    log: Ints,
-    cursor: Ints,
-) -> None:
-    """Play each table's order, then on until a player in Python is to act.
-
-    `cursor` moves on, so that it is right also if a player raises. Its table stays before `stop`
-    if the log is full, if it is time to let Python see to Ctrl-C, or if that table waits with a
-    compiled player's illegal answer as its order.
-    """
-    spent = 0
-    states, rngs, lineups, handles, statuses = tables
-    for table in range(cursor[TABLE], stop):
-        cursor[TABLE] = table
-        state, status = states[table], statuses[table]
-        status[WAITING] = NOBODY
-        while not is_over(state):
-            if cursor[LOGGED] == len(log) or spent > _STINT_NANOSECONDS:
-                return
-            seat, action = state[PLAYER], status[ORDER]
-            if action == NOBODY:
-                handle = handles[lineups[table, seat]]
-                if not handle[0]:
-                    status[WAITING] = lineups[table, seat]
-                    break
-                before = nanoseconds()
-                action = ask_policy(handle, state, rngs[table, seat:])
-                took = max(0, nanoseconds() - before)
-                seconds[games[table], seat] += 1e-9 * took
-                spent += took
-                if not is_legal(state, action):
-                    status[WAITING], status[ORDER] = lineups[table, seat], action
-                    return
-            play(state, action)
-            log[cursor[LOGGED]] = (games[table] << ACTION_BITS) | action
-            cursor[LOGGED] += 1
-            status[ORDER] = NOBODY
-            status[LENGTH] += 1
-    cursor[TABLE] = stop
 
 
 @kernel

@@ -4,10 +4,10 @@ import pickle
 import secrets
 import threading
 from collections import Counter, deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -15,36 +15,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.blunders import judge
-from agents.arena.copies import Copies
-from agents.arena.entrants import KnowsLineup
-from agents.arena.games import (
-    ACTION_BITS,
-    LENGTH,
-    LOGGED,
-    ORDER,
-    STATUS_SIZE,
-    TABLE,
-    WAITING,
-    Played,
-    advance_tables,
-    deal_next,
-    dealt_game,
-)
+from agents.arena.games import Played, dealt_game
 from agents.arena.plan import Plan
 from agents.workers import Pool, finished, remote_pool, thread_pool
 from fool_env import Record
-from fool_env.arrays import Ints
-from fool_env.compiled import PLAYER
-from fool_env.engine.state import DEALER, NOBODY
+from fool_env.arrays import Floats, Ints
+from fool_env.engine.chance import Rng
+from fool_env.engine.dealing import deal, next_dealer
+from fool_env.engine.state import DEALER, NOBODY, PLAYER, STALEMATE_AFTER, State
 from fool_env.errors import InputError, cause_of
-from fool_env.players.names import seated_player
-from fool_env.players.protocol import Player
-from fool_env.players.roster import Roster
+from fool_env.history import ACTIONS, STEP_BYTES
+from fool_env.jit import kernel
+from fool_env.players.loop import ARCHIVED, BY_SEAT, WAITING, Arrays, Tables, begin_game
+from fool_env.players.roster import Entry, Roster
 from fool_env.rules import blank_state
 
 MAX_MOVES = 1_000_000
-_USUAL_MOVES = 128
-_BATCH_TABLES, _MIXED_BATCH_TABLES = 512, 16
+_BATCH_TABLES, _JUDGED_BATCH_TABLES = 512, 16
+_TASK_SECONDS = 0.25  # So long is what an interruption loses, unless one deal takes longer.
+_TASK_GAMES = 16_384
+
+_worker = threading.local()  # Dask runs tasks in threads, which must not share players.
 
 
 class PlayerFailure(InputError):
@@ -61,163 +52,145 @@ class PlayerFailure(InputError):
     record: Record
 
 
+class KnowsTable:
+    """A player of ours that is told who has each seat and how the game began, before it acts."""
+
+    lineup: list[int]
+    start: State
+
+
 class Host:
     """Seats the players. Its results do not depend on how deals are shared out, in whole blocks."""
 
-    def __init__(self, plan: Plan, players: Sequence[Player]) -> None:
-        self.plan, self.roster = plan, Roster(players, plan.rules)
-        in_python = np.flatnonzero(self.roster.handles[:, 0] == 0).tolist()
-        self.batched = [index for index in in_python if hasattr(players[index], "act_batch")]
-        self.single = [index for index in in_python if index not in self.batched]
+    def __init__(self, plan: Plan, roster: Roster) -> None:
+        self.plan, self.roster = plan, roster
+        self.is_compiled = bool(roster.handles[:, 0].all())
+        # Beside a player that is asked one move at a time, games are played one after another.
+        self._is_batched = not (self.is_compiled or roster.has_unbatched)
         # A batch's make-up can change a network's rounding and random draws, so it is fixed.
-        # Beside a player that may think for long it is small, to keep the steps of a run short.
-        tables = _MIXED_BATCH_TABLES if self.single or plan.blunders else _BATCH_TABLES
-        self.block = max(1, tables // plan.tables) if self.batched else 1
-        self.dismissed = False  # Tells threads to give up their games.
-        # An object may have been entered under several names.
-        ids = [id(player) for player in players]
-        self.objects = np.array([ids.index(number) for number in ids])
-
-    @cached_property
-    def copies(self) -> dict[int, Copies]:
-        """By the first entrant of each unbatched Python object."""
-        plan, players = self.plan, self.roster.players
-        seats = Counter(self.objects[plan.lineups(range(1))].ravel().tolist())
-        return {
-            first: Copies(players[first], plan.names[first], count, plan.rules)
-            for first, count in seats.items()
-            if first in self.single
-        }
+        # Beside the solver it is small, to keep the steps of a run short.
+        tables = _JUDGED_BATCH_TABLES if plan.blunders else _BATCH_TABLES
+        self.block = max(1, tables // plan.tables) if self._is_batched else 1
+        self.cancelled = False  # Tells threads to give up their games.
+        for lineup in plan.lineups(range(1)).tolist():
+            for entry, seats in Counter(roster.entries[index] for index in lineup).items():
+                entry.expect_several(required=seats > 1)
 
     def play(self, deals: range) -> Played:
-        size = self.block if self.batched else len(deals)
+        size = self.block if self._is_batched else len(deals)
         blocks = [_Block(self, deals[at : at + size]) for at in range(0, len(deals), size)]
-        moves = np.concatenate([block.play() for block in blocks])
-        seconds = np.concatenate([block.seconds for block in blocks])
+        moves, seconds = map(np.concatenate, zip(*(block.play() for block in blocks), strict=True))
         played = Played(deals, moves, seconds, np.zeros((0, 4), np.int32))
         return played._replace(judged=judge(self.plan, played)) if self.plan.blunders else played
 
 
-class _Block:
-    """The tables of some deals, played side by side."""
+@kernel
+def _deal_next(states: State, packs: Rng, statuses: Ints, first: bool) -> None:
+    """The pack does not depend on the dealer, so the tables of a series stay duplicates."""
+    for table in range(len(states)):
+        deal(states[table], packs[table:], NOBODY if first else next_dealer(states[table]))
+        begin_game(statuses[table])
+
+
+class _Block(Tables):
+    """The tables of some deals."""
 
     def __init__(self, host: Host, deals: range) -> None:
-        self.host, self.plan, self.deals = host, host.plan, deals
-        self.lineups, self.rngs = self.plan.lineups(deals), self.plan.choices(deals)
-        tables, seats = self.lineups.shape
-        self.copies, self.seat_numbers = host.copies, self._seat_numbers()
-        self.states = np.tile(blank_state(self.plan.rules), (tables, 1))
-        self.statuses = np.full((tables, STATUS_SIZE), NOBODY)
-        self.games = np.arange(tables) * self.plan.series
-        self.seconds = np.zeros((tables * self.plan.series, seats), np.float32)
-        self.log = np.empty(len(self.seconds) * _USUAL_MOVES, np.int64)
-        self.cursor = np.zeros(2, np.int64)
+        self._host, self._plan, self._deals = host, host.plan, deals
+        lineups = host.plan.lineups(deals).astype(np.int32)
+        super().__init__(
+            host.roster,
+            np.tile(blank_state(host.plan.rules), (len(lineups), 1)),
+            host.plan.choices(deals),
+            lineups,
+            rng_column=BY_SEAT,
+            logged=True,
+            timed=True,
+            games_a_deal=host.plan.tables,
+            in_turn=host.roster.has_unbatched,
+        )
+        self.quiet_limit = self.states.item(0, STALEMATE_AFTER)  # MAX_MOVES stops endless games.
 
-    def _seat_numbers(self) -> Ints:
-        """By table and seat, how many seats its object has had before this one in the deal."""
-        by_deal = self.host.objects[self.lineups].reshape(len(self.deals), -1)
-        numbers = np.zeros(by_deal.shape, np.int64)
-        for first in self.host.copies:
-            own = by_deal == first
-            numbers[own] = own.cumsum(axis=1)[own] - 1
-        return numbers.reshape(self.lineups.shape)
+    def play(self) -> tuple[NDArray[np.uint8], Floats]:
+        """The moves, game after game, and the seconds by game and seat."""
+        tables, packs = len(self.states), self._plan.packs(self._deals)
+        moves, lengths = [], np.empty((tables, self._plan.series), np.int64)
+        seconds = np.empty((tables, self._plan.series, self.seated.shape[1]), np.float32)
+        size = 1 if self.in_turn else tables
+        for rows in (slice(first, first + size) for first in range(0, tables, size)):
+            for place in range(self._plan.series):
+                self._place_in_series = place
+                _deal_next(self.states[rows], packs[rows], self.statuses[rows], place == 0)
+                self._finish(rows)
+                moves.append(self.actions_in(rows))
+                lengths[rows, place] = self.lengths(rows)
+                seconds[rows, place], self.seconds[rows] = self.seconds[rows], 0
+        joined = np.concatenate(moves)
+        if self._plan.series > 1 and not self.in_turn:  # They are by place, and then by table.
+            games = np.arange(lengths.size).reshape(lengths.shape).T.ravel()
+            joined = joined[games.repeat(lengths.T.ravel()).argsort(kind="stable")]
+        return joined, seconds.reshape(lengths.size, -1)
 
-    def play(self) -> NDArray[np.uint8]:
-        packs = self.plan.packs(self.deals)
-        for place in range(self.plan.series):
-            deal_next(self.states, packs, place == 0)
-            self.statuses[:, LENGTH] = 0
-            self._finish_games()
-            self.games += 1
-        log = self.log[: self.cursor[LOGGED]]
-        if self.host.batched or self.host.single or self.plan.series > 1:
-            log = log[np.argsort(log >> ACTION_BITS, kind="stable")]
-        return log.astype(np.uint8)
+    def _finish(self, rows: slice) -> None:
+        try:
+            if self.in_turn:
+                self._start = self.states[rows.start].copy()
+                self.play_one(rows.start)
+            else:
+                self.play_all()
+        except (_TooLong, CancelledError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise self._failure(*self._culprit(error)) from error
 
-    def _finish_games(self) -> None:
+    def advance(self, start: int, stop: int, moves: int, arrays: Arrays) -> int:
+        if self._host.cancelled:
+            raise CancelledError
+        return super().advance(start, stop, moves, arrays)
+
+    def _archive(self, game: int) -> None:
+        super()._archive(game)
+        if self.statuses[game, ARCHIVED] > MAX_MOVES * STEP_BYTES:
+            raise _TooLong(f"a game has passed {MAX_MOVES:,} moves; lower stalemate_after")
+
+    def _ask(self, entry: Entry, game: int) -> int:
+        if isinstance(entry.player, KnowsTable):
+            entry.player.lineup, entry.player.start = self.seated[game].tolist(), self._start
+        return super()._ask(entry, game)
+
+    def _culprit(self, error: BaseException) -> tuple[int, BaseException]:
+        """The table to blame. Of a batch, that is one that fails by itself, if there is any."""
         waiting = self.statuses[:, WAITING]
-        self._advance(0, len(waiting))
-        while waiting.max() != NOBODY:
-            for table in np.flatnonzero(np.isin(waiting, self.host.single)).tolist():
-                while (entrant := waiting.item(table)) in self.host.single:
-                    self._ask(entrant, table)
-                    self._advance(table, table + 1)
-            for entrant in self.host.batched:
-                if len(tables := np.flatnonzero(waiting == entrant)):
-                    self._ask_batch(entrant, tables)
-                    self._advance(0, len(waiting))
-
-    def _advance(self, start: int, stop: int) -> None:
-        tables = self.states, self.rngs, self.lineups, self.host.roster.handles, self.statuses
-        self.cursor[TABLE] = start
-        while True:
+        compiled = np.flatnonzero((waiting >= 0) & (self.roster.handles[waiting.clip(0), 0] != 0))
+        tables = compiled[:1] if len(compiled) else np.asarray(self.asked_games)
+        for table in tables if len(tables) > 1 else ():
             try:
-                advance_tables(stop, tables, self.games, self.seconds, self.log, self.cursor)
-                if (table := self.cursor.item(TABLE)) == stop:
-                    return
-                entrant, order = self.statuses[table, [WAITING, ORDER]].tolist()
-                if entrant != NOBODY:
-                    self.host.roster.checked(entrant, self.states[table], order)
-            except Exception as error:
-                table = self.cursor.item(TABLE)
-                entrant = self.lineups.item(table, self.states.item(table, PLAYER))
-                raise self._failure(entrant, table, error) from error
-            if self.host.dismissed:
-                raise CancelledError
-            if self.statuses[:, LENGTH].max() > MAX_MOVES:
-                raise InputError(f"a game has passed {MAX_MOVES:,} moves; lower stalemate_after")
-            if self.cursor[LOGGED] == len(self.log):
-                self.log = np.concatenate([self.log, self.log])
+                self.choices(self.roster.entries[waiting[table]], table[None])
+            except (Exception, SystemExit) as own_error:
+                return int(table), own_error
+        return int(tables[0]), error
 
-    def _ask(self, entrant: int, table: int) -> None:
-        state = self.states[table]
-        seat, before = state.item(PLAYER), perf_counter()
-        try:
-            if isinstance(player := self.host.roster.players[entrant], KnowsLineup):
-                player.lineup = self.lineups[table].tolist()
-            copies = self.copies[self.host.objects.item(entrant)]
-            action = copies.choose(
-                self.seat_numbers.item(table, seat), state, self.rngs[table, seat:]
-            )
-        except (Exception, SystemExit) as error:
-            raise self._failure(entrant, table, error) from error
-        self.seconds[self.games[table], seat] += perf_counter() - before
-        self.statuses[table, ORDER] = action
-
-    def _ask_batch(self, entrant: int, tables: Ints) -> None:
-        roster, seats, before = self.host.roster, self.states[tables, PLAYER], perf_counter()
-        rngs = self.rngs[tables, seats, None]
-        try:
-            self.statuses[tables, ORDER] = roster.choose_many(entrant, self.states[tables], rngs)
-        except (Exception, SystemExit) as error:
-            if len(tables) > 1:  # Find the game to blame, if one fails by itself.
-                for table in tables:
-                    self._ask_batch(entrant, table[None])
-            raise self._failure(entrant, tables[0], error) from error
-        self.rngs[tables, seats] = rngs[:, 0]
-        self.seconds[self.games[tables], seats] += (perf_counter() - before) / len(tables)
-
-    def _failure(self, entrant: int, table: int, error: BaseException) -> PlayerFailure:
-        plan, log = self.plan, self.log[: self.cursor[LOGGED]]
-        number = self.deals.start * plan.games_per_deal + int(self.games[table])
+    def _failure(self, table: int, error: BaseException) -> PlayerFailure:
+        plan, lineup = self._plan, self.seated[table]
+        number = (
+            self._deals.start * plan.games_per_deal + table * plan.series + self._place_in_series
+        )
         game = dealt_game(plan, number, self.states[table, DEALER])
-        for action in log[(log >> ACTION_BITS) == self.games[table]].astype(np.uint8).tolist():
+        for action in self.log_of(table)[ACTIONS]:
             game.step(action)
-        name, deal = plan.names[entrant], number // plan.games_per_deal
+        name, deal = plan.names[lineup[self.states[table, PLAYER]]], number // plan.games_per_deal
         failure = PlayerFailure(
             f"{name} failed in deal {deal} (game {number}, seat {game.current_player}, "
             f"step {len(game.history) + 1}): {cause_of(error)}"
         )
         failure.entrant, failure.deal = name, deal
-        failure.record = Record(game, players=[plan.names[index] for index in self.lineups[table]])
+        failure.record = Record(game, players=[plan.names[index] for index in lineup])
         failure.add_note(f"The game so far:\n{failure.record}")
         return failure
 
 
-_TASK_SECONDS = 0.25  # So long is what an interruption loses, unless one deal takes longer.
-_TASK_GAMES = 16_384
-
-_worker = threading.local()  # Dask runs tasks in threads, which must not share players.
+class _TooLong(InputError):
+    """No player is to blame for this."""
 
 
 def _timed(host: Host, deals: range) -> tuple[Played, float]:
@@ -245,10 +218,10 @@ def _play_packed(parcel: tuple[str, bytes], deals: range) -> tuple[Played, float
     if getattr(_worker, "token", None) != token:
         plan, packed = pickle.loads(content)
         try:
-            players = [seated_player(pickle.loads(player), plan.seed) for player in packed]
+            roster = Roster([pickle.loads(player) for player in packed], plan.rules, plan.seed)
         except (ImportError, AttributeError) as error:
             raise InputError(f"a worker cannot load a player: {error}") from error
-        _worker.host, _worker.token = Host(plan, players), token
+        _worker.host, _worker.token = Host(plan, roster), token
     return _timed(_worker.host, deals)
 
 
@@ -259,12 +232,7 @@ def _here(host: Host) -> Iterator[Pool]:
         future.set_result(_timed(host, deals))
         return future
 
-    try:
-        yield Pool(submit, lambda: 1)
-    finally:
-        for entrant, copies in host.copies.items():
-            if host.plan.entrants[entrant].spec is None:  # Otherwise nobody holds the object.
-                copies.hand_back()
+    yield Pool(submit, lambda: 1)
 
 
 @contextmanager
@@ -273,14 +241,14 @@ def _threads(host: Host, workers: int) -> Iterator[Pool]:
         with thread_pool(partial(_timed, host), workers) as pool:
             yield pool
     finally:
-        host.dismissed = True
+        host.cancelled = True
 
 
 def _pool(host: Host, workers: int, scheduler: str | None) -> AbstractContextManager[Pool]:
     if scheduler is None and workers == 1:
         return _here(host)
     # Kernels release the GIL, so games that stay in them need no processes.
-    if scheduler is None and not (host.single or host.batched or host.plan.blunders):
+    if scheduler is None and host.is_compiled and not host.plan.blunders:
         return _threads(host, workers)
     return remote_pool(partial(_play_packed, _packed(host)), workers, scheduler)
 

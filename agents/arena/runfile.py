@@ -12,41 +12,94 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
-from agents.arena.games import BLUNDER, Games, Played, scored
+from agents.arena.games import BLUNDER, Games, Played, dealt_game, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
+from agents.players.identity import Sample, described_change, plays_differently
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
-from fool_env.files import StrPath, explained, parse_json, write_atomically
+from fool_env.files import StrPath, explained, parse_json, read_text, write_atomically
+from fool_env.players.protocol import is_ours
+from fool_env.players.roster import Roster
 from fool_env.rules import differences, rules_from
 
 _KIND, _DEALS_KIND, _VERSION = "round-fool arena run", "round-fool arena deals", 1
 MAX_FILE_BYTES = 4 * 2**30
-MAX_LINE_BYTES = 256 * 2**20
-_MAX_PLAN_BYTES = 4 * 2**20
+_SAMPLED_DEALS = 32
 _ARRAYS = {"moves": "u1", "seconds": "<f4", "judged": "<i4"}
 
 
 class SavedRun(NamedTuple):
     plan: Plan
     release: str  # the version of round-fool that played
-    fingerprints: list[str] | None  # by entrant; the first release's files have none
+    files: list[dict[str, str]]  # by entrant, the hashes of the files that it names
+    same_seeds: bool  # Release 0.1 gave other numbers to a user's `reseed`.
     parts: list[Games]
-    size: int  # in bytes, up to the last whole line's closing brace
+    lines: list[str]  # the whole ones
+
+    def _samples(self, entrant: int) -> list[Sample]:
+        """In each of the first deals, the first table of this entrant, as one object played it."""
+        plan, samples = self.plan, []
+        if not self.parts:
+            return []
+        games = joined(self.parts[:_SAMPLED_DEALS])
+        for deal in range(min(_SAMPLED_DEALS, len(games) // plan.games_per_deal)):
+            table, seat = np.argwhere(plan.lineups(range(deal, deal + 1)) == entrant)[0].tolist()
+            number = deal * plan.games_per_deal + table * plan.series
+            game = dealt_game(plan, number, int(games.dealers[number]))
+            for action in games.moves_of(number):
+                game.step(action)
+            samples.append(
+                Sample(game, seat, plan.choices(range(deal, deal + 1))[table, seat, None])
+            )
+        return samples
+
+    def difference(self, plan: Plan, files: list[dict[str, str]], roster: Roster) -> str:
+        """What the file was played with instead, or nothing if this run may go on from it."""
+        old, other_entrants = self.plan, f"entrants={self.plan.names}, not {plan.names}"
+        if old.rules != plan.rules:
+            return differences(old.rules, plan.rules)
+        if len(old.entrants) != len(plan.entrants):
+            return other_entrants
+        if change := differences(old, plan, ("seed", "against", "series", "sprt", "blunders")):
+            return change
+        for index, (then, now) in enumerate(zip(old.entrants, plan.entrants, strict=True)):
+            if not _has_same_name(then, now):
+                return other_entrants
+            described = (
+                asdict(then) | {"files": self.files[index]},
+                asdict(now) | {"files": files[index]},
+            )
+            if change := described_change(*described):
+                return f"another {then.name}, which had {change}"
+            entry = roster.entries[index]
+            same_seeds = self.same_seeds or is_ours(entry.player)
+            if plays_differently(entry, self._samples(index), same_seeds):
+                return f"another {then.name}, which made other moves"
+        return ""
+
+
+def _has_same_name(then: Entrant, now: Entrant) -> bool:
+    """An entrant that is named by its path or its settings may have another name now."""
+    if then.name == now.name:
+        return True
+    if not all(one.spec and one.name.startswith(one.spec) for one in (then, now)):
+        return False
+    return then.player.rpartition(":")[2] == now.player.rpartition(":")[2]
 
 
 def _line(kind: str, content: dict[str, Any]) -> bytes:
     return json.dumps({"format": kind, "version": _VERSION, **content}).encode() + b"\n"
 
 
-def plan_line(plan: Plan, fingerprints: list[str]) -> bytes:
+def plan_line(plan: Plan, files: list[dict[str, str]]) -> bytes:
     release = version("round-fool")
-    return _line(_KIND, {"round_fool": release, **asdict(plan), "fingerprints": fingerprints})
+    return _line(_KIND, {"round_fool": release, **asdict(plan), "files": files})
 
 
 def deals_line(played: Played) -> bytes:
@@ -76,10 +129,10 @@ def _parse_plan(line: dict[str, Any]) -> Plan:
     )
 
 
-def _parse_fingerprints(line: dict[str, Any], plan: Plan) -> list[str] | None:
-    found = line.get("fingerprints")
-    if found is not None and not (isinstance(found, list) and len(found) == len(plan.entrants)):
-        raise InputError("it needs a fingerprint for each entrant")
+def _parse_files(line: dict[str, Any], plan: Plan) -> list[dict[str, str]]:
+    found = [dict(files) for files in line.get("files", [{}] * len(plan.entrants))]
+    if len(found) != len(plan.entrants):
+        raise InputError("it needs the files of each entrant")
     return found
 
 
@@ -114,39 +167,27 @@ def _parsing(path: StrPath, number: int) -> Iterator[None]:
         raise InputError(f"{path} is corrupt in line {number}: {cause}") from None
 
 
-def _whole_lines(file: BinaryIO, path: StrPath) -> Iterator[tuple[int, bytes, int]]:
-    """Each line's number, content and end. Blank lines, and a last one that is cut off, are not."""
-    number, start, limit = 1, 0, _MAX_PLAN_BYTES
-    while line := file.readline(limit):
-        if len(line) == limit:
-            raise InputError(f"{path} has a line of more than {limit:,} bytes")
-        content = line.rstrip()
-        if content and (line.endswith(b"\n") or content.endswith(b"}")):
-            yield number, content, start + len(content)
-            limit = MAX_LINE_BYTES
-        number, start = number + 1, start + len(line)
-
-
 def read_run(path: StrPath) -> SavedRun:
-    with explained("read", path), Path(path).open("rb") as file:
-        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is too large: the limit is {MAX_FILE_BYTES:,} bytes")
-        lines = _whole_lines(file, path)
-        number, line, size = next(lines, (1, b"{", 0))
-        if line.strip() == b"{":
-            raise InputError(f"{path} is cut off, or is not a {_KIND} file")
-        header = parse_json(line, path, _KIND, _VERSION)
+    *lines, last = read_text(path, MAX_FILE_BYTES).split("\n")
+    if last.rstrip().endswith("}"):  # Otherwise it was cut off.
+        lines.append(last)
+    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    number, first = numbered[0] if numbered else (1, "{")
+    if first.strip() == "{":
+        raise InputError(f"{path} is cut off, or is not a {_KIND} file")
+    header = parse_json(first, path, _KIND, _VERSION)
+    with _parsing(path, number):
+        plan, release = _parse_plan(header), checked_name(header["round_fool"])
+        files = _parse_files(header, plan)
+    parts: list[Games] = []
+    deals = 0
+    for number, line in numbered[1:]:
         with _parsing(path, number):
-            plan, release = _parse_plan(header), checked_name(header["round_fool"])
-            fingerprints = _parse_fingerprints(header, plan)
-        parts: list[Games] = []
-        deals = 0
-        for number, line, end in lines:
-            with _parsing(path, number):
-                content = parse_json(line, "it", _DEALS_KIND, _VERSION)
-                parts.append(_parse_deals(content, plan, deals))
-            size, deals = end, content["stop"]
-    return SavedRun(plan, release, fingerprints, parts, size)
+            content = parse_json(line, "it", _DEALS_KIND, _VERSION)
+            parts.append(_parse_deals(content, plan, deals))
+        deals = content["stop"]
+    same_seeds = "files" in header or "fingerprints" in header
+    return SavedRun(plan, release, files, same_seeds, parts, [line for _, line in numbered])
 
 
 class RunFile:
@@ -164,8 +205,8 @@ class RunFile:
             self._replace(header)
 
     def go_on_from(self, saved: SavedRun) -> None:
-        self._size = saved.size
-        self._write(b"\n")  # Drops a cut-off line, and shows that we may write.
+        """Write the file again, without a cut-off line and in our own encoding."""
+        self._replace("".join(f"{line}\n" for line in saved.lines).encode())
 
     def _replace(self, content: bytes) -> None:
         write_atomically(self._path, content)
@@ -178,7 +219,7 @@ class RunFile:
             self._write(deals_line(played))
 
     def _write(self, line: bytes) -> None:
-        if len(line) >= MAX_LINE_BYTES or self._size + len(line) > MAX_FILE_BYTES:
+        if self._size + len(line) > MAX_FILE_BYTES:
             raise InputError(f"{self._path} has reached the limit on the size of a run file")
         with explained("write", self._path), Path(self._path).open("r+b") as file:
             file.seek(self._size)
@@ -206,65 +247,3 @@ def reserved(path: StrPath) -> Iterator[None]:
         with suppress(OSError):  # While it is held: filelock retries if it has locked a lost file.
             Path(lock.lock_file).unlink()
         lock.release()
-
-
-_CHANGES_WITH_RELEASES = "agents.search."
-_changed_by_play: set[tuple[str, str]] = set()
-
-
-def note_play(stored: str, afterwards: str) -> None:
-    """An object that only the run has changed, such as in a scratch array, is the same player."""
-    _changed_by_play.add((stored, afterwards))
-
-
-def _is_same(stored: str, now: str) -> bool:
-    return stored == now or (stored, now) in _changed_by_play
-
-
-def _is_named_by_spec(entrant: Entrant) -> bool:
-    return entrant.spec is not None and entrant.name.startswith(entrant.spec)
-
-
-def _change(before: Entrant, now: Entrant, same_content: bool | None) -> str:
-    """`same_content` is None if the file has no fingerprints."""
-    if same_content:
-        return ""
-    for field in ("player", "settings", "weights"):
-        then, current = getattr(before, field), getattr(now, field)
-        if field == "settings" and before.weights:  # A model's weights tell more than its path.
-            then, current = ({k: v for k, v in s.items() if k != "path"} for s in (then, current))
-        if then != current:
-            return f"{before.name} with {field} {then}, not {current}"
-    if same_content is False:
-        return (
-            f"another {before.name}: its code, a module that it imports, its settings, a file "
-            "that they name, its weights or the version of Python has changed"
-        )
-    return ""
-
-
-def misfit(saved: SavedRun, plan: Plan, fingerprints: list[str]) -> str:
-    """What the file was played with instead, or nothing if this run may go on from it."""
-    old, release = saved.plan, version("round-fool")
-    has_search = any(entrant.player.startswith(_CHANGES_WITH_RELEASES) for entrant in old.entrants)
-    if has_search and saved.release != release:
-        return f"the search of round-fool {saved.release}, not {release}"
-    if old.rules != plan.rules:
-        return differences(old.rules, plan.rules)
-    other_entrants = f"entrants={old.names}, not {plan.names}"
-    if len(old.entrants) != len(plan.entrants):
-        return other_entrants
-    for field in ("seed", "against", "series", "sprt", "blunders"):
-        if getattr(old, field) != getattr(plan, field):
-            return f"{field}={getattr(old, field)}, not {getattr(plan, field)}"
-    for index, (before, now) in enumerate(zip(old.entrants, plan.entrants, strict=True)):
-        stored = saved.fingerprints
-        same = _is_same(stored[index], fingerprints[index]) if stored else None
-        change = _change(before, now, same)
-        may_have_moved = _is_named_by_spec(before) and _is_named_by_spec(now)
-        is_recognised = same or (before.player == now.player and (before.weights or same is False))
-        if before.name != now.name and not (may_have_moved and is_recognised):
-            return other_entrants
-        if change:
-            return change
-    return ""

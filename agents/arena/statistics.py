@@ -23,7 +23,7 @@ from agents.report.intervals import PRIOR_DEALS, Estimate, quantile, ratio, shar
 from fool_env.engine.state import DRAW, STALEMATE
 
 ELO = 400 / math.log(10)
-_GREEDY = "agents.players.greedy:Greedy"
+
 _FEWEST_DEALS = 20  # For a sequential test, whose normal approximation needs that many.
 
 
@@ -126,8 +126,7 @@ def points(plan: Plan, games: Games) -> Floats:
 
 def anchor_of(plan: Plan) -> int | None:
     """The entrant whose rating is 0: `greedy`, if it plays."""
-    kinds = [entrant.player for entrant in plan.entrants]
-    return kinds.index(_GREEDY) if _GREEDY in kinds else None
+    return next((i for i, entrant in enumerate(plan.entrants) if entrant.is_greedy), None)
 
 
 def _laplacian(weights: Floats) -> Floats:

@@ -1,13 +1,14 @@
 """`compare` and `match`: a tournament from its arguments to its last deal."""
 
 import math
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from agents.arena.entrants import describe, name_of, named_specs, player_of
+from agents.arena.entrants import describe, named_specs
 from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.arena.playing import Host, play_deals
@@ -15,17 +16,17 @@ from agents.arena.results import Comparison, Figures, Pairing
 from agents.arena.runfile import (
     RunFile,
     deals_line,
-    misfit,
-    note_play,
     plan_line,
     read_run,
     reserved,
 )
 from agents.arena.statistics import Tally, points, sequential_test
-from agents.players.identity import fingerprint
+from agents.players.identity import files_of
 from agents.workers import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.players.names import name_of
+from fool_env.players.roster import Roster
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
 
@@ -39,7 +40,9 @@ def _checked_blunders(blunders: Any) -> Blunders | None:
     return Blunders() if switch("blunders", blunders) else None
 
 
-class Run:
+class Tournament:
+    """Its plan and players, and the deals that are finished."""
+
     def __init__(
         self,
         entrants: Any,
@@ -60,26 +63,17 @@ class Run:
         entered = len(specs) if against is None else len(specs) - 1
         if sprt and entered > 2:
             raise InputError(f"a sequential test is between two entrants, not {entered}")
-        players = [player_of(spec, seed) for spec in specs.values()]
+        roster = Roster(list(specs.values()), rules, seed)
         described = tuple(
             describe(name, specs[name], player, rules)
-            for name, player in zip(specs, players, strict=True)
+            for name, player in zip(specs, roster.players, strict=True)
         )
         self.plan = Plan(rules, seed, described, against is not None, series, sprt, judged)
-        self._host = Host(self.plan, players)
+        self._host = Host(self.plan, roster)
         self._test = sequential_test(sprt, len(specs)) if sprt else None
         self._parts: list[Games] = []
         self.deals = 0
-        self._specs = list(specs.values())
-        self._fingerprints: list[str] = []
-
-    def _fingerprint(self, index: int) -> str:
-        return fingerprint(self._host.roster.players[index], self.plan.rules, self._specs[index])
-
-    def identify(self) -> None:
-        """Note who the players are, before they play. Only a run that may be saved needs this."""
-        if not self._fingerprints:
-            self._fingerprints = [self._fingerprint(index) for index in range(len(self._specs))]
+        self._files = list(map(files_of, specs.values(), roster.players))
 
     @property
     def _is_decided(self) -> bool:
@@ -102,7 +96,6 @@ class Run:
         check_writable(path, overwrite=True)
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"cannot keep a run in {path}: it is not a plain file")
-        self.identify()
         with reserved(path):
             try:
                 check_writable(path, overwrite=resume or overwrite)
@@ -110,23 +103,17 @@ class Run:
                 raise InputError(
                     f"{path} exists already; ask to resume or to overwrite it"
                 ) from None
-            file, stored = RunFile(path), self._fingerprints
+            file = RunFile(path)
             if resume:
                 saved = read_run(path)
-                if other := misfit(saved, self.plan, self._fingerprints):
-                    raise InputError(f"cannot resume {path}: it was played with {other}")
+                if change := saved.difference(self.plan, self._files, self._host.roster):
+                    raise InputError(f"cannot resume {path}: it was played with {change}")
                 file.go_on_from(saved)
-                stored = saved.fingerprints or stored
                 for part in saved.parts:
                     self._add(part)
             else:
-                file.start(plan_line(self.plan, self._fingerprints))
-            try:
-                yield file
-            finally:
-                for index in self._host.single + self._host.batched:
-                    if self.plan.entrants[index].spec is None:
-                        note_play(stored[index], self._fingerprint(index))
+                file.start(plan_line(self.plan, self._files))
+            yield file
 
     def play(
         self,
@@ -138,7 +125,10 @@ class Run:
         resume: bool = False,
         overwrite: bool = False,
         progress: bool = False,
+        seconds: float = math.inf,
     ) -> Games:
+        """Play up to so many deals in all. After `seconds`, no more are waited for."""
+        deadline = time.perf_counter() + seconds
         deals = self.checked_deals(deals)
         workers = checked_workers(workers, scheduler)
         resume, overwrite = switch("resume", resume), switch("overwrite", overwrite)
@@ -159,9 +149,12 @@ class Run:
                     self._add(games)
                     if bar is not None:
                         self._show(bar)
-                    if self._is_decided:
+                    if self._is_decided or time.perf_counter() > deadline:
                         break
-        return joined(self._parts).head(min(deals, self.deals) * self.plan.games_per_deal)
+        return self.finished().head(min(deals, self.deals) * self.plan.games_per_deal)
+
+    def finished(self) -> Games:
+        return joined(self._parts)
 
     def comparison(self, games: Games) -> Comparison:
         return Comparison(self.plan, games, version("round-fool"))
@@ -188,7 +181,7 @@ class Run:
 
     def save(self, path: StrPath) -> None:
         """Write the finished deals of a run that had no file."""
-        lines, start = [plan_line(self.plan, self._fingerprints)], 0
+        lines, start = [plan_line(self.plan, self._files)], 0
         for part in self._parts:
             stop = start + len(part) // self.plan.games_per_deal
             lines.append(
@@ -239,7 +232,7 @@ def compare(
     Raises:
         PlayerFailure: A player raised an error or moved illegally.
     """
-    run = Run(
+    run = Tournament(
         entrants, rules, seed=seed, against=against, series=series, sprt=sprt, blunders=blunders
     )
     games = run.play(
@@ -285,7 +278,7 @@ def match(
     """
     if opponent is None:
         raise InputError("a match needs an opponent, such as 'greedy'")
-    run = Run([player], rules, seed=seed, against=opponent, blunders=blunders)
+    run = Tournament([player], rules, seed=seed, against=opponent, blunders=blunders)
     seats = run.plan.games_per_deal
     deals = math.ceil(whole_number("games", games, 1, MAX_GAMES // seats * seats) / seats)
     tally = Tally(run.plan, run.play(deals, workers=workers, progress=progress), 0)

@@ -11,7 +11,7 @@ from typing import Any
 
 from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
 from agents.arena.runfile import reserved
-from agents.arena.tournament import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Run
+from agents.arena.tournament import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Tournament
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.process import (
     flush_output,
@@ -128,12 +128,12 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise InputError("--csv, --report, --save and --load each need a file of their own")
 
 
-def _new_run(arguments: argparse.Namespace) -> Run:
+def _new_run(arguments: argparse.Namespace) -> Tournament:
     budget = {
         _BLUNDER_FLAGS[flag]: value for flag, value in _given(arguments, *_BLUNDER_FLAGS).items()
     }
     errors = _given(arguments, "alpha", "beta")
-    return Run(
+    return Tournament(
         arguments.entrants,
         Rules(**given_rules(arguments)),
         seed=arguments.seed or 0,
@@ -143,7 +143,7 @@ def _new_run(arguments: argparse.Namespace) -> Run:
     )
 
 
-def _new_file(run: Run) -> str | None:
+def _new_file(run: Tournament) -> str | None:
     """Save the run in the working folder, or if that fails, among the temporary files."""
     name = f"arena-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
     for is_temporary in (False, True):
@@ -157,7 +157,7 @@ def _new_file(run: Run) -> str | None:
     return None
 
 
-def _keep(run: Run, path: str | None) -> None:
+def _keep(run: Tournament, path: str | None) -> None:
     """Say how to resume. A run without a file is saved now, and signals cannot stop that."""
     with on_stop_signals(lambda number, frame: None):
         path = path or _new_file(run)
@@ -166,12 +166,11 @@ def _keep(run: Run, path: str | None) -> None:
         print(f"fool: {run.deals:,} finished deals are kept; go on with {flags}", file=sys.stderr)
 
 
-def _play(run: Run, arguments: argparse.Namespace) -> Comparison:
+def _play(run: Tournament, arguments: argparse.Namespace) -> Comparison:
     options = _given(arguments, "workers", "scheduler", "save", "resume", "overwrite")
     deals = run.checked_deals(arguments.deals)
     if arguments.record is not None:
         whole_number("--record", arguments.record, 0, deals * run.plan.games_per_deal - 1)
-    run.identify()
     games = run.play(deals, progress=True, **options)
     return run.comparison(games)
 

@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
-from agents.arena.entrants import named_specs, player_of
+from agents.arena.entrants import named_specs
 from agents.arena.plan import MAX_GAMES
 from agents.evaluation.exploit import GANGING_UP, Exploitability, checked_nodes, exploit
 from agents.evaluation.mistakes import Mistake, worst_mistakes
@@ -22,6 +22,7 @@ from agents.process import Interrupted, interrupt, on_stop_signals
 from agents.report.intervals import UNKNOWN
 from agents.report.rows import Row, row_of
 from fool_env.errors import InputError, switch, whole_number
+from fool_env.players.names import make_player
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
 
@@ -215,7 +216,7 @@ def evaluate(
             the unfinished `Evaluation`, or None if no figure was known yet.
     """
     if rules is None:  # The player is made, since a user's function may return a saved model.
-        rules = own_rules(player_of(player, 0))
+        rules = own_rules(make_player(player, 0))
     rules = checked_rules(rules)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
     deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)

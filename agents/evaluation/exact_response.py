@@ -1,5 +1,6 @@
 """The exact best response to a fixed player, and that player's fool rate against it."""
 
+from collections.abc import Iterator
 from dataclasses import astuple
 from itertools import combinations, product
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from agents.evaluation.fixed_player import FixedPlayer, Unpredictable
+from agents.evaluation.fixed_player import FixedPlayer
+from agents.players.identity import spare_seat
 from agents.report.intervals import Estimate, mean_share
 from agents.solver.expectimax import MOST_CARDS
 from agents.solver.ring import Rounds, check_solved, new_task
@@ -23,8 +25,8 @@ from fool_env.engine.state import NOBODY, PLAYER, State, pack_order
 from fool_env.errors import whole_number
 from fool_env.game import View
 from fool_env.jit import kernel
-from fool_env.players.names import make_player
 from fool_env.players.protocol import check_turn
+from fool_env.players.roster import Entry
 from fool_env.rules import Rules, blank_state
 from fool_env.seeds import seed_word
 from fool_env.threads import MAX_THREADS
@@ -94,7 +96,7 @@ class BestResponse:
         if rules.players != 2 or rules.stock != "aside" or rules.deck > MOST_CARDS:
             check_solved(rules, "an exact best response")
         self._rules, self._threads = rules, whole_number("threads", threads, 1, MAX_THREADS)
-        self.fixed = FixedPlayer(make_player(player, 0), rules)
+        self.fixed = FixedPlayer(spare_seat(Entry(player, rules, 0)).player, rules)
         self._table = new_table(megabytes)
 
     def _values(self, states: State, actions: Ints, fixed_seats: Ints) -> Ints:
@@ -116,6 +118,9 @@ class BestResponse:
         values = self._values(states, actions, 1 - states[:, PLAYER]) / WIN
         return dict(zip(actions.tolist(), values.tolist(), strict=True))
 
+    def __deepcopy__(self, memo: Any) -> "BestResponse":
+        return self  # Its table holds values, and nothing of any one game.
+
     def act(self, view: View) -> int:
         check_turn(view)
         if len(legal := view.legal_actions()) == 1:
@@ -123,9 +128,9 @@ class BestResponse:
         values = self.action_values(view)
         return max(values, key=values.__getitem__)
 
-    def gains(self, packs: Packs, ways: NDArray[np.int64], progress: bool = False) -> Ints:
-        """For each deal, the sum of the responder's values in the two seats."""
-        size, gains = max(_LEAST_DEALS_A_PART, len(packs) // _PARTS), []
+    def _gains(self, packs: Packs, ways: Ints, progress: bool) -> Iterator[Ints]:
+        """For each deal, the sum of the responder's values in the two seats. They come in parts."""
+        size = max(_LEAST_DEALS_A_PART, len(packs) // _PARTS)
         with tqdm(total=len(packs), unit="deal", disable=not progress, leave=False) as bar:
             for start in range(0, len(packs), size):
                 part = openings(
@@ -133,25 +138,29 @@ class BestResponse:
                 )
                 states, seats = np.repeat(part, 2, axis=0), np.arange(2 * len(part)) % 2
                 values = self._values(states, np.full_like(seats, NOBODY), seats)
-                gains.append(values.reshape(-1, 2).sum(axis=1))
                 bar.update(len(part))
-        return np.concatenate(gains)
+                yield values.reshape(-1, 2).sum(axis=1)
 
     def fool_rate_in_all(self, progress: bool = False) -> Estimate:
         packs = all_packs(self._rules)
         ways = trumps_and_dealers(self.fixed.sees_suits, self.fixed.sees_seats)
         every = np.tile(packs, (len(ways), 1)), np.repeat(ways, len(packs), axis=0)
-        gains = self.gains(*every, progress).tolist()
+        gains = np.concatenate(list(self._gains(*every, progress))).tolist()
         rate = 0.5 + sum(gains) / (4 * WIN * len(gains))
         return Estimate(rate, rate, rate)
 
-    def fool_rate_in_sample(self, deals: int, seed: int | None, progress: bool = False) -> Estimate:
-        rng = np.random.default_rng(seed_word(seed))
+    def fool_rates_in_sample(
+        self, deals: int, seed: int | None, progress: bool = False
+    ) -> Iterator[tuple[int, Estimate]]:
+        """Now and then, how many deals are done, and the fool rate in those."""
+        rng, gains = np.random.default_rng(seed_word(seed)), np.zeros(0, np.int64)
         packs = random_packs(self._rules, deals, rng)
         ways = rng.choice(trumps_and_dealers(self.fixed.sees_suits, self.fixed.sees_seats), deals)
-        # Over both seats, the responder never does worse than even.
-        edge = mean_share(np.maximum(0, self.gains(packs, ways, progress)) / (2 * WIN))
-        return Estimate(*((1 + part) / 2 for part in astuple(edge)))
+        for part in self._gains(packs, ways, progress):
+            gains = np.concatenate([gains, part])
+            # Over both seats, the responder never does worse than even.
+            edge = mean_share(np.maximum(0, gains) / (2 * WIN))
+            yield len(gains), Estimate(*((1 + end) / 2 for end in astuple(edge)))
 
 
 def exact_fool_rate(
@@ -162,7 +171,6 @@ def exact_fool_rate(
     *,
     threads: int = 1,
     progress: bool = False,
-    follow_chance: bool = True,
 ) -> Estimate:
     """The player's fool rate against its exact best response, over both seats, in the solved game.
 
@@ -176,7 +184,6 @@ def exact_fool_rate(
         seed: Fixes the sample, which is the same for every player.
         threads: Share the deals. The result does not depend on their number.
         progress: Show a bar on standard error.
-        follow_chance: If false, a sample also raises for a player with known probabilities.
     """
     check_solved(rules, "an exact best response")
     if deals is None:
@@ -186,6 +193,5 @@ def exact_fool_rate(
         return response.fool_rate_in_all(progress)
     deals = whole_number("deals", deals, 1, MAX_DEALS)
     response = BestResponse(player, rules, threads=threads)
-    if response.fixed.mixes and not follow_chance:
-        raise Unpredictable("the player uses chance, so exact=True would take minutes a deal")
-    return response.fool_rate_in_sample(deals, seed, progress)
+    *_, (_, rate) = response.fool_rates_in_sample(deals, seed, progress)
+    return rate

@@ -13,6 +13,7 @@ from agents.network.architecture import Evaluate, best_of
 from agents.network.card_scorer import CardScorer
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
+from agents.players.identity import play_samples
 from agents.players.master import Master
 from agents.players.model import NetworkPlayer
 from agents.players.optimal import Optimal
@@ -24,18 +25,18 @@ from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.state import LEGAL, PLAYER, State
 from fool_env.errors import IllegalAction, InputError, cause_of
 from fool_env.game import Game, View
+from fool_env.history import states_along
 from fool_env.jit import kernel
 from fool_env.jit.intrinsics import lowest, scratch
 from fool_env.observation import observation_size
-from fool_env.players.linking import LinkedPolicy
+from fool_env.players.compiled import LinkedPolicy, is_compiled
 from fool_env.players.policies import Policy, Weights, handle_of
-from fool_env.players.protocol import Player
-from fool_env.players.roster import Roster, is_compiled, observe_movers
-from fool_env.players.sources import is_ours
+from fool_env.players.protocol import Player, is_ours
+from fool_env.players.roster import Entry, Seat, observe_movers
 from fool_env.rules import Rules
 
 _PROBES = 1024
-_WITNESSED_GAMES = 4
+_WITNESSED_CHOICES = 32
 _MOST_DEVIATIONS = 6
 
 
@@ -81,11 +82,6 @@ def _forgets(player: Any) -> bool:
     return type(player) in (Random, Greedy, Heuristic, Optimal)
 
 
-def _cannot_remember(player: Any) -> bool:
-    """A batch has many games at once, and its rounding may depend on its size."""
-    return is_ours(player) or is_compiled(player) or hasattr(player, "act_batch")
-
-
 def _random_choices(rules: Rules) -> Iterator[State]:
     chance = random.Random(0)
     for seed in count():
@@ -105,11 +101,14 @@ class FixedPlayer:
 
     def __init__(self, player: Player, rules: Rules) -> None:
         self._player: Any = player
-        self._rules, self._roster = rules, Roster([player], rules)
+        self._rules, self._entry = rules, Entry(player, rules)
         self._rng, self._rounds = np.random.default_rng(0), 0
-        self._handle, self._source = self._roster.handles[0], word.BY_POLICY
+        self._handle, self._source = self._entry.handle, word.BY_POLICY
 
-        self._witnessed = None if _cannot_remember(player) else self._real_moves()
+        # A batch has many games at once, and its rounding may depend on its size.
+        goes_by_position = is_compiled(player) or hasattr(player, "act_batch")
+        goes_by_position |= is_ours(player) and not hasattr(player, "new_game")
+        self._witnessed = None if goes_by_position else self._real_moves()
         is_our_kernel = is_ours(player) and is_compiled(player)
         self._forgets = is_our_kernel and _forgets(player)
         if is_our_kernel and (odds := _compiled_odds(player)):
@@ -133,20 +132,15 @@ class FixedPlayer:
 
     def _choices(self, states: State) -> NDArray[np.int64]:
         rngs = self._rng.integers(2**64, size=(len(states), 1), dtype=np.uint64)
-        return self._roster.choose_many(0, states, rngs)
+        return self._entry.choose(states, rngs)
 
     def _real_moves(self) -> tuple[State, NDArray[np.int64]]:
         """Its decisions in a few whole games, last first, before anything can have confused it."""
-        chance, states, actions = random.Random(0), list[State](), list[int]()
-        for seed in range(_WITNESSED_GAMES):
-            game = Game(self._rules, seed)
-            while legal := game.legal_actions():
-                if game.current_player == seed % 2 and len(legal) > 1:
-                    states.append(state_of(game))
-                    actions.append(self._choices(states[-1][None]).item())
-                    game.step(actions[-1])
-                else:
-                    game.step(chance.choice(legal))
+        states, actions = list[State](), list[int]()
+        for game, seat, _ in play_samples(Seat(self._entry, self._rules), _WITNESSED_CHOICES)[0]:
+            before = states_along(game._start, game._log)[:-1]
+            own = (before[:, PLAYER] == seat) & (np.bitwise_count(before[:, LEGAL]) > 1)
+            states, actions = [*states, *before[own]], [*actions, *np.array(game.history)[own]]
         return np.array(states[::-1]), np.array(actions[::-1])
 
     def _check_memory(self) -> None:
@@ -195,7 +189,7 @@ class FixedPlayer:
     def answer(self, questions: State, task: Task) -> None:
         """Do what a round has left to Python."""
         if task[word.STOP] == word.ILLEGAL:
-            self._roster.checked(0, questions[-1], task.item(word.ANSWER))
+            self._entry.checked(questions[-1], task.item(word.ANSWER))
         if task[word.STOP] == word.INCONSISTENT:
             raise self._uses_chance("though seldom")
         if len(questions):

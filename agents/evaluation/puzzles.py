@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import name_of, player_of
 from agents.evaluation.mistakes import Mistake, mistake_in
 from agents.network.tensors import load_tensors, tensor_bytes
 from agents.report.intervals import Estimate, percent, share
@@ -17,6 +16,7 @@ from agents.report.plots import dot_plot
 from agents.report.rows import Row, estimate_in, row_of
 from agents.solver.judging import ActionValues
 from agents.solver.solvable import are_solvable, cards_in_play
+from fool_env.arrays import Ints
 from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
@@ -27,8 +27,8 @@ from fool_env.errors import InputError, cause_of, switch, whole_number
 from fool_env.files import parse_json
 from fool_env.game import Game
 from fool_env.jit import kernel
-from fool_env.players.loop import choices
-from fool_env.players.roster import Roster
+from fool_env.players.names import name_of, seated_player
+from fool_env.players.roster import Entry, Seat, choose_together
 from fool_env.rules import Rules, blank_state
 from fool_env.seeds import new_rng, streams
 
@@ -212,18 +212,32 @@ class PuzzleScore(Displayed):
         return [[heading], Grid("Puzzles solved, by cards in play", rows)]
 
 
-def _answers(roster: Roster, puzzles: Puzzles, seed: int, progress: bool) -> NDArray[np.int64]:
+def _answers_to(entry: Entry, puzzles: Puzzles, numbers: range, rngs: Rng) -> Ints:
+    """A player that may use the earlier moves gets the real game."""
+    if entry.is_unbatched:
+        seat = Seat(entry, RULES)
+        return np.array([seat.choose(puzzles.game(n), rngs[n]) for n in numbers])
+    rows = slice(numbers.start, numbers.stop)
+    if entry.follows_games:
+        seats = [Seat(entry, RULES, player=entry.new_object()) for _ in numbers]
+        return choose_together(seats, list(map(puzzles.game, numbers)), rngs[rows])
+    return entry.choose(puzzles.states[rows], rngs[rows])
+
+
+def _answers(entry: Entry, puzzles: Puzzles, seed: int, progress: bool) -> Ints:
     from tqdm import tqdm
 
     rngs = streams(new_rng(seed) + np.arange(len(puzzles), dtype=np.uint64), 1)
-    is_quick = roster.handles[0, 0] or hasattr(roster.players[0], "act_batch")
-    size, actions = _BATCH if is_quick else _BETWEEN_BARS, []
+    size, numbers, actions = (
+        _BETWEEN_BARS if entry.is_unbatched else _BATCH,
+        range(len(puzzles)),
+        [],
+    )
     with tqdm(
         total=len(puzzles), unit="puzzle", delay=_QUIET_SECONDS, leave=False, disable=not progress
     ) as bar:
-        for start in range(0, len(puzzles), size):
-            rows = slice(start, start + size)
-            actions.append(choices(roster, 0, puzzles.states[rows], rngs[rows]))
+        for start in numbers[::size]:
+            actions.append(_answers_to(entry, puzzles, numbers[start : start + size], rngs))
             bar.update(len(actions[-1]))
     return np.concatenate(actions)
 
@@ -240,19 +254,17 @@ def puzzle_score(player: Any, *, seed: int = 0, progress: bool = True) -> Puzzle
         A `PuzzleScore`, with the share that it `solved`.
     """
     seed, progress = whole_number("seed", seed, 0, 2**128), switch("progress", progress)
-    name, player, puzzles = name_of(player), player_of(player, seed), shipped_puzzles()
+    name, player, puzzles = name_of(player), seated_player(player, seed), shipped_puzzles()
     try:
-        roster = Roster([player], RULES)
+        entry = Entry(player, RULES)
     except InputError as error:
         raise InputError(
             f"{name} cannot take the puzzles, which have two players, 36 cards and the default "
             f"rules: {error}"
         ) from None
     try:
-        return PuzzleScore(name, puzzles, _answers(roster, puzzles, seed, progress))
+        return PuzzleScore(name, puzzles, _answers(entry, puzzles, seed, progress))
     except InputError:
         raise
     except Exception as error:  # The player's own code ran.
-        raise InputError(
-            f"{name} failed in a puzzle, which comes without the moves before it: {cause_of(error)}"
-        ) from error
+        raise InputError(f"{name} failed in a puzzle: {cause_of(error)}") from error

@@ -1,6 +1,7 @@
 """The two searches of a best response: a beam for one winning line, and rollouts."""
 
-from typing import NamedTuple
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,21 +27,20 @@ from fool_env.engine.state import (
 )
 from fool_env.envs.stepping import play_forced, redeal_all
 from fool_env.jit import kernel
-from fool_env.players.loop import choices
+from fool_env.players.loop import CALLER, ORDER, Tables
 from fool_env.players.policies import Weights
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Entry, Roster
 
 _evaluate = CardScorer().kernels().evaluate
 _ROWS_A_CALL = 16_384  # Ctrl-C is noticed between calls.
 
 
 @kernel
-def play_each(states: State, rows: Ints, actions: Ints) -> None:
+def _play_each(states: State, actions: Ints) -> None:
     """Make each move, and the forced ones that follow it."""
-    for index in range(len(rows)):
-        state = states[rows[index]]
-        play(state, actions[index])
-        play_forced(state)
+    for row in range(len(states)):
+        play(states[row], actions[row])
+        play_forced(states[row])
 
 
 @kernel
@@ -62,15 +62,29 @@ def _fool_shares(states: State, seat: int, shares: Floats) -> None:
 
 
 class Simulator:
-    """`model` holds the player that is asked for the target's moves. `ppo` is our own guide.
+    """Imagined games that go on from a real one. The target has `seat`, and we have the others.
 
-    An *outlook* is the guide's latest word on a game: minus the return of the target.
+    `player` is an object of the target that has followed the real game, whose steps are `log`. Each
+    imagined game gets its own copy, unless the target is shared. `ppo` guides our own moves, and
+    its latest *estimate* of a game is minus the return of the target.
     """
 
-    def __init__(self, model: Roster, seat: int) -> None:
-        self._model, self._seat = model, seat
-        self._weights = shipped_weights(network_name(model.rules))
-        self._players = model.rules.players
+    def __init__(
+        self, target: Entry, seat: int, root: State, player: Any = None, log: bytes = b""
+    ) -> None:
+        self._target, self._seat, self._players = target, seat, target.rules.players
+        self._weights = shipped_weights(network_name(target.rules))
+        self._has_copies = target.can_be_copied and not target.is_shared
+        seated = np.full((1, self._players), CALLER, np.int32)
+        # Only a target that keeps notes needs to see its forced moves.
+        skipped = sum(1 << at for at in range(self._players) if at != seat or not self._has_copies)
+        roster, rngs = Roster([target], target.rules), np.zeros((1, 1), np.uint64)
+        self.root = Tables(roster, root[None].copy(), rngs, seated, skip_forced=skipped)
+        if target.is_unbatched or target.follows_games:
+            self.root.take_over(0, seat, target.player if player is None else player, log)
+
+    def fork(self, tables: Tables, games: Ints, rngs: Rng) -> Tables:
+        return tables.fork(games, rngs, deepcopy if self._has_copies else lambda shared: shared)
 
     def _appraised(self, states: State, rows: Ints, actions: int) -> tuple[Floats, Floats]:
         values = np.empty(len(rows), np.float32)
@@ -80,20 +94,24 @@ class Simulator:
             _appraise(states, rows[part], self._weights, values[part], logits[part])
         return values, logits
 
-    def answer(self, states: State, rngs: Rng, outlooks: Floats) -> None:
-        """Let the target move, until each game is over or we have a choice."""
-        while len(rows := np.flatnonzero(states[:, PLAYER] == self._seat)):
+    def play(self, tables: Tables, games: Ints, actions: Ints, estimates: Floats) -> None:
+        """Make our moves, and let the target answer until each game is over or we have a choice."""
+        while len(games):
+            tables.statuses[games, ORDER] = actions
+            tables.play_all()
+            games = np.flatnonzero(tables.states[:, PLAYER] == self._seat)
             if self._players > 2:  # Our own seats' values do not tell who will be the fool.
-                outlooks[rows] = -self._appraised(states, rows, 0)[0]
-            own_rngs = rngs[rows]
-            play_each(states, rows, choices(self._model, 0, states[rows], own_rngs))
-            rngs[rows] = own_rngs
+                estimates[games] = -self._appraised(tables.states, games, 0)[0]
+            if len(games) and self._target.can_be_copied:
+                actions = tables.choices(self._target, games)
+            elif len(games):  # One object must answer everywhere, so each is a new game for it.
+                actions = self._target.choose(tables.states[games], tables.rngs[games])
 
-    def consult(self, states: State, rows: Ints, outlooks: Floats) -> Floats:
+    def consult(self, states: State, rows: Ints, estimates: Floats) -> Floats:
         """The guide's logits for our move in these games, with -inf for illegal actions."""
         values, logits = self._appraised(states, rows, ACTIONS)
         if self._players == 2:
-            outlooks[rows] = values
+            estimates[rows] = values
         return logits
 
     def fool_shares(self, states: State) -> Floats:
@@ -102,7 +120,7 @@ class Simulator:
         _fool_shares(states, self._seat, shares)
         return shares
 
-    def final_outlooks(self, states: State) -> Floats:
+    def final_estimates(self, states: State) -> Floats:
         """Fool shares on the scale of returns, where the only fool has -1."""
         return (self.fool_shares(states) * self._players - 1) / np.float32(self._players - 1)
 
@@ -111,8 +129,8 @@ Line = dict[bytes, int]
 """Our action at each of our decisions, by `key_of` the state."""
 
 _FIRST_WIDTH, _GROWTH = 4, 16
-# A line ranks by its outlook, less the guide's surprise at its moves, of which old ones fade.
-_COST_OF_SURPRISE, _FADING = 0.02, 0.7
+# A line ranks by its estimate, less how far its moves are from the guide's. Older moves count less.
+_COST_OF_DEVIATION, _FADING = 0.02, 0.7
 _CANDIDATES = 2  # for each place in the beam, since some are transpositions of others
 _LEAST_PLIES = 256  # Even the smallest budget lets one line run to its end.
 _ODD_FACTORS = np.random.default_rng(0).integers(2**62, size=len(POSITION_WORDS)) * 2 + 1
@@ -152,48 +170,49 @@ def _line_to(row: int, plies: list[_Ply]) -> Line:
     return line
 
 
-def _beam(simulator: Simulator, root: State, rngs: Rng, nodes: int) -> _Found:
+def _beam(simulator: Simulator, rngs: Rng, nodes: int) -> _Found:
     """The beam is as wide as there are generators."""
-    states, width, used = root[None].copy(), len(rngs), 0
-    outlooks: Floats = np.zeros(1, np.float32)
-    surprises, rows = np.zeros(1, np.float32), np.arange(1)
+    tables, states, width, used = simulator.root, simulator.root.states, len(rngs), 0
+    estimates: Floats = np.zeros(1, np.float32)
+    deviations, rows = np.zeros(1, np.float32), np.arange(1)
     plies: list[_Ply] = []
     best_share, best_line, is_exhaustive = -1.0, {}, True
     while len(rows) and best_share < 1 and (used < nodes or len(plies) < _LEAST_PLIES // width):
-        logits = simulator.consult(states, rows, outlooks)
+        logits = simulator.consult(states, rows, estimates)
         asked, actions = np.nonzero(logits > -np.inf)
         parents = rows[asked]
-        surprises = (
-            _FADING * surprises[parents] + logits.max(axis=1)[asked] - logits[asked, actions]
+        deviations = (
+            _FADING * deviations[parents] + logits.max(axis=1)[asked] - logits[asked, actions]
         )
-        ranks = outlooks[parents] - _COST_OF_SURPRISE * surprises
+        ranks = estimates[parents] - _COST_OF_DEVIATION * deviations
         likeliest = np.argsort(-ranks, kind="stable")[: _CANDIDATES * width]
         children = states[parents[likeliest]]
-        play_each(children, np.arange(len(children)), actions[likeliest])
+        _play_each(children, actions[likeliest])
         distinct = _first_of_each(children)
         is_exhaustive &= len(likeliest) == len(ranks) and len(distinct) <= width
         kept = likeliest[distinct[:width]]
         plies.append(_Ply(states, parents[kept], actions[kept]))
-        states, outlooks = children[distinct[:width]], outlooks[parents[kept]]
-        surprises, used = surprises[kept], used + len(kept)
-        simulator.answer(states, rngs, outlooks)
+        tables = simulator.fork(tables, parents[kept], rngs[: len(kept)])
+        states, estimates = tables.states, estimates[parents[kept]]
+        deviations, used = deviations[kept], used + len(kept)
+        simulator.play(tables, np.arange(len(kept)), actions[kept], estimates)
 
         is_over = states[:, PLAYER] == NOBODY
         rows, ended = np.flatnonzero(~is_over), np.flatnonzero(is_over)
         if len(ended) and (shares := simulator.fool_shares(states[ended])).max() > best_share:
             best_share, best_line = shares.max(), _line_to(ended[shares.argmax()], plies)
     if not best_line:  # The budget ran out before any game ended.
-        best_line = _line_to(rows[outlooks[rows].argmax()], plies)
+        best_line = _line_to(rows[estimates[rows].argmax()], plies)
     return _Found(best_share, best_line, used, is_exhaustive and not len(rows))
 
 
-def best_line(simulator: Simulator, root: State, nodes: int, rng: np.random.Generator) -> Line:
+def best_line(simulator: Simulator, nodes: int, rng: np.random.Generator) -> Line:
     """Try wider and wider beams. Most games are won by a narrow one."""
     best: _Found | None = None
     width = _FIRST_WIDTH if nodes >= _FIRST_WIDTH * _LEAST_PLIES else 1
     while True:
         rngs = rng.integers(2**64, size=(width, 1), dtype=np.uint64)
-        found = _beam(simulator, root, rngs, nodes)
+        found = _beam(simulator, rngs, nodes)
         if best is None or found.fool_share > best.fool_share:
             best = found
         nodes -= found.nodes
@@ -204,16 +223,16 @@ def best_line(simulator: Simulator, root: State, nodes: int, rng: np.random.Gene
 
 
 class Weighing(NamedTuple):
-    """Each of our decisions gives a share of the remaining weight to the outlook."""
+    """Each of our decisions gives a share of the remaining weight to the estimate."""
 
     ring_share: float
     bout_share: float
     odds: float  # How much better the odds of our winning are than the guide thinks.
 
-    def lifted(self, outlooks: Floats) -> NDArray[np.floating]:
+    def lifted(self, estimates: Floats) -> NDArray[np.floating]:
         if self.odds == 1:
-            return outlooks
-        chances = np.clip((outlooks + 1) / 2, 0, 1)
+            return estimates
+        chances = np.clip((estimates + 1) / 2, 0, 1)
         return 2 * self.odds * chances / (self.odds * chances + 1 - chances) - 1
 
 
@@ -230,26 +249,28 @@ class Rollouts:
     kinds_of_world = 1
     noise = 1.0
 
-    def __init__(self, simulator: Simulator, root: State, weighing: Weighing) -> None:
-        self._simulator, self._root, self._weighing = simulator, root, weighing
+    def __init__(self, simulator: Simulator, weighing: Weighing) -> None:
+        self._simulator, self._weighing = simulator, weighing
 
     def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         simulator, weighing = self._simulator, self._weighing
-        states, rngs = np.tile(self._root, (len(worlds), 1)), worlds[:, None].copy()
-        redeal_all(0, len(states), states, rngs)
-        states, rngs = np.tile(states, (len(actions), 1)), np.tile(rngs, (len(actions), 1))
+        dealt, rngs = np.tile(simulator.root.states, (len(worlds), 1)), worlds[:, None].copy()
+        redeal_all(0, len(dealt), dealt, rngs)
+        rngs = np.tile(rngs, (len(actions), 1))
+        tables = simulator.fork(simulator.root, np.zeros(len(rngs), np.int64), rngs)
+        states = tables.states
+        states[:] = np.tile(dealt, (len(actions), 1))
         rows, chosen = np.arange(len(states)), actions.repeat(len(worlds))
-        outlooks = np.zeros(len(states), np.float32)
+        estimates = np.zeros(len(states), np.float32)
         results, weights = np.zeros(len(states)), np.ones(len(states))
         while len(rows):
-            play_each(states, rows, chosen)
-            simulator.answer(states, rngs, outlooks)
+            simulator.play(tables, rows, chosen, estimates)
             rows = np.flatnonzero((states[:, PLAYER] != NOBODY) & (weights > LEAST_WEIGHT))
-            chosen = simulator.consult(states, rows, outlooks).argmax(axis=1)
+            chosen = simulator.consult(states, rows, estimates).argmax(axis=1)
             in_ring = states[rows, PHASE] == IN_RING
             shares = weights[rows] * np.where(in_ring, weighing.ring_share, weighing.bout_share)
-            results[rows] += shares * weighing.lifted(outlooks[rows])
+            results[rows] += shares * weighing.lifted(estimates[rows])
             weights[rows] -= shares
         ended = states[:, PLAYER] == NOBODY
-        outlooks[ended] = simulator.final_outlooks(states[ended])
-        return (results + weights * outlooks).reshape(len(actions), len(worlds))
+        estimates[ended] = simulator.final_estimates(states[ended])
+        return (results + weights * estimates).reshape(len(actions), len(worlds))

@@ -18,7 +18,7 @@ from fool_env.drawing.snapshot import snapshot
 from fool_env.errors import whole_number
 from fool_env.game import game_at
 from fool_env.players.names import make_player
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Seat
 from fool_env.records.record import checked_names
 from fool_env.seeds import new_rng
 from fool_env.turns import rewound
@@ -55,7 +55,7 @@ class Study:
         self.seat = whole_number("seat", seat, 0, game.rules.players - 1)
         self.is_analysed = seconds is not None
         self._agent: Any = None if agent is None else make_player(agent, 0)
-        self._roster = Roster([] if self._agent is None else [self._agent], game.rules)
+        self._seat: Any = self._agent and Seat(self._agent, game.rules)
         self.agent_name = agent if isinstance(agent, str) else "the agent"
         verdicts = {} if seconds is None else {v.step: v for v in analyse(game, seconds=seconds)}
         self.steps: list[Step] = []
@@ -71,7 +71,7 @@ class Study:
         if self._agent is None or game.current_player is None:
             return {}
         if not hasattr(self._agent, "probabilities"):
-            return {game.action_name(self._roster.choose(0, state_of(game), new_rng(0))): 1.0}
+            return {game.action_name(self._seat.choose(game, new_rng(0))): 1.0}
         odds = self._agent.probabilities(game.view(game.current_player))
         likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
         return {game.action_name(action): float(odds[action]) for action in likeliest}

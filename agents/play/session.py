@@ -11,11 +11,9 @@ from agents.evaluation.analysis import Judge
 from agents.play.names import YOU, name_of, short_names
 from agents.play.words import tell
 from fool_env import Game, InputError, Record, Rules, Series, View
-from fool_env.compiled import state_of
 from fool_env.display import counted
 from fool_env.drawing.text import ShowCard
-from fool_env.players.names import make_player, seated_player
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Seat
 from fool_env.seeds import new_rng, seed_word
 from fool_env.turns import rewound, turn_goes_on, turns
 
@@ -42,11 +40,11 @@ def _judges_hint(judge: Judge, game: Game, _seed: int) -> Hint:
     return Hint(actions, f"solved: it {'wins' if value else 'draws'} against best play")
 
 
-def _players_hint(roster: Roster, game: Game, seed: int) -> Hint:
+def _players_hint(seat: Seat, game: Game, seed: int) -> Hint:
     trial, rng = game.clone(), new_rng(seed)
     actions: list[int] = []
     while not actions or (trial.phase == game.phase and turn_goes_on(trial)):
-        actions.append(roster.choose(0, state_of(trial), rng))
+        actions.append(seat.choose(trial, rng))
         trial.step(actions[-1])
     return Hint(tuple(map(game.action_name, actions)), "the adviser's choice")
 
@@ -57,7 +55,7 @@ def make_adviser(player: Any, rules: Rules) -> Adviser:
         player = Judge(rules, HINT_SECONDS)
     if isinstance(player, Judge):
         return partial(_judges_hint, player)
-    return partial(_players_hint, Roster([make_player(player)], rules))
+    return partial(_players_hint, Seat(player, rules))
 
 
 _MOVE, _HINT = 0, 1  # Hints have random numbers of their own, so that asking changes no game.
@@ -96,7 +94,7 @@ class Sitting:
         """The lines that tell each whole turn of the present game."""
         self._show, self._seed = show, seed_word(seed)
         self._opponents = {
-            seat: Roster([seated_player(player, self._seed_for(seat))], rules)
+            seat: Seat(player, rules, self._seed_for(seat))
             for seat, player in enumerate(players)
             if seat != self.seat
         }
@@ -153,7 +151,7 @@ class Sitting:
                 action = game.legal_actions()[0]
             else:
                 rng = new_rng(self._seed_here(_MOVE))
-                action = self._opponents[game.current_player].choose(0, state_of(game), rng)
+                action = self._opponents[game.current_player].choose(game, rng)
             self._step(action)
             yield action
 

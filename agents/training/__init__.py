@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from agents.training.card_features import card_features, feature_names
 from agents.training.results import Run, Runs
-from fool_env.errors import require_extra, suggests_keywords
+from fool_env.errors import require_extra
 from fool_env.files import StrPath
-from fool_env.rules import Rules
+from fool_env.rules import RuleOptions, Rules, rule_keywords
 
 if TYPE_CHECKING:
     from gymnasium.vector import AutoresetMode
@@ -65,7 +65,7 @@ def save_model(
     return save(model, path, normalise, rules, memory, overwrite)
 
 
-@suggests_keywords
+@rule_keywords
 def make_sb3_env(
     num_envs: int,
     *,
@@ -73,7 +73,7 @@ def make_sb3_env(
     seat: int | None = None,
     starts: Any = None,
     memory: bool = True,
-    strict: bool = False,
+    strict: bool = True,
     skip_forced: bool = False,
     render_mode: str | None = None,
     dtype: DTypeLike = "float32",
@@ -81,12 +81,7 @@ def make_sb3_env(
     threads: int = 1,
     max_episode_steps: int | None = None,
     autoreset_mode: AutoresetMode | str = "SameStep",
-    players: int = Rules.players,
-    deck: int = Rules.deck,
-    goal: str = Rules.goal,
-    ninth_card: str = Rules.ninth_card,
-    stock: str = Rules.stock,
-    stalemate_after: int = Rules.stalemate_after,
+    **rules: Unpack[RuleOptions],
 ) -> VecEnv:
     """Many games as a Stable-Baselines3 `VecEnv`, with the opponents moving in compiled code.
 
@@ -100,23 +95,18 @@ def make_sb3_env(
         seat: The learner's. By default it is drawn for each deal.
         starts: Positions or games to start from, or a function of a NumPy generator that gives one.
         memory: Whether observations have the slices of memory.
-        strict: Raise on an illegal action, which otherwise loses the game.
+        strict: Raise on an illegal action. If false, it loses the game.
         skip_forced: Play the learner's forced moves for it, so that each step is a choice.
         render_mode: "ansi" or "rgb_array".
-        dtype: Of the observations. "int8" is for a model that was saved with `RoundFool-v0`.
+        dtype: Of the observations. "int8" is for a model that was saved with such ones.
         mask_in_observation: Make each observation a dict that also has the action mask.
         threads: Share the games. Results do not depend on their number.
         max_episode_steps: Truncate a game after so many of the learner's steps.
         autoreset_mode: Only "SameStep", which is how every `VecEnv` resets.
-        players: As in `Rules`: how many seats.
-        deck: As in `Rules`: how many cards.
-        goal: As in `Rules`: "last_fool" or "first_out".
-        ninth_card: As in `Rules`: "centre", "added" or "count".
-        stock: As in `Rules`: "aside" or "refill".
-        stalemate_after: As in `Rules`: the bouts in a row without a discard that end a game.
+        **rules: The fields of `Rules`, such as `players=3`.
     """
-    arguments = dict(locals())
+    arguments = {name: value for name, value in locals().items() if name != "rules"}
     require_extra("train", "make_sb3_env", "stable_baselines3")
     from agents.training.vec_env import MonitoredVecEnv
 
-    return MonitoredVecEnv(**arguments)
+    return MonitoredVecEnv(**arguments, **rules)

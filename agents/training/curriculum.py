@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from agents.network.modules import blamed_on
-from agents.players.identity import fingerprint
 from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
 from fool_env.errors import InputError, shown
 from fool_env.files import read_text
@@ -81,4 +80,4 @@ class Curriculum:
     def fingerprint(self) -> str | None:
         if isinstance(self.for_games, list):
             return hashlib.sha256(repr([*map(_content, self.for_games)]).encode()).hexdigest()
-        return self.for_games and fingerprint(self._given, self._rules)
+        return None

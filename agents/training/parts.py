@@ -9,18 +9,18 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from agents.arena.entrants import checked_name, player_of
+from agents.arena.entrants import checked_name
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
 from agents.network.model import Architecture, architecture_from, load_model
 from agents.network.modules import Blueprint, Custom
 from agents.network.tensors import Tensors, tensor_bytes
-from agents.players.identity import fingerprint
+from agents.players.identity import identify
 from agents.training.checkpoint import RunState
 from agents.training.curriculum import Curriculum
 from agents.training.settings import SELF
 from fool_env.errors import InputError, shown, suggestion
-from fool_env.players.names import UnknownPlayer, find_in_source, parse_settings
+from fool_env.players.names import UnknownPlayer, find_in_source, parse_settings, seated_player
 from fool_env.players.protocol import Player
 from fool_env.players.roster import Roster
 
@@ -87,7 +87,7 @@ def is_built_in(network: str) -> bool:
 
 def _player(spec: Any, seed: int) -> Player:
     try:
-        return player_of(spec, seed)
+        return seated_player(spec, seed)
     except UnknownPlayer:
         if get_close_matches(spec, [SELF]):
             raise InputError(f"unknown player {spec!r}; did you mean {SELF!r}?") from None
@@ -178,12 +178,12 @@ class Parts:
     def fingerprints(self) -> dict[str, Any]:
         """Of all that shapes the learning, by content. Take them before the players play."""
         rules = self._rules
-        opponents = [fingerprint(one, rules, self._specs[name]) for name, one in self.opponents]
+        opponents = [identify(self._specs[name], one, rules) for name, one in self.opponents]
         found = {
             "opponents": opponents,
-            "reward": None if self.reward is None else fingerprint(self.reward, rules),
+            "reward": None if self.reward is None else _name_of(self.reward),
             "starts": self.starts.fingerprint(),
-            "network": fingerprint(self.blueprint.content, rules) if self.blueprint else None,
+            "network": self.blueprint.name if self.blueprint else None,
         }
         return found | (
             {"init": weights_digest(self.initial_weights)} if self.initial_weights else {}

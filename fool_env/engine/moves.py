@@ -1,8 +1,5 @@
 """What is legal, what a move does, and how a game ends."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fool_env.engine.bitboards import (
     ALL_CARDS,
     LONGEST_LEAD,
@@ -316,9 +313,3 @@ def play_if_legal(state: State, action: int) -> bool:
     if legal:
         play(state, action)
     return legal
-
-
-@kernel
-def replay(state: State, actions: NDArray[np.int64]) -> None:
-    for action in actions:
-        play(state, action)

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
 from gymnasium.spaces import Box, Discrete
 from numpy.typing import DTypeLike, NDArray
 from pettingzoo import AECEnv
@@ -18,10 +17,10 @@ from fool_env.envs.checks import CheckedAttributes, checked_cycles, deal_options
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
 from fool_env.envs.starts import Started, Starts
-from fool_env.errors import IllegalAction, InputError, shown, suggestion, suggests_keywords, switch
+from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe, observe_globally
-from fool_env.rules import Rules
+from fool_env.rules import RuleOptions, Rules, rule_keywords
 from fool_env.seeds import new_rng
 
 Last = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
@@ -41,16 +40,11 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
     Args:
         memory: Whether observations include the discards and the cards known to be in each hand.
         render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
-        dtype: Of the observations and the state: "int8" or "float32".
+        dtype: Of the observations and the state: "float32" or "int8".
         max_cycles: Truncate a game after this many steps for each seat, whoever took them.
         starts: Where games start in place of a deal: a list of positions or games to draw from, or
             a function of a NumPy generator that gives one.
-        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
-        deck: The number of cards: 36, 52, 24, 20 or 16.
-        goal: "last_fool" or "first_out".
-        ninth_card: "centre", "added" or "count".
-        stock: "aside" or "refill".
-        stalemate_after: So many bouts in a row without a discard end the game.
+        **rules: The fields of `Rules`, such as `players=3`.
 
     Attributes:
         observation_slices: Where each named part lies in an observation.
@@ -58,7 +52,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
     """
 
     metadata = {  # noqa: RUF012 (PettingZoo's convention)
-        "name": "round_fool_v0",
+        "name": "round_fool_v1",
         "render_modes": RENDER_MODES,
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
@@ -66,29 +60,21 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
     observation_slices: dict[str, slice]
     state_space: Box
 
-    @suggests_keywords
+    @rule_keywords
     def __init__(
         self,
         *,
         memory: bool = True,
         render_mode: str | None = None,
-        dtype: DTypeLike = "int8",
+        dtype: DTypeLike = "float32",
         max_cycles: int | None = None,
         starts: Any = None,
-        players: int = Rules.players,
-        deck: int = Rules.deck,
-        goal: str = Rules.goal,
-        ninth_card: str = Rules.ninth_card,
-        stock: str = Rules.stock,
-        stalemate_after: int = Rules.stalemate_after,
+        **rules: Unpack[RuleOptions],
     ) -> None:
         super().__init__()
-        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
+        self._rules = Rules(**rules)
         self._memory = switch("memory", memory)
         self._dtype = observation_dtype(dtype)
-        self._converts = self._dtype != np.int8
-        if self._converts:
-            self.metadata = self.metadata | {"name": "round_fool_v1"}
         self.render_mode = render_mode
         self.max_cycles = max_cycles
         self.starts = starts
@@ -185,12 +171,12 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         observation, mask = observe(self.game._state, self._seat_of(agent), self._memory)
         if self.terminations.get(agent, True):
             mask[:] = 0
-        seen = observation.astype(self._dtype) if self._converts else observation
+        seen = observation.astype(self._dtype, copy=False)
         return {"observation": seen, "action_mask": mask}
 
     def state(self) -> NDArray[Any]:
         """For a centralised critic: what seat 0 observes, and then the other seats' hands."""
-        return observe_globally(self.game._state).astype(self._dtype, copy=False)
+        return observe_globally(self.game._state[None])[0].astype(self._dtype, copy=False)
 
     def last(self, observe: bool = True) -> Last:
         """The observation, reward, termination, truncation and info of the agent to act.
@@ -312,36 +298,26 @@ class IllegalActionLoses(BaseWrapper):
         return str(self.env)
 
 
-@suggests_keywords
+@rule_keywords
 def env(
     *,
     memory: bool = True,
     render_mode: str | None = None,
-    dtype: DTypeLike = "int8",
+    dtype: DTypeLike = "float32",
     max_cycles: int | None = None,
     starts: Any = None,
-    players: int = Rules.players,
-    deck: int = Rules.deck,
-    goal: str = Rules.goal,
-    ninth_card: str = Rules.ninth_card,
-    stock: str = Rules.stock,
-    stalemate_after: int = Rules.stalemate_after,
+    **rules: Unpack[RuleOptions],
 ) -> AECEnv:
     """PettingZoo's AEC API, with every seat an agent. An illegal action loses the game.
 
     Args:
         memory: Whether observations include the discards and the cards known to be in each hand.
         render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
-        dtype: Of the observations and the state: "int8" or "float32".
+        dtype: Of the observations and the state: "float32" or "int8".
         max_cycles: Truncate a game after this many steps for each seat, whoever took them.
         starts: Where games start in place of a deal: a list of positions or games to draw from, or
             a function of a NumPy generator that gives one.
-        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
-        deck: The number of cards: 36, 52, 24, 20 or 16.
-        goal: "last_fool" or "first_out".
-        ninth_card: "centre", "added" or "count".
-        stock: "aside" or "refill".
-        stalemate_after: So many bouts in a row without a discard end the game.
+        **rules: The fields of `Rules`, such as `players=3`.
     """
     return IllegalActionLoses(
         raw_env(
@@ -350,11 +326,6 @@ def env(
             dtype=dtype,
             max_cycles=max_cycles,
             starts=starts,
-            players=players,
-            deck=deck,
-            goal=goal,
-            ninth_card=ninth_card,
-            stock=stock,
-            stalemate_after=stalemate_after,
+            **rules,
         )
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -10,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fool_env.compiled import state_of
+from fool_env.arrays import Bytes
 from fool_env.display import Displayed, Grid, Section, counted
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, PASS
 from fool_env.engine.chance import random_word
 from fool_env.engine.state import LEGAL, PHASE, State
 from fool_env.envs import stepping
@@ -26,13 +25,13 @@ from fool_env.envs.checks import (
     not_started,
     refuse,
 )
-from fool_env.envs.starts import Placer, Started, Starts
+from fool_env.envs.starts import Started, Starts
 from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import Game, game_at
-from fool_env.observation import observation_length
-from fool_env.players.loop import choices, play_out, play_out_at_random
-from fool_env.players.names import seated_player
-from fool_env.players.roster import Roster
+from fool_env.observation import observation_length, observe_globally
+from fool_env.players.compiled import state_of
+from fool_env.players.loop import play_out, play_out_at_random
+from fool_env.players.roster import Entry, Roster
 from fool_env.rules import Rules, blank_state, checked_rules, differences
 from fool_env.seeds import new_rng, streams
 from fool_env.threads import MAX_THREADS, run_in_parts
@@ -68,6 +67,7 @@ def batch_sections(rules: Rules, size: int, states: State | None) -> list[Sectio
 
 
 _GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
+_MOST_DROPPED_IN_A_ROW = 1000
 _NO_ACTIONS = np.zeros(0, np.int64)
 
 
@@ -159,7 +159,8 @@ class Batch(CheckedAttributes, Displayed, Started):
         self._states: State | None = None
         self._legal = np.zeros(self._size, np.int64)  # Apart, so that checks read little memory.
         self._seeded = False
-        self._has_positions = self._lost_a_position = False  # For a warning in `playout`.
+        # Whether `select` has passed `autoreset` on unasked, and whether that has replaced a game.
+        self._inherits_autoreset = self._lost_a_position = False
         if seed is not None:  # Else `reset` draws one, so that copies made before it differ.
             self._seed(seed)
 
@@ -174,12 +175,12 @@ class Batch(CheckedAttributes, Displayed, Started):
         threads: int = 1,
         reuse_buffers: bool = False,
         skip_forced: bool = False,
-        autoreset: bool = True,
+        autoreset: bool = False,
         starts: Any = None,
     ) -> Batch:
         """A batch of copies of these games, as they stand. Begin with `observe`, not `reset`.
 
-        A search wants `autoreset=False`, so that a move which ends a game keeps its returns.
+        A game that ends stays finished and keeps its returns, unless you ask for `autoreset`.
 
         Args:
             games: At least one, and all under the same rules.
@@ -215,7 +216,7 @@ class Batch(CheckedAttributes, Displayed, Started):
                 "finished games"
             )
         self._seed(seed)
-        self._states, self._has_positions = states, True
+        self._states = states
         self._legal = np.where(finished, stepping.ANY_ACTION, states[:, LEGAL])
 
     @property
@@ -262,16 +263,23 @@ class Batch(CheckedAttributes, Displayed, Started):
 
     def _start_games(self, starts: Starts, games: NDArray[np.int64], out: BatchStep) -> None:
         """Write only what `out` says of the new games. If `starts` fails, all need a reset."""
-        states, self._states, placer = self._games(), None, Placer(starts)
+        states, self._states, dropped = self._games(), None, 0
         while len(games):
-            placer.place(states, self._deal_rngs, games)
+            starts.place(states, self._deal_rngs, games)
             begun, rngs, legal = states[games], self._deal_rngs[games], self._legal[games]
             new = BatchStep._make(field[games] for field in out)
             orders = stepping.BEGIN, self._skip_forced, False, _NO_ACTIONS
             run_in_parts(stepping.advance, len(games), 1, begun, rngs, legal, *orders, *new)
             states[games], self._legal[games] = begun, legal
             out.observation[games], out.action_mask[games], out.player[games] = new[:3]
-            games = games[new.done]
+            games, dropped = games[new.done], dropped + len(games) if new.done.all() else 0
+            if len(games) and starts.cards is not None:
+                raise InputError("with these cards the game ends before anyone has a choice")
+            if dropped >= _MOST_DROPPED_IN_A_ROW and starts.given is not None:
+                raise InputError(
+                    f"from the given positions, {_MOST_DROPPED_IN_A_ROW:,} games in a row ended "
+                    "before anyone had a choice; see whether skip_forced is the cause"
+                )
         self._states = states
 
     def _reset_to(self, starts: Starts, seed: int | None) -> BatchStep:
@@ -298,7 +306,7 @@ class Batch(CheckedAttributes, Displayed, Started):
             options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
                 dealing order and the "dealer".
         """
-        self._has_positions = self._lost_a_position = False
+        self._inherits_autoreset = self._lost_a_position = False
         if starts := self._starts_of_reset(deal_options(options)):
             return self._reset_to(starts, seed)
         if seed is not None or not self._seeded:
@@ -317,13 +325,17 @@ class Batch(CheckedAttributes, Displayed, Started):
         if (refused := stepping.first_refused(actions, self._legal)) >= 0:
             refuse(refused, actions, states, self._rules)
         out = self._advance(stepping.STEP, actions)
-        if self._has_positions and self._autoreset and out.done.any():
+        if self._inherits_autoreset and out.done.any():
             self._lost_a_position = True
         return out
 
     def observe(self) -> BatchStep:
         """The games as they stand, without a move."""
         return self._advance(stepping.STAY)
+
+    def state(self) -> Bytes:
+        """`int8[size, length]`: where every card is in each game, as in `env.state()`."""
+        return observe_globally(self._games())
 
     def game(self, index: int) -> Game:
         """A copy of one game as it stands. Its history starts here.
@@ -355,6 +367,7 @@ class Batch(CheckedAttributes, Displayed, Started):
             autoreset=self._autoreset if autoreset is None else autoreset,
         )
         batch._starts, batch._lost_a_position = self._starts, self._lost_a_position
+        batch._inherits_autoreset = autoreset is None and self._autoreset
         batch._start_from(states, int(random_word(self._choice_rngs[0])) if seed is None else seed)
         return batch
 
@@ -371,18 +384,29 @@ class Batch(CheckedAttributes, Displayed, Started):
         run_in_parts(stepping.sample, self._size, threads, self._legal, self._choice_rngs, actions)
         return actions
 
-    def _roster(self, specs: list[Any]) -> Roster:
-        seeds = (int(random_word(self._choice_rngs[0])) for _ in specs)
-        return Roster(list(map(seated_player, specs, seeds)), self._rules)
+    def _entry(self, spec: Any) -> Entry:
+        return Entry(spec, self._rules, int(random_word(self._choice_rngs[0])))
 
     def actions_of(self, player: Any) -> NDArray[np.int64]:
         """The id of the action that a player chooses in each game. No move is made.
 
+        A batch keeps no history, so a player meets each position as the start of a game.
+
         Args:
             player: A player, or a name such as "ppo".
         """
-        states, roster = self._games(), self._roster([player])
-        return choices(roster, 0, states, self._choice_rngs, self._threads)
+        states, entry = self._games(), self._entry(player)
+        actions, live = (
+            np.full(self._size, PASS),
+            np.flatnonzero(self._legal != stepping.ANY_ACTION),
+        )
+        if len(live) == self._size:
+            return entry.choose(states, self._choice_rngs, self._threads)
+        if len(live):
+            rngs = self._choice_rngs[live]
+            actions[live] = entry.choose(states[live], rngs, self._threads)
+            self._choice_rngs[live] = rngs
+        return actions
 
     def playout(self, players: Any = "random") -> NDArray[np.float32]:
         """The returns, by game and seat, if the games were played to their ends.
@@ -401,14 +425,14 @@ class Batch(CheckedAttributes, Displayed, Started):
         else:
             specs, seated = [players], [0] * seats
         if self._lost_a_position:
-            warnings.warn(
-                "a step has ended some of these games and dealt new ones, which the playout goes "
-                "on with. For a search, give autoreset=False to from_games or select",
-                stacklevel=2,
+            raise InputError(
+                "a step has ended some of the selected games and dealt new ones, which a playout "
+                "would go on with. Give select autoreset=False, or True if that is meant"
             )
         if isinstance(players, str) and players == "random":
             return play_out_at_random(states, self._choice_rngs, self._threads)
-        return play_out(self._roster(specs), seated, states, self._choice_rngs, self._threads)
+        roster = Roster(list(map(self._entry, specs)), self._rules)
+        return play_out(roster, seated, states, self._choice_rngs, self._threads)
 
 
 def states_of(games: Iterable[Game] | Batch) -> State:

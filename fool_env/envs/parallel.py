@@ -1,7 +1,7 @@
 """The PettingZoo environment in which all agents step at once, though only one of them moves."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from gymnasium.spaces import Box
 from numpy.typing import DTypeLike, NDArray
@@ -10,9 +10,9 @@ from pettingzoo import ParallelEnv
 from fool_env.envs.aec import IllegalActionLoses, raw_env
 from fool_env.envs.checks import CheckedAttributes, checked_cycles, not_started
 from fool_env.envs.spaces import with_mask
-from fool_env.errors import IllegalAction, shown, suggests_keywords
+from fool_env.errors import IllegalAction, shown
 from fool_env.game import Game
-from fool_env.rules import Rules
+from fool_env.rules import RuleOptions, Rules, rule_keywords
 
 ByAgent = dict[str, Any]
 
@@ -25,16 +25,11 @@ class parallel_env(CheckedAttributes, ParallelEnv):
     Args:
         memory: Whether observations include the discards and the cards known to be in each hand.
         render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
-        dtype: Of the observations and the state: "int8" or "float32".
+        dtype: Of the observations and the state: "float32" or "int8".
         max_cycles: Truncate a game after this many steps.
         starts: Where games start in place of a deal: a list of positions or games to draw from, or
             a function of a NumPy generator that gives one.
-        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
-        deck: The number of cards: 36, 52, 24, 20 or 16.
-        goal: "last_fool" or "first_out".
-        ninth_card: "centre", "added" or "count".
-        stock: "aside" or "refill".
-        stalemate_after: So many bouts in a row without a discard end the game.
+        **rules: The fields of `Rules`, such as `players=3`.
 
     Attributes:
         observation_slices: Where each named part lies in an observation.
@@ -44,32 +39,22 @@ class parallel_env(CheckedAttributes, ParallelEnv):
     observation_slices: dict[str, slice]
     state_space: Box
 
-    @suggests_keywords
+    @rule_keywords
     def __init__(
         self,
         *,
         memory: bool = True,
         render_mode: str | None = None,
-        dtype: DTypeLike = "int8",
+        dtype: DTypeLike = "float32",
         max_cycles: int | None = None,
         starts: Any = None,
-        players: int = Rules.players,
-        deck: int = Rules.deck,
-        goal: str = Rules.goal,
-        ninth_card: str = Rules.ninth_card,
-        stock: str = Rules.stock,
-        stalemate_after: int = Rules.stalemate_after,
+        **rules: Unpack[RuleOptions],
     ) -> None:
         self._turns = turns = raw_env(
             memory=memory,
             render_mode=render_mode,
             dtype=dtype,
-            players=players,
-            deck=deck,
-            goal=goal,
-            ninth_card=ninth_card,
-            stock=stock,
-            stalemate_after=stalemate_after,
+            **rules,
         )
         self._forfeiting = IllegalActionLoses(turns)
         self._steps = 0

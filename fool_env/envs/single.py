@@ -1,29 +1,34 @@
 """The Gymnasium environment: one seat against opponents."""
 
-from itertools import count
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 from numpy.typing import DTypeLike, NDArray
 
-from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.bitboards import ACTIONS, PASS, PASS_BIT
 from fool_env.engine.chance import Rng
-from fool_env.engine.state import NOBODY, PLAYER, QUIET_BOUTS
+from fool_env.engine.state import LEGAL, NOBODY, PLAYER, QUIET_BOUTS
 from fool_env.envs.checks import CheckedAttributes, checked_seat, deal_options, not_started
 from fool_env.envs.opponents import Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Started, Starts
-from fool_env.errors import IllegalAction, suggests_keywords, switch
+from fool_env.errors import switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe
-from fool_env.players.loop import quiet_bout_limit, warn_of_endless_game
-from fool_env.players.roster import Roster
-from fool_env.rules import Rules
+from fool_env.players.loop import (
+    CALLERS_SEATS,
+    ORDER,
+    Tables,
+    quiet_bout_limit,
+    warn_of_endless_game,
+)
+from fool_env.rules import RuleOptions, Rules, rule_keywords
 from fool_env.seeds import seed_word, streams
+from fool_env.table import refusal
 
 
 class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
@@ -38,16 +43,11 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         strict: Let an illegal action raise `IllegalAction`. Otherwise it loses the game.
         skip_forced: Play the learner's forced moves, so that each step is a choice.
         render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
-        dtype: Of the observations: "int8", or "float32", which is the default in v1.
+        dtype: Of the observations: "float32" or "int8".
         mask_in_observation: Make each observation a dict of "observation" and "action_mask".
         starts: Where games start in place of a deal: a list of positions or games to draw from, or
             a function of a NumPy generator that gives one.
-        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
-        deck: The number of cards: 36, 52, 24, 20 or 16.
-        goal: "last_fool" or "first_out".
-        ninth_card: "centre", "added" or "count".
-        stock: "aside" or "refill".
-        stalemate_after: So many bouts in a row without a discard end the game.
+        **rules: The fields of `Rules`, such as `players=3`.
 
     Attributes:
         observation_slices: Where each named part lies in an observation.
@@ -56,7 +56,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
     observation_slices: dict[str, slice]
 
-    @suggests_keywords
+    @rule_keywords
     def __init__(
         self,
         *,
@@ -66,17 +66,12 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         strict: bool = False,
         skip_forced: bool = False,
         render_mode: str | None = None,
-        dtype: DTypeLike = "int8",
+        dtype: DTypeLike = "float32",
         mask_in_observation: bool = False,
         starts: Any = None,
-        players: int = Rules.players,
-        deck: int = Rules.deck,
-        goal: str = Rules.goal,
-        ninth_card: str = Rules.ninth_card,
-        stock: str = Rules.stock,
-        stalemate_after: int = Rules.stalemate_after,
+        **rules: Unpack[RuleOptions],
     ) -> None:
-        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
+        self._rules = Rules(**rules)
         self._fixed_seat = checked_seat(seat, self.rules)
         self._memory = switch("memory", memory)
         self._strict = switch("strict", strict)
@@ -104,8 +99,16 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     @opponents.setter
     def opponents(self, opponents: Any) -> None:
-        pool = Pool(opponents)
-        self._roster, self._pool = Roster(pool.players, self.rules), pool
+        pool = Pool(opponents, self.rules, batches=False)
+        pool.roster.renew(several=self.rules.players > 2)
+        self._pool = pool
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if (
+            self._game is not None and self._rngs is not None
+        ):  # A copy cuts views from their arrays.
+            self._tables.states, self._tables.rngs = self._game._state[None], self._rngs[None]
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """Assign a setting through any wrappers, and return whether it was assigned.
@@ -143,6 +146,8 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     ) -> tuple[Any, dict[str, Any]]:
         """Start a game, play until the learner has a move, and return the observation and info.
 
+        If the game ends first, the learner's only action is `pass`, which brings its reward.
+
         Args:
             seed: Makes this game and the later ones reproducible. Without it, the generators go on.
             options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
@@ -153,35 +158,34 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
             rngs = streams([seed_word(seed)], 2)[0]
         else:
             rngs = self._rngs.copy()
-        for dropped in count():
-            starts.check_dropped(dropped)
-            game, is_position = starts.next_game(rngs)
-            seat = self._fixed_seat
-            if is_position and seat == NOBODY:
-                seat = game._state.item(PLAYER)
-            seat, drawn = draw_seating(rngs, self.rules.players, seat, len(self._roster.players))
-            opponent = self._roster, drawn
-            if self._move_others(game, seat, opponent, rngs):
-                break
+        game, is_position = starts.next_game(rngs)
+        seat, roster = self._fixed_seat, self._pool.roster
+        if is_position and seat == NOBODY:
+            seat = game._state.item(PLAYER)
+        seated = np.empty((1, self.rules.players), np.int32)
+        seat = draw_seating(rngs, seated[0], seat, 0, len(roster.entries))
+        roster.renew(several=self.rules.players > 2)
+        tables = Tables(
+            roster,
+            game._state[None],
+            rngs[None],
+            seated,
+            rng_column=1,
+            skip_forced=CALLERS_SEATS if self._skip_forced else 0,
+            logged=True,
+        )
+        self._playing = False  # If an opponent raises, its objects have left the last game.
+        tables.play_one(0)
+
         super().reset(seed=None if seed is None else int(seed))
-        self._rngs, self._game, self._seat, self._opponent = rngs, game, seat, opponent
-        self._playing = True
+        self._rngs, self._game, self._seat, self._tables = rngs, game, seat, tables
+        self._logged_before, self._playing = len(game._log), True
+        game._log += tables.log_of(0)
         return self._report(illegal=False)
 
-    def _move_others(self, game: Game, seat: int, opponent: tuple[Roster, int], rngs: Rng) -> bool:
-        """Return whether the learner has a move. If not, the game is over or endless."""
-        roster, index = opponent
-        rng = rngs[1:]
-        while (mover := game.current_player) is not None:
-            if game._state.item(QUIET_BOUTS) >= self._quiet_limit:
-                break
-            if mover != seat:
-                game.step(roster.choose(index, game._state, rng))
-            elif self._skip_forced and len(legal := game.legal_actions()) == 1:
-                game.step(legal[0])
-            else:
-                return True
-        return False
+    def _has_stopped(self) -> bool:
+        state = self.game._state
+        return state.item(PLAYER) == NOBODY or state.item(QUIET_BOUTS) >= self._quiet_limit
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play the learner's action, and the opponents' until its next turn.
@@ -196,20 +200,25 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         if not self._playing or self._rngs is None:
             raise not_started()
         game, action = self.game, self.game.action_id(action)
-        try:
-            game.step(action)
-        except IllegalAction:
+        # A game that stopped before the learner's first move is an episode of one `pass`.
+        legal = PASS_BIT if self._has_stopped() else game._state.item(LEGAL)
+        if not (legal >> action) & 1:
             if self._strict:
-                raise
+                raise refusal(game, action)
             self._playing = False
             observation, info = self._report(illegal=True)
             return observation, -1.0, True, False, info
+
+        self._tables.statuses[0, ORDER] = action
         try:
-            if not self._move_others(game, self._seat, self._opponent, self._rngs):
-                self._playing = False
+            self._tables.play_one(0)
         except BaseException:
             self._playing = False
             raise
+        finally:
+            game._log[self._logged_before :] = self._tables.log_of(0)
+        if self._has_stopped():
+            self._playing = False
         observation, info = self._report(illegal=False)
         if self._playing:
             return observation, 0.0, False, False, info
@@ -220,8 +229,9 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     def _observe(self) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         observation, mask = observe(self.game._state, self._seat, self._memory)
-        if not self._playing:
+        if not self._playing or self._has_stopped():
             mask[:] = 0
+            mask[PASS] = self._playing
         return observation, mask.view(np.bool_)
 
     def _report(self, illegal: bool) -> tuple[Any, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Where games start, if not from an ordinary deal: given cards, or positions for a curriculum."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,8 +15,6 @@ from fool_env.jit import kernel
 from fool_env.records.positions import read_position
 from fool_env.rules import Rules, blank_state, differences
 from fool_env.setups import checked_deck
-
-_MOST_DROPPED_IN_A_ROW = 1000
 
 
 def checked_start(start: Any, rules: Rules, name: str) -> Game:
@@ -46,7 +43,7 @@ class Starts:
 
     def __init__(self, rules: Rules, cards: Any = None, dealer: Any = None) -> None:
         self._rules, self._dealer = rules, dealer
-        self._cards = None if cards is None else checked_deck(rules, cards)
+        self.cards = None if cards is None else checked_deck(rules, cards)
 
     def _position(self, rng: Rng) -> Game | None:
         return None
@@ -55,7 +52,7 @@ class Starts:
         """A new game, and whether it is a position and no deal."""
         if (position := self._position(rng)) is not None:
             return position, True
-        return game_at(self._rules, dealt_state(self._rules, rng, self._cards, self._dealer)), False
+        return game_at(self._rules, dealt_state(self._rules, rng, self.cards, self._dealer)), False
 
     def place(self, states: State, rngs: Rng, games: Ints) -> Flags:
         """As `next_game`, for these rows of `states` and `rngs`."""
@@ -64,16 +61,6 @@ class Starts:
             game, are_positions[index] = self.next_game(rngs[row])
             states[row] = game._state
         return are_positions
-
-    def check_dropped(self, in_a_row: int) -> None:
-        """A game that never needs the learner is dropped. Refuse starts that give no other."""
-        if in_a_row and self._cards is not None:
-            raise InputError("with these cards the game ends before the learner has a move")
-        if in_a_row >= (math.inf if self.given is None else _MOST_DROPPED_IN_A_ROW):
-            raise InputError(
-                f"from the given positions, {_MOST_DROPPED_IN_A_ROW:,} games in a row ended before "
-                "you had a move to choose; see whether skip_forced, or a given seat, is the cause"
-            )
 
 
 @kernel
@@ -138,22 +125,6 @@ def checked_starts(starts: Any, rules: Rules) -> Starts | None:
         for index, start in enumerate(given)
     ]
     return ListedStarts(rules, given, games)
-
-
-class Placer:
-    """Starts the games of one step or reset, and then again those of them that were dropped."""
-
-    def __init__(self, starts: Starts) -> None:
-        self._starts, self._placed, self._dropped_in_a_row = starts, 0, 0
-
-    def place(self, states: State, rngs: Rng, games: Ints) -> Flags:
-        if len(games) == self._placed:
-            self._dropped_in_a_row += len(games)
-        else:
-            self._dropped_in_a_row = 1 if self._placed else 0
-        self._starts.check_dropped(self._dropped_in_a_row)
-        self._placed = len(games)
-        return self._starts.place(states, rngs, games)
 
 
 class Started:

@@ -1,10 +1,8 @@
 """The games of a vector environment, reached by name as if each were a single environment."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fool_env.envs.checks import not_started
 from fool_env.envs.opponents import pools_for
@@ -12,17 +10,14 @@ from fool_env.envs.seating import SEAT
 from fool_env.errors import InputError, whole_number
 from fool_env.game import game_at
 
-if TYPE_CHECKING:
-    from fool_env.envs.vector import RoundFoolVectorEnv
-
 _METHODS = ("action_masks", "render", "get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr")
 _RENAMED = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
 class SubEnvs:
-    """All games, or those at `indices`. Results have an item for each."""
+    """The games of `envs` at `indices`, or all. Results have an item for each."""
 
-    def __init__(self, envs: RoundFoolVectorEnv, indices: Iterable[int] | None = None) -> None:
+    def __init__(self, envs: Any, indices: Iterable[int] | None = None) -> None:
         self._envs, size = envs, envs.num_envs
         self._games: Sequence[int] = range(size)
         if indices is not None:
@@ -78,14 +73,14 @@ class SubEnvs:
 
     def set_each(self, name: str, values: Sequence[Any]) -> None:
         if name == "opponents":
-            self._envs._change_opponents(pools_for(self._games, values))
+            self._envs._change_opponents(pools_for(self._games, values, self._envs.rules))
         elif len(set(self._games)) == self._envs.num_envs and _all_equal(values):
             setattr(self._envs, _RENAMED.get(name, name), values[0])
         else:
             raise InputError(f"only opponents can differ between games; all share their {name}")
 
 
-def _call_one(envs: RoundFoolVectorEnv, game: int, name: str, *args: Any, **kwargs: Any) -> Any:
+def _call_one(envs: Any, game: int, name: str, *args: Any, **kwargs: Any) -> Any:
     return SubEnvs(envs, [game]).call(name, *args, **kwargs)[0]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS
+from fool_env.engine.chance import Rng
+from fool_env.engine.state import NOBODY, State
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
@@ -25,36 +27,40 @@ from fool_env.envs.checks import (
 from fool_env.envs.opponents import Lineup, Pool
 from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered, Renderer
 from fool_env.envs.seating import (
-    ANSWER,
     DEAL,
     ENDINGS,
     ENDLESS,
     FIRST_OF_POOL,
-    FOR_OPPONENT,
+    FOR_START,
     IDLE,
     ILLEGAL,
-    OPPONENT,
     RESUME,
     SEAT,
     SEATING_SIZE,
     TERMINATED,
     TRUNCATED,
-    WAITING,
     advance_games,
     make_orders,
     seat_learners,
     write_masks,
 )
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
-from fool_env.envs.starts import Placer, Started, Starts
+from fool_env.envs.starts import Started, Starts
 from fool_env.envs.subenvs import SubEnvs
-from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
+from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import View
-from fool_env.observation import observation_slices
-from fool_env.players.loop import quiet_bout_limit, warn_of_endless_game
-from fool_env.rules import Rules, blank_state
+from fool_env.observation import observation_slices, observe_globally
+from fool_env.players.loop import (
+    CALLER,
+    CALLERS_SEATS,
+    WAITING,
+    Tables,
+    quiet_bout_limit,
+    warn_of_endless_game,
+)
+from fool_env.rules import RuleOptions, Rules, blank_state, rule_keywords
 from fool_env.seeds import new_rng, seed_word, streams
-from fool_env.threads import MAX_THREADS, Pace, run_in_parts
+from fool_env.threads import MAX_THREADS, run_in_parts
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 _NO_LIMIT = 2**62
@@ -114,19 +120,14 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         strict: Let an illegal action raise `IllegalAction`. Otherwise it loses the game.
         skip_forced: Play the learner's forced moves, so that each step is a choice.
         render_mode: "ansi" for text, or "rgb_array" for pixels.
-        dtype: Of the observations: "int8", or "float32", which is the default in v1.
+        dtype: Of the observations: "float32" or "int8".
         mask_in_observation: Make each observation a dict of "observation" and "action_mask".
         starts: Where games start in place of a deal: a list of positions or games to draw from, or
             a function of a NumPy generator that gives one.
         autoreset_mode: When a finished game is dealt again: in the "NextStep" or the "SameStep".
         threads: How many share the games. Results do not depend on their number.
         max_episode_steps: Truncate a game after this many steps of the learner.
-        players: The number of seats, from 2 to 6. This and the rest are the fields of `Rules`.
-        deck: The number of cards: 36, 52, 24, 20 or 16.
-        goal: "last_fool" or "first_out".
-        ninth_card: "centre", "added" or "count".
-        stock: "aside" or "refill".
-        stalemate_after: So many bouts in a row without a discard end the game.
+        **rules: The fields of `Rules`, such as `players=3`.
 
     Attributes:
         observation_slices: Where each named part lies in an observation.
@@ -139,7 +140,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     }
     observation_slices: dict[str, slice]
 
-    @suggests_keywords
+    @rule_keywords
     def __init__(
         self,
         num_envs: int = 1,
@@ -152,18 +153,13 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
-        dtype: DTypeLike = "int8",
+        dtype: DTypeLike = "float32",
         max_episode_steps: int | None = None,
         mask_in_observation: bool = False,
         starts: Any = None,
-        players: int = Rules.players,
-        deck: int = Rules.deck,
-        goal: str = Rules.goal,
-        ninth_card: str = Rules.ninth_card,
-        stock: str = Rules.stock,
-        stalemate_after: int = Rules.stalemate_after,
+        **rules: Unpack[RuleOptions],
     ) -> None:
-        self._rules = Rules(players, deck, goal, ninth_card, stock, stalemate_after)
+        self._rules = Rules(**rules)
         size = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.metadata = self.metadata | {"autoreset_mode": _autoreset_mode(autoreset_mode)}
         self._same_step = self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
@@ -186,14 +182,24 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         self._new_masks = Recycler((size, ACTIONS), np.bool_, self._threads)
         self.single_action_space = Discrete(ACTIONS)
         self.action_space = MultiDiscrete(np.full(size, ACTIONS))
-        self._states = np.tile(blank_state(self.rules), (size, 1))
         self._seatings = np.zeros((size, SEATING_SIZE), np.int64)
-        self._lineup = Lineup(self.rules, Pool(opponents), self._seatings)
-        self._pace = Pace()
+        self._lineup = Lineup(Pool(opponents, self.rules), self._seatings)
+        states = np.tile(blank_state(self.rules), (size, 1))
+        # The generators are drawn by `reset`, so that copies made before it differ.
+        self._tables = self._new_tables(states, np.zeros((0, 2), np.uint64))
         self._seeds: Sequence[int | None] = ()
-        self._rngs = np.zeros((0, 2), np.uint64)  # Drawn by `reset`, so that earlier copies differ.
         self._ended = self._stopped = np.zeros(size, np.bool_)
         self._playing = False
+
+    def _new_tables(self, states: State, rngs: Rng) -> Tables:
+        """A game's first generator deals, and its second is the opponents'."""
+        seated = np.full((len(states), self.rules.players), CALLER, np.int32)
+        skipped = CALLERS_SEATS if self._skip_forced else 0
+        return Tables(self._lineup.roster, states, rngs, seated, rng_column=1, skip_forced=skipped)
+
+    @property
+    def _states(self) -> State:
+        return self._tables.states
 
     # The kernels trust these, so they cannot be assigned.
     @property
@@ -220,11 +226,10 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
 
     @opponents.setter
     def opponents(self, opponents: Any) -> None:
-        self._change_opponents([(slice(None), Pool(opponents))])
+        self._change_opponents([(slice(None), Pool(opponents, self.rules))])
 
     def _change_opponents(self, changes: Sequence[tuple[Any, Pool]]) -> None:
-        self._lineup.change(self._seatings, changes)
-        self._pace = Pace()  # The new ones may think far longer.
+        self._lineup.change(self._tables, self._seatings, changes)
 
     def _new_renderer(self, mode: str | None) -> Renderer:
         if mode == "human":
@@ -252,8 +257,8 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
 
     def _generators(self, seeds: Sequence[int | None]) -> NDArray[np.uint64]:
         """A game without a seed goes on with the generators that it has."""
-        if len(self._rngs):
-            rngs = self._rngs.copy()
+        if len(self._tables.rngs):
+            rngs = self._tables.rngs.copy()
         else:
             rngs = streams(new_rng(None) + np.arange(self.num_envs, dtype=np.uint64), 2)
         given = [game for game, seed in enumerate(seeds) if seed is not None]
@@ -283,10 +288,11 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         if isinstance(options, Mapping) and "reset_mask" in options:
             raise InputError("reset_mask is not supported: finished games reset themselves")
         starts, seeds = self._starts_of_reset(deal_options(options)), self._seed_of_each(seed)
-        before = vars(self).copy()
+        self._lineup.roster.renew(self._lineup.has_several_seats)
+        before, states = vars(self).copy(), self._states
         if starts:  # They may be refused once some games have begun.
-            self._states, self._seatings = self._states.copy(), self._seatings.copy()
-        self._rngs = self._generators(seeds)
+            states, self._seatings = states.copy(), self._seatings.copy()
+        self._tables = self._new_tables(states, self._generators(seeds))
         try:
             out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT, starts)
         except InputError:
@@ -307,9 +313,12 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
             raise not_started()
         orders = np.empty(self.num_envs, np.int64)
         actions = action_array(actions, self.num_envs)
-        refused = make_orders(actions, self._ended, self._strict, self._states, orders)
+        refused = make_orders(
+            actions, self._ended, self._strict, self._states, self._quiet_limit, orders
+        )
         if refused >= 0:
             refuse(refused, actions, self._states, self.rules)
+        self._lineup.roster.update_policies()
         out = self._advance(orders, self._same_step, self._step_limit, self._starts)
         if np.count_nonzero(out.endings[ENDLESS]):
             warn_of_endless_game()
@@ -348,49 +357,34 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     def _advance(
         self, orders: Ints, same_step: bool, step_limit: int, starts: Starts | None
     ) -> _Outcome:
-        out, limits = self._allocate(same_step), (step_limit, self._quiet_limit)
-        settings = self._fixed_seat, self._skip_forced, same_step, *limits, starts is not None
-        placer = Placer(starts) if starts else None
+        out, tables = self._allocate(same_step), self._tables
+        settings = self._fixed_seat, same_step, step_limit, starts is not None
         self._playing = False  # If an opponent raises, or after Ctrl-C, the games need a reset.
         while True:
-            games = self._states, self._rngs, self._seatings, self._lineup.roster.handles
-            arguments = games, settings, orders, tuple(out)
-            self._pace.run(advance_games, self.num_envs, self._threads, *arguments)
-            waiting = self._seatings[:, WAITING]
-            if not np.count_nonzero(waiting):
+            arguments = tables.arrays(), self._seatings, settings, orders, tuple(out)
+            tables.roster.pace.run(advance_games, range(len(orders)), self._threads, *arguments)
+            is_waiting = tables.statuses[:, WAITING] != NOBODY
+            if not np.count_nonzero(is_waiting):
                 break
-            if placer and FOR_OPPONENT not in waiting:
-                orders = self._start_games(placer, np.flatnonzero(waiting))
-            else:
-                orders = self._ask_python_opponents()
+            orders = np.where(is_waiting, RESUME, IDLE)
+            self._serve(tables.statuses[:, WAITING].copy(), starts)
         if not same_step:
             self._ended, self._stopped = out.ended(), out.stopped()
         self._playing = True
         return out
 
-    def _start_games(self, placer: Placer, games: Ints) -> Ints:
-        are_positions = placer.place(self._states, self._rngs, games)
-        seat_learners(
-            self._states, self._rngs, self._seatings, games, are_positions, self._fixed_seat
-        )
-        orders = np.full(self.num_envs, IDLE)
-        orders[games] = RESUME
-        return orders
-
-    def _ask_python_opponents(self) -> Ints:
-        orders, roster = np.full(self.num_envs, IDLE), self._lineup.roster
-        asked = self._seatings[:, WAITING] == FOR_OPPONENT
-        opponents = np.where(asked, self._seatings[:, OPPONENT], -1)
-        for opponent in np.unique(opponents[opponents >= 0]):
-            games = np.flatnonzero(opponents == opponent)
-            if roster.handles[opponent, 0]:  # It waits only because its answer was illegal.
-                roster.checked(
-                    opponent, self._states[games[0]], self._seatings.item(games[0], ANSWER)
+    def _serve(self, waiting: Ints, starts: Starts | None) -> None:
+        """Start the games that wait for a start, and ask the opponents that others wait for."""
+        tables = self._tables
+        for wanted in np.unique(waiting[waiting != NOBODY]).tolist():
+            games = np.flatnonzero(waiting == wanted)
+            if starts and wanted == FOR_START:
+                are_positions = starts.place(tables.states, tables.rngs, games)
+                seat_learners(
+                    tables.arrays(), self._seatings, games, are_positions, self._fixed_seat
                 )
-            rngs = self._rngs[games, 1:]
-            orders[games] = roster.choose_many(opponent, self._states[games], rngs)
-            self._rngs[games, 1:] = rngs
-        return orders
+            else:
+                tables.answer(wanted, games)
 
     def _info(
         self, masks: Flags, seats: Ints, illegal: Flags, present: Flags | None = None
@@ -413,8 +407,14 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
     def action_masks(self) -> Flags:
         """The learner's legal actions in each game. A finished game has none."""
         masks = self._new_masks.empty()
-        write_masks(self._states, self._stopped | (not self._playing), masks)
+        write_masks(self._states, self._stopped | (not self._playing), self._quiet_limit, masks)
         return masks
+
+    def state(self) -> NDArray[Any]:
+        """For a centralised critic: where every card is in each game, as in PettingZoo's."""
+        if not self._playing:
+            raise not_started()
+        return observe_globally(self._states).astype(self._dtype, copy=False)
 
     def render(self) -> tuple[Any, ...]:
         """The learner's view of each game, as `render_mode` asks."""

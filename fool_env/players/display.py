@@ -5,15 +5,14 @@ import os
 from typing import Any
 
 from fool_env.display import Displayed, Grid, Section
-from fool_env.players.names import installed_name
+from fool_env.players.names import installed_name, name_of
 
 
 class DisplayedPlayer(Displayed):
     """Prints as its name and settings. In a notebook, it also tells how it plays."""
 
     def _shown_name(self) -> str:
-        own = getattr(self, "name", None)
-        return own if isinstance(own, str) else installed_name(type(self)) or type(self).__name__
+        return installed_name(type(self)) or name_of(self)
 
     def _shown_settings(self) -> dict[str, Any]:
         """The plain arguments of its constructor that it keeps, as `depth` or as `_depth`."""

@@ -4,16 +4,16 @@ import importlib
 import inspect
 import os
 import re
-import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from numba.extending import is_jitted
+
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.players.loading import add_to_path, run_file
-from fool_env.players.protocol import Player, veiled
-from fool_env.players.sources import is_ours
+from fool_env.players.protocol import Player, hashed_seed, is_our_module, is_ours
 
 ENTRY_POINTS = "fool_env.players"
 _MODEL = "model"
@@ -94,6 +94,12 @@ def find_in_source(spec: str) -> tuple[Any, dict[str, Any]] | None:
     return None
 
 
+def source_file(spec: Any) -> str | None:
+    """The file in a name such as `bot.py:Bot`."""
+    match = _CLASS.fullmatch(spec) if isinstance(spec, str) else None
+    return match["module"] if match and match["module"].endswith(".py") else None
+
+
 def _installed(name: str) -> Callable[..., Any]:
     point = _registered()[name]
     try:
@@ -167,6 +173,18 @@ def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) 
     return factory(**settings)
 
 
+def _way_to_a_player(spec: Any) -> str | None:
+    if hasattr(spec, "predict"):
+        return f"make this {type(spec).__name__} a player with agents.from_model(model)"
+    if is_jitted(spec):
+        return "return this function from the method policy of a fool_env.compiled.CompiledPlayer"
+    if inspect.isroutine(spec):
+        return "make this function a player with agents.from_function(function)"
+    if hasattr(spec, "restart_at") or hasattr(spec, "action_probabilities"):
+        return f"make this {type(spec).__name__} a player with fool_env.spiel.SpielPlayer"
+    return None
+
+
 def make_player(spec: Any, seed: int | None = None) -> Player:
     """Make a player.
 
@@ -186,16 +204,38 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
     if not callable(getattr(player, "act", None)):
-        raise InputError(f"{shown(spec)} is not a player: it has no method act(view)")
+        no_act = f"{shown(spec)} is not a player: it has no method act(view)"
+        raise InputError(_way_to_a_player(player) or no_act)
     return player
 
 
-def seated_player(spec: Any, seed: int) -> Player:
-    """A player for games whose packs come from this seed."""
-    player = make_player(spec, veiled(seed) >> 32)  # Many libraries take seeds of 32 bits only.
+def seated_player(spec: Any, seed: int | None) -> Player:
+    """`make_player`, for games whose packs come from this seed."""
+    # Many libraries take seeds of 32 bits only.
+    player = make_player(spec, None if seed is None else hashed_seed(seed) >> 32)
     if is_ours(player) and "seed" in typed_settings(spec):
-        warnings.warn(  # Not refused, because saved series and runs may have such a name.
-            f"the seed in {shown(spec)} has no effect: the seed of the games decides its moves",
-            stacklevel=1,
+        raise InputError(
+            f"the seed of the games decides this player's moves, so leave the seed out of "
+            f"{shown(spec)}"
         )
     return player
+
+
+def without_seed(name: str) -> str:
+    """A stored name, without the seed that release 0.2 took in a shipped player's and ignored."""
+    player, _, settings = name.partition(":")
+    point = _registered().get(player.strip())
+    if point is None or not is_our_module(point.module):
+        return name
+    kept = [item for item in settings.split(",") if item.partition("=")[0].strip() != "seed"]
+    return f"{player}:{','.join(kept)}".removesuffix(":")
+
+
+def name_of(thing: Any) -> str:
+    """What a player, a class or a function is called in results, records and messages."""
+    if isinstance(thing, str | os.PathLike):
+        return os.fsdecode(thing)
+    if isinstance(thing, partial):
+        return name_of(thing.func)
+    name = getattr(thing, "name", None) or getattr(thing, "__name__", None)
+    return name if isinstance(name, str) else type(thing).__name__

@@ -6,14 +6,22 @@ from typing import Protocol
 from fool_env.errors import InputError, shown
 from fool_env.game import View
 
+_OUR_PACKAGES = ("fool_env", "agents")
+
 
 class Player(Protocol):
-    """Any object with `act`. Three more methods are used if they are there:
+    """Any object with `act`. One object plays one seat of one game at a time.
 
+    Further seats get a `copy.deepcopy`. These methods are used if they are there:
+
+    - `new_game()` is called before the object's first move of each game;
     - `reseed(seed)` is called before each choice, which makes a whole run reproducible;
     - `check_rules(rules)` raises if the player cannot play under these rules;
     - `act_batch(observations, masks)` chooses for many games at once. The observations have
       memory unless the player's attribute `memory` is `False`.
+
+    A player with `act_batch`, or whose `__deepcopy__` returns itself, declares that it keeps no
+    notes. One such object plays all of its seats.
     """
 
     def act(self, view: View) -> int | str:
@@ -32,6 +40,15 @@ def check_turn(view: View) -> None:
         raise InputError(f"seat {view.seat} has no move: {reason}")
 
 
-def veiled(seed: int) -> int:
+def is_our_module(name: str | None) -> bool:
+    return (name or "").partition(".")[0] in _OUR_PACKAGES
+
+
+def is_ours(value: object) -> bool:
+    """Whether this object's very class comes with round-fool."""
+    return is_our_module(type(value).__module__)
+
+
+def hashed_seed(seed: int) -> int:
     """A one-way hash, for a user's player. The engine's generators can be run back to the pack."""
     return int.from_bytes(hashlib.blake2b(b"%d" % seed, digest_size=8).digest())

@@ -1,26 +1,31 @@
-"""Players made ready to move in many games, inside kernels where they can."""
+"""Players made ready to be asked: linked into kernels, or copied for each seat."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.arrays import Bytes
-from fool_env.compiled import CompiledPlayer
+from fool_env.arrays import Bytes, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_word
 from fool_env.engine.state import LEGAL, PLAYER, State
-from fool_env.errors import IllegalAction, shown
-from fool_env.game import View, game_at
+from fool_env.errors import IllegalAction, InputError, shown
+from fool_env.game import Game, View, game_at
+from fool_env.history import SEATS, STEP_BYTES, states_along
 from fool_env.jit import kernel
 from fool_env.observation import observation_length, write_both
-from fool_env.players.linking import LinkedPolicy
-from fool_env.players.policies import HANDLE_SIZE, ask_policy
-from fool_env.players.protocol import Player, veiled
-from fool_env.players.sources import is_ours
+from fool_env.players.compiled import LinkedPolicy, is_compiled
+from fool_env.players.names import name_of, seated_player
+from fool_env.players.policies import HANDLE_SIZE, Handle, ask_policy
+from fool_env.players.protocol import hashed_seed, is_ours
 from fool_env.rules import Rules
 from fool_env.table import in_context, refusal
+from fool_env.threads import Pace
+
+_NO_HANDLE = np.zeros(HANDLE_SIZE, np.int64)
 
 
 @kernel
@@ -29,75 +34,186 @@ def observe_movers(states: State, observations: Bytes, masks: Bytes) -> None:
         write_both(states[game], states[game, PLAYER], observations[game], masks[game])
 
 
+@kernel
+def _ask_compiled(
+    start: int, stop: int, moves: int, states: State, rngs: Rng, handle: Handle, actions: Ints
+) -> int:
+    stop = min(stop, start + moves)
+    for game in range(start, stop):
+        actions[game] = ask_policy(handle, states[game], rngs[game])
+    return stop
+
+
 def _are_legal_ids(states: State, actions: NDArray[Any]) -> bool:
     if actions.dtype.kind not in "iu" or ((actions < 0) | (actions >= ACTIONS)).any():
         return False
     return bool(((states[:, LEGAL] >> actions.astype(np.int64)) & 1).all())
 
 
-def is_compiled(player: Any) -> bool:
-    """A subclass or an instance with an `act` of its own must have it called."""
-    return getattr(player.act, "__func__", None) is CompiledPlayer.act
+class Entry:
+    """One player, and the objects that play for it. `spec` is a player or its name.
 
+    Without `batches`, a player with `act_batch` is asked by `act` too.
+    """
 
-class Roster:
-    """`handles[i]` lets a kernel ask player `i`. It is zero for one that lives in Python."""
+    def __init__(
+        self, spec: Any, rules: Rules, seed: int | None = None, batches: bool = True
+    ) -> None:
+        self.player: Any = seated_player(spec, seed)
+        self.rules, self._spec, self._seed = rules, spec, seed
+        if hasattr(self.player, "check_rules"):
+            self.player.check_rules(rules)
+        self.is_compiled = is_compiled(self.player)
+        # `act_together(copies, observations, masks)` moves many copies of a recurrent network.
+        self._moves_together = hasattr(self.player, "act_together")
+        has_batches = self._moves_together or hasattr(self.player, "act_batch")
+        self.is_batched = batches and has_batches and not self.is_compiled
+        self.is_unbatched = not (self.is_compiled or self.is_batched)
+        self._is_ours = is_ours(self.player)
+        self._objects: dict[Hashable, Any] = {}
+        self._link()
 
-    def __init__(self, players: Sequence[Player], rules: Rules) -> None:
-        self.players: list[Any] = list(players)
-        self.rules = rules
-        self.handles = np.zeros((len(players), HANDLE_SIZE), np.int64)
-        self._policies = []  # Kept alive, because the handles point at them.
-        for index, player in enumerate(self.players):
-            if hasattr(player, "check_rules"):
-                player.check_rules(rules)
-            if is_compiled(player):
-                self._policies.append(LinkedPolicy(player, rules))
-                self.handles[index] = self._policies[-1].handle()
+    def _link(self) -> None:
+        self._policy = LinkedPolicy(self.player, self.rules) if self.is_compiled else None
+        self.handle = self._policy.handle() if self._policy else _NO_HANDLE
+        self._pace = Pace()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Roster, (self.players, self.rules)  # Addresses do not survive a copy.
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_policy": None}  # Addresses do not survive a copy.
 
-    def choose(self, index: int, state: State, rng: Rng) -> int:
-        """The legal action that this player chooses in one game."""
-        if self.handles[index, 0]:
-            return self.checked(index, state, ask_policy(self.handles[index], state, rng))
-        player = self.players[index]
-        self._reseed(index, rng)
-        return self.checked(index, state, player.act(View(self.rules, state, state.item(PLAYER))))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._link()
 
-    def choose_many(self, index: int, states: State, rngs: Rng) -> NDArray[np.int64]:
-        """The same for rows of games. The generators, a row each, advance in place."""
-        player = self.players[index]
-        if self.handles[index, 0] or not hasattr(player, "act_batch"):
-            return np.array([self.choose(index, *row) for row in zip(states, rngs, strict=True)])
-        self._reseed(index, rngs[0])
+    def update_policy(self) -> None:
+        """Take a user's compiled policy again, whose weights may be a new array."""
+        if self._policy and not self._is_ours and self._policy.update():
+            self.handle = self._policy.handle()
+
+    @cached_property
+    def _template(self) -> Any:
+        """A copy that never plays, the player itself if it is shared, or why there is no copy."""
+        if self.is_compiled or hasattr(self.player, "act_batch"):
+            return self.player
+        try:
+            return deepcopy(self.player)
+        except Exception as error:  # Copying runs the player's own code.
+            return _NoCopy(f"{type(error).__name__}: {error}")
+
+    @property
+    def is_shared(self) -> bool:
+        return self._template is self.player
+
+    @property
+    def can_be_copied(self) -> bool:
+        return not isinstance(self._template, _NoCopy)
+
+    @property
+    def has_further_objects(self) -> bool:
+        return self.can_be_copied or self._spec is not self.player
+
+    def expect_several(self, required: bool) -> None:
+        """Take the model for further objects now, before the player has seen any game."""
+        if not self.has_further_objects and required:
+            raise InputError(
+                f"{name_of(self.player)} must play several seats or games at once, but cannot be "
+                f"copied ({self._template}). Name it as module:Class, so that it is made again; or "
+                "give it a __deepcopy__, which returns self if it keeps no notes"
+            )
+
+    def new_object(self) -> Any:
+        """An object that has not played, or the player itself if it is shared."""
+        self.expect_several(required=True)
+        if not self.can_be_copied:
+            return seated_player(self._spec, self._seed)
+        return self.player if self.is_shared else deepcopy(self._template)
+
+    def object_at(self, place: Hashable) -> Any:
+        """The same object for the same place. The first place gets the player itself."""
+        if place not in self._objects:
+            self._objects[place] = self.new_object() if self._objects else self.player
+        return self._objects[place]
+
+    def drop_copies(self) -> None:
+        """Later games get copies of the player as it is then."""
+        vars(self).pop("_template", None)
+        self._objects = dict(list(self._objects.items())[:1])
+
+    def _reseed(self, player: Any, rng: Rng) -> None:
+        if hasattr(player, "reseed"):
+            word: Any = random_word(rng)
+            player.reseed(word if self._is_ours else hashed_seed(word))
+
+    def ask(self, player: Any, state: State, rng: Rng, log: bytes, is_first: bool) -> int:
+        """The legal action that one of its objects chooses, after the steps in `log`."""
+        if self.is_compiled:
+            return self.checked(state, ask_policy(self.handle, state, rng))
+        if self.is_batched:
+            return self.ask_many([player], state[None], rng[None], [is_first]).item()
+        self._reseed(player, rng)
+        if is_first and hasattr(player, "new_game"):
+            player.new_game()
+        return self.checked(state, player.act(View(self.rules, state, state.item(PLAYER), log)))
+
+    @property
+    def follows_games(self) -> bool:
+        """Whether `ask_many` needs to know the object of each row, and who moves first."""
+        return self.is_batched and hasattr(self.player, "new_game")
+
+    def ask_many(
+        self, players: Sequence[Any], states: State, rngs: Rng, are_first: Sequence[bool]
+    ) -> Ints:
+        """The same for a batched player and rows of games."""
+        if self._moves_together:
+            for player, rng in zip(players, rngs, strict=True):
+                self._reseed(player, rng)
+        else:
+            self._reseed(self.player, rngs[0])
+        if self.follows_games:
+            for row in np.flatnonzero(are_first):
+                players[row].new_game()
         # Many learners keep a replay buffer under the name `memory`.
-        size = observation_length(self.rules.players, getattr(player, "memory", True) is not False)
+        has_memory = getattr(self.player, "memory", True) is not False
+        size = observation_length(self.rules.players, has_memory)
         observations = np.empty((len(states), size), np.int8)
         masks = np.empty((len(states), ACTIONS), np.int8)
         observe_movers(states, observations, masks)
-        answer = player.act_batch(observations, masks.view(np.bool_))
+        if self._moves_together:
+            answer = self.player.act_together(players, observations, masks.view(np.bool_))
+        else:
+            answer = self.player.act_batch(observations, masks.view(np.bool_))
         # A list becomes objects, so that a ragged or mixed one gets our message.
         actions = np.asarray(answer, None if hasattr(answer, "dtype") else object)
         if actions.shape != (len(states),):
             raise IllegalAction(
-                f"act_batch of {type(player).__name__} must return {len(states)} actions, "
+                f"act_batch of {name_of(self.player)} must return {len(states)} actions, "
                 f"not an array of shape {actions.shape}"
             )
+        return self._all_checked(states, actions)
+
+    def choose(self, states: State, rngs: Rng, threads: int = 1) -> Ints:
+        """Its action in each state, which it meets as the start of a game.
+
+        The generators, a row each, advance in place.
+        """
+        if self.is_compiled:
+            actions = np.empty(len(states), np.int64)
+            arguments = states, rngs, self.handle, actions
+            self._pace.run(_ask_compiled, range(len(states)), threads, *arguments)
+            return self._all_checked(states, actions)
+        if self.is_batched:
+            players = [self.new_object() for _ in states] if self.follows_games else []
+            return self.ask_many(players, states, rngs, [True] * len(players))
+        rows = zip(states, rngs, strict=True)
+        return np.array([self.ask(self.player, *row, b"", True) for row in rows], np.int64)
+
+    def _all_checked(self, states: State, actions: NDArray[Any]) -> Ints:
         if _are_legal_ids(states, actions):
-            return actions.astype(np.int64)
-        pairs = zip(states, actions.tolist(), strict=True)
-        return np.array([self.checked(index, state, action) for state, action in pairs])
+            return actions.astype(np.int64, copy=False)
+        return np.array(list(map(self.checked, states, actions.tolist())))
 
-    def _reseed(self, index: int, rng: Rng) -> None:
-        player = self.players[index]
-        if hasattr(player, "reseed"):
-            word: Any = random_word(rng)
-            player.reseed(word if is_ours(player) else veiled(word))
-
-    def checked(self, index: int, state: State, action: Any) -> int:
-        """The id of this player's answer. An illegal one raises, and names the player."""
+    def checked(self, state: State, action: Any) -> int:
+        """The id of the player's answer. An illegal one raises, and names the player."""
         if type(action) is int and 0 <= action < ACTIONS and (state.item(LEGAL) >> action) & 1:
             return action
         game = game_at(self.rules, state)
@@ -107,11 +223,116 @@ class Roster:
                 raise refusal(game, chosen)
         except IllegalAction as error:
             advice = "Choose from view.legal_actions(), or give the model its action masks"
-            if self.handles[index, 0]:
+            if self.is_compiled:
                 advice = "Return the id of one bit of state[LEGAL]"
-            raise in_context(
-                error,
-                f"the player {type(self.players[index]).__name__} returned {shown(action)}: "
-                f"{error}. {advice}",
-            ) from None
+            message = f"the player {name_of(self.player)} returned {shown(action)}: {error}"
+            raise in_context(error, f"{message}. {advice}") from None
         return chosen
+
+
+class _NoCopy(str):
+    """Why an object could not be copied."""
+
+
+class Roster:
+    """Several players. An object that is listed twice has one entry.
+
+    `handles[i]` lets a kernel ask player `i`. It is zero for one that lives in Python.
+    """
+
+    def __init__(
+        self, specs: Sequence[Any], rules: Rules, seed: int | None = None, batches: bool = True
+    ) -> None:
+        by_object: dict[int, Entry] = {}
+        self.entries: list[Entry] = []
+        for spec in specs:
+            entry = spec if isinstance(spec, Entry) else by_object.get(id(spec))
+            entry = entry or Entry(spec, rules, seed, batches)
+            self.entries.append(by_object.setdefault(id(entry.player), entry))
+        self.rules, self.pace = rules, Pace()
+        self.distinct = list(by_object.values())
+        self.has_unbatched = any(entry.is_unbatched for entry in self.distinct)
+        self.handles = self._handles()
+
+    def _handles(self) -> Handle:
+        return np.array([entry.handle for entry in self.entries]).reshape(-1, HANDLE_SIZE)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.handles = self._handles()
+
+    @property
+    def players(self) -> list[Any]:
+        return [entry.player for entry in self.entries]
+
+    def expect_several(self, required: bool) -> None:
+        for entry in self.distinct:
+            entry.expect_several(required)
+
+    def update_policies(self) -> None:
+        for entry in self.distinct:
+            before = entry.handle
+            entry.update_policy()
+            if entry.handle is not before:
+                self.handles[:] = self._handles()
+
+    def renew(self, several: bool) -> None:
+        """Take the players as their owners have left them."""
+        self.update_policies()
+        for entry in self.distinct:
+            entry.drop_copies()
+        if several:
+            self.expect_several(required=True)
+
+
+class Seat:
+    """One object of a player, which can be asked about any `Game`.
+
+    If that does not go on from its last move, a new game starts for it. A player with `new_game` is
+    then shown its earlier turns, whatever it answers to them.
+    """
+
+    def __init__(
+        self, spec: Any, rules: Rules, seed: int | None = None, player: Any = None
+    ) -> None:
+        self.entry = spec if isinstance(spec, Entry) else Entry(spec, rules, seed, batches=False)
+        self.player = self.entry.player if player is None else player
+        self._seen: tuple[bytes, bytes, int] | None = None
+
+    def _turns(self, game: Game) -> list[tuple[State, bytes, bool]]:
+        """What it must be asked: each state, the steps before it, and whether it is the first."""
+        start, log, seat = game._start.tobytes(), bytes(game._log), game._state.item(PLAYER)
+        seen, self._seen = self._seen, (start, log, seat)
+        steps = [step for step, mover in enumerate(log[SEATS]) if mover == seat]
+        if steps and seen == (start, log[: steps[-1] * STEP_BYTES], seat):
+            return [(game._state, log, False)]
+        if not (steps and hasattr(self.player, "new_game")):
+            return [(game._state, log, True)]
+        states = states_along(game._start, log)
+        steps.append(len(states) - 1)
+        return [(states[step], log[: step * STEP_BYTES], step == steps[0]) for step in steps]
+
+    def choose(self, game: Game, rng: Rng) -> int:
+        """The legal action that it chooses for the seat to act."""
+        for state, log, is_first in self._turns(game):
+            action = self.entry.ask(self.player, state, rng, log, is_first)
+        return action
+
+
+def choose_together(seats: Sequence[Seat], games: Sequence[Game], rngs: Rng) -> Ints:
+    """`Seat.choose` for several objects of one batched player, each with its game."""
+    turns = [seat._turns(game) for seat, game in zip(seats, games, strict=True)]
+    for left in range(max(map(len, turns)), 0, -1):
+        rows = [row for row, own in enumerate(turns) if len(own) >= left]
+        states, _, are_first = zip(*(turns[row][-left] for row in rows), strict=True)
+        players, own_rngs = [seats[row].player for row in rows], rngs[rows]
+        actions = seats[0].entry.ask_many(players, np.array(states), own_rngs, are_first)
+        rngs[rows] = own_rngs
+    return actions
+
+
+def seats_for(specs: Sequence[Any], rules: Rules, seeds: Sequence[int | None]) -> list[Seat]:
+    """A seat for each player. An object that is listed again is copied."""
+    entries = [Entry(spec, rules, seed, False) for spec, seed in zip(specs, seeds, strict=True)]
+    listed = enumerate(Roster(entries, rules).entries)
+    return [Seat(entry, rules, player=entry.object_at(place)) for place, entry in listed]

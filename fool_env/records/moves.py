@@ -42,7 +42,7 @@ def _hands_after(game: Game, answers: Sequence[str]) -> object:
 
 def _whole_defence(game: Game, words: list[str]) -> list[str]:
     """Bare answers may follow the order of play, or the order in which the lead was written."""
-    steps = [action for action in game._actions[-len(words) - 1 :] if action != PASS]
+    steps = [action for action in game.history[-len(words) - 1 :] if action != PASS]
     written = [game.action_name(action) for action in steps[-len(words) :]]
     reordered = [words[written.index(card)] for card in game.lead]
     as_played, as_written = _hands_after(game, words), _hands_after(game, reordered)

@@ -12,7 +12,7 @@ from open_spiel.python.algorithms.ismcts import ISMCTSBot
 
 from fool_env.errors import InputError, shown
 from fool_env.game import View
-from fool_env.players.protocol import check_turn, veiled
+from fool_env.players.protocol import check_turn, hashed_seed
 from fool_env.rules import Rules, differences
 from fool_env.seeds import seed_word
 from fool_env.spiel.game import SpielGame, SpielState
@@ -121,7 +121,7 @@ class SpielPlayer:
         Args:
             seed: A whole number from 0, or None for a random one.
         """
-        self._rng = np.random.default_rng(veiled(seed_word(seed)))
+        self._rng = np.random.default_rng(hashed_seed(seed_word(seed)))
 
     def act(self, view: View) -> int:
         """Choose an action id for the seat of this view. A forced move is made without asking.
