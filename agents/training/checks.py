@@ -24,7 +24,7 @@ from agents.players.module import (
     torch_threads,
 )
 from agents.training.networks import Network
-from agents.training.shaping import Reward, shaped
+from agents.training.rollouts import Reward, reward_name, shaped
 from agents.training.vec_env import SB3VecEnv
 from fool_env.arrays import Bytes, Flags
 from fool_env.envs.batch import Batch
@@ -219,8 +219,8 @@ def checked_model(network: Network, blueprint: Blueprint | None, details: dict[s
     return model
 
 
-def try_reward(reward: Reward, rules: Rules) -> None:
-    envs = SB3VecEnv(_GAMES, skip_forced=True, **vars(rules))
+def try_reward(reward: Reward, rules: Rules, memory: bool) -> None:
+    envs = SB3VecEnv(_GAMES, memory=memory, skip_forced=True, **vars(rules))
     envs.seed(0)
     before: Any = envs.reset()
     steps = []
@@ -229,4 +229,5 @@ def try_reward(reward: Reward, rules: Rules) -> None:
         after, rewards, done, _ = envs.step(actions)
         steps.append((before, actions, rewards, after, done))
         before = after
-    shaped(reward, *(np.concatenate(column) for column in zip(*steps, strict=True)))
+    with blamed_on(reward_name(reward), "on a rollout"):
+        shaped(reward, *(np.concatenate(column) for column in zip(*steps, strict=True)))

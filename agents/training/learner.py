@@ -1,42 +1,74 @@
-"""A network, its optimizer and its games, one update at a time."""
+"""A network, its optimizer, its league and its games, one update at a time."""
 
-import threading
+import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from agents.network.card_scorer import CardScorer
-from agents.network.mlp import Mlp
 from agents.network.tensors import Tensors
-from agents.players.module import load_into, module_outputs, tensors_of, torch_threads
+from agents.players.module import load_into, module_outputs, seeded, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
 from agents.training.checks import try_module, try_reward
-from agents.training.games import Games
-from agents.training.league import League
-from agents.training.networks import CardNetwork, MlpModule, Network, PlainNetwork
+from agents.training.distributed import Group, start_group
+from agents.training.networks import Network, new_network
 from agents.training.parts import Parts
-from agents.training.ppo import EverySeatPPO
+from agents.training.ppo import EverySeatPPO, Loss
+from agents.training.rollouts import Diverged, Games, Reward
 from agents.training.settings import SELF, Settings
-from agents.training.soap import Soap
 from fool_env.errors import InputError, shown
+from fool_env.players.names import make_player
+from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
-_OPTIMIZERS: dict[str, tuple[type, dict[str, Any]]] = {
-    "soap": (Soap, {}),
-    "adam": (torch.optim.Adam, {"eps": 1e-5}),
-}
-_TORCH = threading.RLock()  # Its generator is global, and Dask runs tasks in threads.
+_UPDATES_BETWEEN_SNAPSHOTS = (1, 50, 200, 800)
 _FIRST_DEAL_SEED = 2**32  # Far from any seed that a person evaluates on.
 
 
-def _device(name: str) -> torch.device:
+class League:
+    """What self-play meets besides itself: the learner as it is and as it was, and fixed players.
+
+    Snapshots are overwritten in place, so the games under way see them at once.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self._snapshots = [network.player(sample=True) for _ in _UPDATES_BETWEEN_SNAPSHOTS]
+        self._weights = [tensors_of(network.layers)] * len(self._snapshots)
+
+    def players(self) -> list[Player]:
+        """One is drawn for each game, so a player that is listed twice has twice the games."""
+        fixed = [make_player(name) for name in ("greedy", "heuristic")]
+        return [*self._snapshots, *fixed, *fixed]
+
+    def _renew(self, age: int, weights: Tensors) -> None:
+        self._snapshots[age].load(weights)
+        self._weights[age] = weights
+
+    def follow(self, weights: Tensors, update: int) -> None:
+        for age, period in enumerate(_UPDATES_BETWEEN_SNAPSHOTS):
+            # Early on, all are renewed at each power of two, so that none stays untrained.
+            if update % period == 0 or (update < period and update.bit_count() == 1):
+                self._renew(age, weights)
+
+    def tensors(self) -> Tensors:
+        groups = [grouped(str(age), weights) for age, weights in enumerate(self._weights)]
+        return {name: tensor for group in groups for name, tensor in group.items()}
+
+    def restore(self, tensors: Tensors) -> None:
+        for age in range(len(self._snapshots)):
+            self._renew(age, group_of(tensors, str(age)))
+
+
+def _device(name: str, rank: int) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and rank:  # The workers of a machine take its GPUs in turn.
+        name = f"cuda:{int(os.environ.get('LOCAL_RANK', rank)) % max(1, torch.cuda.device_count())}"
     try:
         probed = torch.zeros(1, device=name)
         probed.item()
@@ -46,95 +78,111 @@ def _device(name: str) -> torch.device:
     return probed.device
 
 
-def _new_network(rules: Rules, parts: Parts) -> Network:
-    architecture = parts.architecture
-    if isinstance(architecture, CardScorer):
-        return CardNetwork(architecture, rules)
-    if isinstance(architecture, Mlp):
-        return PlainNetwork(architecture, rules, MlpModule(architecture, rules))
-    assert parts.blueprint
-    return PlainNetwork(architecture, rules, parts.blueprint.build(rules))
+class _Update(NamedTuple):
+    """What rank 0 tells the workers. A callback, which runs only there, may have changed it."""
+
+    learning_rate: float
+    entropy: float
+    reward: Reward | None
+    loss: Loss | None
+    weights: Tensors
 
 
 class Learner:
-    """`stored` has the tensors of a checkpoint, which was written after `steps` samples."""
+    """`stored` has the tensors of a checkpoint, which was written after `steps` samples.
+
+    With `parts.workers` above 1, this one has rank 0, and each worker makes one with its `group`.
+    """
 
     def __init__(
-        self, rules: Rules, settings: Settings, parts: Parts, stored: Tensors, steps: int
+        self,
+        rules: Rules,
+        settings: Settings,
+        parts: Parts,
+        stored: Tensors,
+        steps: int,
+        group: Group | None = None,
     ) -> None:
-        self._settings, self._device = settings, _device(settings.device)
-        self._learning_rate = settings.learning_rate
-        with self._own_torch(steps):
-            self.network = _new_network(rules, parts).to(self._device)
+        if parts.workers > settings.num_envs:
+            raise InputError(
+                f"{parts.workers} workers cannot share {settings.num_envs} games: raise num_envs"
+            )
+        self._settings, self._parts, self._rank = settings, parts, group.rank if group else 0
+        self._device = _device(settings.device, self._rank)
+        with self._own_globals(steps, rank=0):
+            self.network = new_network(parts.architecture, rules, parts.blueprint)
+            self.network.to(self._device)
             if parts.blueprint:
-                try_module(parts.blueprint, rules, self._device)
-                module_outputs(self.network.layers, rules)  # This gives lazy layers their sizes.
+                if self._rank == 0:
+                    try_module(parts.blueprint, rules, self._device)
+                module_outputs(self.network.layers, rules, settings.memory)  # Sizes lazy layers.
                 self.network.keep_unused_copy()
-            if parts.reward:
-                try_reward(parts.reward, rules)
+            if parts.reward and self._rank == 0:
+                try_reward(parts.reward, rules, settings.memory)
             if weights := group_of(stored, NETWORK) or parts.initial_weights:
                 load_into(self.network.layers, weights)
             self.league = League(self.network) if SELF in settings.opponents else None
             if self.league and stored:
                 self.league.restore(group_of(stored, LEAGUE))
-            self.ppo = self._new_ppo(rules, parts, steps)
-        self.ppo.set_logger(Logger(None, []))
-        self.ppo.num_timesteps = steps
-        self._restore_optimizer(group_of(stored, OPTIMIZER))
-        self.ppo.load_kernels()
+        self._group = group or start_group(parts.workers)
+        with self._leaving_on_error(), self._own_globals(steps, self._rank):
+            worker = partial(_new_worker, rules, settings, parts, stored, steps)
+            self._group.send(worker, self._group.workers)
+            games = self._new_games(rules, self._seeds(steps, self._rank)[1])
+            self.ppo = EverySeatPPO(
+                self.network, games, settings, self._group, parts.loss is not None
+            )
+            self.ppo.set_logger(Logger(None, []))
+            self.ppo.num_timesteps = steps
+            self._restore_optimizer(group_of(stored, OPTIMIZER))
+            # A budget in minutes is not spent on compiling the features, or on starting workers.
+            self.network.encode(games.observations, games.masks)
+            self._group.add_up([0])
 
-    def _seeds(self, steps: int) -> list[int]:
+    def _seeds(self, steps: int, rank: int) -> list[int]:
         """With the step count in them, a resumed run does not play its first deals again."""
-        return np.random.SeedSequence([self._settings.seed, steps]).generate_state(3).tolist()
+        return np.random.SeedSequence([self._settings.seed, steps, rank]).generate_state(3).tolist()
 
     @contextmanager
-    def _own_torch(self, steps: int) -> Iterator[None]:
+    def _own_globals(self, steps: int, rank: int) -> Iterator[None]:
         """Seeded, and without a trace in the caller's generators or threads."""
-        devices = [self._device] if self._device.type == "cuda" else []
-        with _TORCH, torch.random.fork_rng(devices), torch_threads(self._settings.threads):
-            seed = self._seeds(steps)[0]
-            if self._device.type == "cpu":  # `torch.manual_seed` would seed every GPU too.
-                torch.default_generator.manual_seed(seed)
-            else:
+        seed = self._seeds(steps, rank)[0]
+        gpus = [self._device] if self._device.type == "cuda" else []
+        with seeded(seed), torch.random.fork_rng(gpus), torch_threads(self._settings.threads):
+            if self._device.type != "cpu":
                 torch.manual_seed(seed)
             yield
 
-    def _new_games(self, rules: Rules, parts: Parts, seed: int) -> Games:
+    @contextmanager
+    def _leaving_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._group.disconnect()
+            raise
+
+    def _new_games(self, rules: Rules, seed: int) -> Games:
         """Beside self-play, which counts for eight, each named opponent counts for one."""
+        settings, parts = self._settings, self._parts
         named = [player for _, player in parts.opponents]
-        settings, opponents, opposed = self._settings, named, self._settings.num_envs
+        size = len(range(self._rank, settings.num_envs, self._group.size))
+        opponents, opposed = named, size
         if self.league:
             members = self.league.players()
-            weight = len(members) + len(named)
-            share_of_league, share_of_named = (
-                settings.league * len(members) / weight,
-                len(named) / weight,
-            )
-            opposed = max(1, round((share_of_league + share_of_named) * settings.num_envs))
+            share = (settings.league * len(members) + len(named)) / (len(members) + len(named))
+            opposed = max(1, round(share * size))
             # Opponents are drawn evenly from a list, so repeats keep the named ones' share.
-            repeats = min(round(1 / settings.league), settings.num_envs)
-            opponents = members + named * repeats
-        own, seed = settings.num_envs - opposed, _FIRST_DEAL_SEED + seed
-        return Games(rules, opponents, opposed, own, seed, settings.threads, parts.starts.for_games)
-
-    def _new_ppo(self, rules: Rules, parts: Parts, steps: int) -> EverySeatPPO:
-        settings = self._settings
-        optimizer, options = _OPTIMIZERS[settings.optimizer]
-        return EverySeatPPO(
-            self._new_games(rules, parts, self._seeds(steps)[1]),
-            parts.reward,
-            settings.sample_share,
-            learning_rate=lambda _: self._learning_rate,
-            n_steps=settings.rollout_steps,
-            batch_size=settings.minibatch,
-            n_epochs=settings.epochs,
-            gae_lambda=settings.gae_lambda,
-            policy_kwargs={
-                "network": self.network,
-                "optimizer_class": optimizer,
-                "optimizer_kwargs": options,
-            },
-            device=self._device,
+            opponents = members + named * min(round(1 / settings.league), settings.num_envs)
+        return Games(
+            rules,
+            opponents,
+            opposed,
+            size - opposed,
+            _FIRST_DEAL_SEED + seed,
+            memory=settings.memory,
+            skip_forced=not self.network.is_recurrent,  # Its state must see every move.
+            threads=settings.threads,
+            starts=parts.starts.for_games,
         )
 
     @property
@@ -148,34 +196,68 @@ class Learner:
 
     def update(self, progress: float) -> tuple[dict[str, float], float]:
         """Collect a rollout and learn from it. Return Stable-Baselines3's metrics, and seconds."""
-        self._learning_rate = self._settings.learning_rate * (1 - progress)
-        self.ppo.ent_coef = self._settings.entropy * (1 - progress)
-        self.ppo.rng = np.random.default_rng(self._seeds(self.steps)[2])
-        with self._own_torch(self.steps + 1):
-            started = time.perf_counter()
-            self.ppo.learn(self._settings.rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-            seconds = max(time.perf_counter() - started, 1e-9)
+        parts, workers, started = self._parts, self._group.workers, time.perf_counter()
+        with self._leaving_on_error():
+            with self._own_globals(self.steps + 2, rank=0):
+                schedules = parts.learning_rate(progress), parts.entropy(progress)
+            update = _Update(
+                *schedules, parts.reward, parts.loss, self.weights() if workers else {}
+            )
+            self._group.send(update, workers)
+            self._learn(update)
+            for rank in workers:  # So that a checkpoint needs no worker to be alive.
+                self._restore_optimizer(self._group.receive(rank))
+        metrics = {name: float(value) for name, value in self.ppo.logger.name_to_value.items()}
+        self.ppo.logger.dump()
+        return metrics, max(time.perf_counter() - started, 1e-9)
+
+    def _follow(self, update: _Update) -> None:
+        """A worker's side of `update`."""
+        load_into(self.network.layers, update.weights)
+        self._learn(update)
+        self._group.send(self._optimizer_tensors(self.ppo.own_parameters), [0])
+
+    def _learn(self, update: _Update) -> None:
+        ppo = self.ppo
+        ppo.lr_schedule, ppo.ent_coef = lambda _: update.learning_rate, update.entropy
+        ppo.reward, ppo.loss = update.reward, update.loss
+        ppo.rng = np.random.default_rng(self._seeds(self.steps, self._rank)[2])
+        with self._own_globals(self.steps + 1, self._rank):
+            self.network.as_in_play()
+            ppo.learn(self._settings.rollout, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
         if not self.is_finite():
-            raise FloatingPointError
+            raise Diverged
         if self.league:
             self.league.follow(self.weights(), self.steps // self._settings.rollout)
-        metrics = self.ppo.logger.name_to_value
-        return {name: float(value) for name, value in metrics.items()}, seconds
+
+    def close(self) -> None:
+        """End the workers. The weights and the tensors can still be read."""
+        self._group.close()
 
     def weights(self) -> Tensors:
         return tensors_of(self.network.layers)
 
     def tensors(self) -> Tensors:
         """All that a checkpoint needs: the weights, the optimizer's state and the league."""
-        tensors = grouped(NETWORK, self.weights())
-        for name, parameter in self.network.layers.named_parameters():
-            state = self.ppo.policy.optimizer.state.get(parameter, {})
-            arrays = {key: value.cpu().numpy().copy() for key, value in state.items()}
-            tensors |= grouped(f"{OPTIMIZER}/{name}", arrays)
+        optimizer = self._optimizer_tensors(list(self.network.parameters()))
+        tensors = grouped(NETWORK, self.weights()) | grouped(OPTIMIZER, optimizer)
         return tensors | (grouped(LEAGUE, self.league.tensors()) if self.league else {})
+
+    def _optimizer_tensors(self, parameters: list[torch.Tensor]) -> Tensors:
+        tensors, wanted = {}, set(parameters)
+        for name, parameter in self.network.layers.named_parameters():
+            state = self.ppo.optimizer.state.get(parameter, {}) if parameter in wanted else {}
+            tensors |= grouped(name, {key: v.cpu().numpy().copy() for key, v in state.items()})
+        return tensors
 
     def _restore_optimizer(self, tensors: Tensors) -> None:
         for name, parameter in self.network.layers.named_parameters():
             for key, array in group_of(tensors, name).items():
                 device = "cpu" if key == "step" else self._device  # As PyTorch's own keep it.
-                self.ppo.policy.optimizer.state[parameter][key] = torch.tensor(array, device=device)
+                self.ppo.optimizer.state[parameter][key] = torch.tensor(array, device=device)
+
+
+def _new_worker(
+    rules: Rules, settings: Settings, parts: Parts, stored: Tensors, steps: int, group: Group
+) -> Callable[[_Update], None]:
+    return Learner(rules, settings, parts, stored, steps, group)._follow

@@ -1,69 +1,184 @@
 """The networks in PyTorch, behind the one interface that the learner uses."""
 
+from __future__ import annotations
+
 import math
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.network.card_scorer import CardScorer
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import Architecture, TrainedRules
-from agents.network.modules import Custom, blamed_on
+from agents.network.modules import Blueprint, Custom
 from agents.players.model import LiveNetwork
-from agents.players.module import ModulePlayer, run_module, tensors_of
-from agents.training.inputs import Inputs
-from fool_env.arrays import Bytes
+from agents.players.module import (
+    RecurrentState,
+    is_recurrent,
+    module_player,
+    run_module,
+    tensors_of,
+)
+from agents.training.card_features import checked_arrays
+from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.observation import largest_values
 from fool_env.rules import Rules
 
+ILLEGAL_LOGIT = -1e9  # Minus infinity would put NaN into a user's entropy or KL term.
 _LOGIT_LIMIT = 1e30
 
 
+class Inputs(NamedTuple):
+    """Decisions as a network reads them. Only the legal actions are listed, in order."""
+
+    positions: Tensor  # a row for each decision
+    counts: Tensor  # how many legal actions it has
+    actions: Tensor  # a row for each legal action
+    ids: Tensor
+    owners: Tensor  # the decision that it belongs to
+
+    @classmethod
+    def of(cls, positions: Any, actions: Any, masks: Flags, device: torch.device) -> Inputs:
+        owners, ids = np.divmod(np.flatnonzero(masks), ACTIONS)
+        arrays = positions, np.bincount(owners, minlength=len(masks)), actions, ids, owners
+        return cls(*(torch.from_numpy(array).to(device) for array in arrays))
+
+    def select(self, rows: Ints) -> Inputs:
+        decisions = torch.as_tensor(rows, device=self.counts.device)
+        counts = self.counts.index_select(0, decisions)
+        owners = torch.repeat_interleave(counts)
+        moved_by = self.counts.cumsum(0).index_select(0, decisions) - counts.cumsum(0)
+        legal = torch.arange(len(owners), device=owners.device) + moved_by.index_select(0, owners)
+        actions, ids = self.actions.index_select(0, legal), self.ids.index_select(0, legal)
+        return Inputs(self.positions.index_select(0, decisions), counts, actions, ids, owners)
+
+    def table(self, values: Tensor, fill: float) -> Tensor:
+        """From a value for each legal action, 53 columns with `fill` for the illegal ones."""
+        table = values.new_full((len(self.counts), ACTIONS), fill)
+        return table.index_put_((self.owners, self.ids), values)
+
+    def masks(self) -> Tensor:
+        return self.table(torch.ones_like(self.ids, dtype=torch.bool), False)
+
+    def sum_by_decision(self, values: Tensor) -> Tensor:
+        return values.new_zeros(len(self.counts)).index_add(0, self.owners, values)
+
+    def of_actions(self, values: Tensor, actions: Tensor) -> Tensor:
+        """From a value for each legal action, that of one action in each decision."""
+        return self.sum_by_decision(values * (self.ids == actions.index_select(0, self.owners)))
+
+    def log_softmax(self, logits: Tensor) -> Tensor:
+        """The log-probability of each legal action."""
+        logits, owners = logits.clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT), self.owners
+        zeros = logits.new_zeros(len(self.counts))
+        tops = zeros.scatter_reduce(0, owners, logits.detach(), "amax", include_self=False)
+        logits = logits - tops.index_select(0, owners)
+        return logits - self.sum_by_decision(logits.exp()).index_select(0, owners).log()
+
+
+def choose(inputs: Inputs, log_probs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor]:
+    """An action for each decision, and its log-probability. Gumbel noise makes the draw."""
+    noise = 0 if deterministic else -(-torch.rand_like(log_probs).clamp_(1e-20).log()).log()
+    actions = inputs.table((log_probs + noise).detach(), -torch.inf).max(1).indices
+    return actions, inputs.of_actions(log_probs, actions)
+
+
+class _Rows:
+    """A tensor that grows at its end."""
+
+    def __init__(self) -> None:
+        self._room: Any = None
+        self.size = 0
+
+    def extend(self, rows: Tensor) -> None:
+        end = self.size + len(rows)
+        if self._room is None or end > len(self._room):
+            room = rows.new_empty((2 * end, *rows.shape[1:]))
+            if self.size:
+                room[: self.size] = self.filled()
+            self._room = room
+        self._room[self.size : end] = rows
+        self.size = end
+
+    def filled(self) -> Tensor:
+        return self._room[: self.size]
+
+
+class InputStore:
+    """A rollout's inputs. It keeps its memory, or page faults would take a tenth of the time."""
+
+    def __init__(self) -> None:
+        self._fields = [_Rows() for _ in Inputs._fields]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return InputStore, ()
+
+    def clear(self) -> None:
+        for rows in self._fields:
+            rows.size = 0
+
+    def add(self, inputs: Inputs) -> None:
+        moved = inputs._replace(owners=inputs.owners + self._fields[0].size)
+        for rows, tensor in zip(self._fields, moved, strict=True):
+            rows.extend(tensor)
+
+    def inputs(self) -> Inputs:
+        return Inputs(*(rows.filled() for rows in self._fields))
+
+
 class Network(nn.Module):
-    """`layers` holds all that is saved."""
+    """Runs a module, `layers`, on `Inputs`. That module holds all that is saved."""
 
     def __init__(self, architecture: Architecture, rules: Rules, layers: nn.Module) -> None:
         super().__init__()
         self.architecture, self.rules, self.layers = architecture, rules, layers
+        self.is_recurrent = is_recurrent(layers)
 
-    def _features(self, observations: Bytes, masks: NDArray[np.bool_]) -> tuple[Any, Any]:
-        raise NotImplementedError
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
-    def _logits(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        raise NotImplementedError
+    def _features(self, observations: Bytes, masks: Flags) -> tuple[Any, Any]:
+        return observations, np.empty((np.count_nonzero(masks), 0), np.float32)
 
-    def encode(self, observations: Bytes, masks: NDArray[np.bool_]) -> Inputs:
+    def encode(self, observations: Bytes, masks: Flags) -> Inputs:
         """All the work in NumPy. It is done once for each sample, and moved to the device."""
-        positions, actions = self._features(observations, masks)
-        owners, ids = np.divmod(np.flatnonzero(masks), ACTIONS)
-        arrays = positions, np.bincount(owners, minlength=len(masks)), actions, ids, owners
-        device = next(self.parameters()).device
-        return Inputs(*(torch.from_numpy(array).to(device) for array in arrays))
+        return Inputs.of(*self._features(observations, masks), masks, self.device)
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    def outputs(
+        self, inputs: Inputs, state: RecurrentState = None
+    ) -> tuple[Tensor, Tensor, RecurrentState]:
+        """The logit of each legal action, the value of each decision, and the next state."""
+        observations = inputs.positions.float()
+        logits, values, state = run_module(self.layers, observations, inputs.masks(), state)
+        return logits[inputs.owners, inputs.ids].float(), values.float(), state
+
+    def forward(self, inputs: Inputs, state: RecurrentState = None) -> tuple[Tensor, Tensor]:
         """The log-probability of each legal action, and the value of each decision."""
-        logits, values = self._logits(inputs)
-        logits, owners = logits.clamp(-_LOGIT_LIMIT, _LOGIT_LIMIT), inputs.owners
-        zeros = logits.new_zeros(len(values))
-        tops = zeros.scatter_reduce(0, owners, logits.detach(), "amax", include_self=False)
-        logits = logits - tops.index_select(0, owners)
-        totals = zeros.index_add(0, owners, logits.exp())
-        return logits - totals.index_select(0, owners).log(), values
+        logits, values, _ = self.outputs(inputs, state)
+        return inputs.log_softmax(logits), values
+
+    def as_in_play(self) -> Self:
+        """Eval mode, so that neither dropout nor a batch's statistics enter PPO's ratio."""
+        for layer in self.eval().modules():
+            if isinstance(layer, nn.RNNBase):  # cuDNN's has a backward pass only in train mode.
+                layer.train().dropout = 0.0
+        return self
 
     def keep_unused_copy(self) -> None:
         """A module that holds on to an activation cannot be copied once it has been trained."""
         self._unused_copy = partial(deepcopy, deepcopy(self.layers))
 
-    def player(self, sample: bool = False) -> LiveNetwork | ModulePlayer:
-        """A copy as it stands."""
+    def player(self, sample: bool = False) -> Any:
+        """A copy as it stands, whose `load` takes later weights."""
         if isinstance(self.architecture, Custom):
-            player = ModulePlayer(self._unused_copy(), TrainedRules(self.rules, True), 0, sample)
+            trained, memory = TrainedRules(self.rules, True), self.architecture.memory
+            player = module_player(self._unused_copy(), trained, 0, sample, memory)
             player.load(tensors_of(self.layers))
             return player
         return LiveNetwork(self.architecture, tensors_of(self.layers), sample)
@@ -76,43 +191,43 @@ def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
     return layer
 
 
-class CardNetwork(Network):
+class CardScorerModule(nn.ModuleDict):
     """It mirrors `agents/network/card_scorer.py`."""
 
+    def __init__(self, architecture: CardScorer, rules: Rules) -> None:
+        gains, sizes = {"score": 0.01, "value": 0.1}, architecture.layers()
+        super().__init__({name: _linear(*sizes[name], gains.get(name, 1.0)) for name in sizes})
+        self._architecture, self._rules = architecture, rules
+
+    def score_legal(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        summary = self["summary"](self["position"](inputs.positions).relu_()).relu_()
+        context = self["context"](summary).index_select(0, inputs.owners)
+        joint = self["action"](inputs.actions).add_(context).relu_()
+        logits = self["score"](self["blend"](joint).relu_())
+        return logits.squeeze(1), self["value"](summary).squeeze(1)
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        seen, legal = checked_arrays(observations, masks, self._rules)
+        features = self._architecture.features.describe(seen, legal, self._rules)
+        inputs = Inputs.of(*features, legal, next(self.parameters()).device)
+        logits, values = self.score_legal(inputs)
+        return inputs.table(logits, ILLEGAL_LOGIT), values
+
+
+class CardNetwork(Network):
+    """Computes the card scorer's features once for each sample, and not in each forward pass."""
+
     architecture: CardScorer
-    layers: nn.ModuleDict
+    layers: CardScorerModule
 
     def __init__(self, architecture: CardScorer, rules: Rules) -> None:
-        gains = {"score": 0.01, "value": 0.1}
-        layers = {
-            name: _linear(*size, gains.get(name, 1.0))
-            for name, size in architecture.layers().items()
-        }
-        super().__init__(architecture, rules, nn.ModuleDict(layers))
+        super().__init__(architecture, rules, CardScorerModule(architecture, rules))
 
-    def _features(self, observations: Bytes, masks: NDArray[np.bool_]) -> tuple[Any, Any]:
+    def _features(self, observations: Bytes, masks: Flags) -> tuple[Any, Any]:
         return self.architecture.features.describe(observations, masks, self.rules)
 
-    def _logits(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        layers = self.layers
-        summary = layers["summary"](layers["position"](inputs.positions).relu_()).relu_()
-        context = layers["context"](summary).index_select(0, inputs.owners)
-        joint = layers["action"](inputs.actions).add_(context).relu_()
-        logits = layers["score"](layers["blend"](joint).relu_())
-        return logits.squeeze(1), layers["value"](summary).squeeze(1)
-
-
-class PlainNetwork(Network):
-    """Around any module with `forward(observations, masks)`."""
-
-    def _features(self, observations: Bytes, masks: NDArray[np.bool_]) -> tuple[Any, Any]:
-        return observations, np.empty((np.count_nonzero(masks), 0), np.float32)
-
-    def _logits(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        masks = inputs.table(torch.ones_like(inputs.ids, dtype=torch.bool), False)
-        with blamed_on(type(self.layers).__name__, "in forward"):
-            logits, values, _ = run_module(self.layers, inputs.positions.float(), masks)
-        return logits[inputs.owners, inputs.ids].float(), values.float()
+    def outputs(self, inputs: Inputs, state: RecurrentState = None) -> tuple[Tensor, Tensor, None]:
+        return *self.layers.score_legal(inputs), None
 
 
 class MlpModule(nn.Module):
@@ -153,3 +268,20 @@ class MlpModule(nn.Module):
         )
         logits = self.policy[-1](self._through(self.policy[:-1], x))
         return logits, self.value[-1](self._through(self.value[:-1], x)).squeeze(1)
+
+
+def new_network(architecture: Architecture, rules: Rules, blueprint: Blueprint | None) -> Network:
+    """Untrained. A built-in architecture needs no blueprint."""
+    if isinstance(architecture, CardScorer):
+        return CardNetwork(architecture, rules)
+    if isinstance(architecture, Mlp):
+        return Network(architecture, rules, MlpModule(architecture, rules))
+    assert blueprint
+    return Network(architecture, rules, blueprint.build(rules))
+
+
+def new_module(
+    architecture: Architecture, rules: Rules, blueprint: Blueprint | None = None
+) -> nn.Module:
+    """An untrained module with `forward(observations, masks)`, which a model's tensors fit."""
+    return new_network(architecture, rules, blueprint).layers

@@ -1,4 +1,4 @@
-"""Our networks as policies of SB3-Contrib's MaskablePPO."""
+"""The card scorer as a policy of SB3-Contrib's MaskablePPO."""
 
 from dataclasses import asdict
 from typing import Any
@@ -13,8 +13,7 @@ from agents.network.card_scorer import CardScorer
 from agents.network.model import architecture_from
 from agents.players.sb3 import check_not_a_dict
 from agents.training.card_features import checked_arrays
-from agents.training.inputs import Inputs
-from agents.training.networks import CardNetwork, Network
+from agents.training.networks import CardNetwork, Inputs, choose
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.envs.spaces import rules_of_space
 from fool_env.errors import InputError
@@ -24,97 +23,7 @@ from fool_env.rules import Rules, checked_rules, differences
 _NEVER = -1e30  # Stands for minus infinity, which would give NaN where nothing is legal.
 
 
-def choose(inputs: Inputs, log_probs: Tensor, deterministic: bool) -> tuple[Tensor, Tensor]:
-    """An action for each decision, and its log-probability. Gumbel noise makes the draw."""
-    noise = 0 if deterministic else -(-torch.rand_like(log_probs).clamp_(1e-20).log()).log()
-    actions = inputs.table((log_probs + noise).detach(), -torch.inf).max(1).indices
-    return actions, _taken(inputs, log_probs, actions)
-
-
-def _sum_by_decision(inputs: Inputs, values: Tensor) -> Tensor:
-    return values.new_zeros(len(inputs.counts)).index_add(0, inputs.owners, values)
-
-
-def _taken(inputs: Inputs, log_probs: Tensor, actions: Tensor) -> Tensor:
-    return _sum_by_decision(
-        inputs, log_probs * (inputs.ids == actions.index_select(0, inputs.owners))
-    )
-
-
-class NetworkPolicy(MaskableActorCriticPolicy):
-    """Scores only the legal actions. In place of observations, it also takes `Inputs`."""
-
-    def __init__(self, *args: Any, network: Network, **kwargs: Any) -> None:
-        self._unregistered = [network]  # A module cannot be assigned before `Module.__init__`.
-        super().__init__(*args, **kwargs)
-
-    def _build(self, lr_schedule: Any) -> None:
-        self.network = self._unregistered.pop()
-        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        self.optimizer = self.optimizer_class(trained, lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
-
-    def _inputs(self, obs: Any, masks: Any) -> Inputs:
-        if isinstance(obs, Inputs):
-            return obs
-        if masks is None:
-            masks = np.ones((len(obs), ACTIONS), np.bool_)
-        return self.network.encode(*checked_arrays(obs, masks, self.network.rules))
-
-    def forward(
-        self, obs: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The actions, the values, and the actions' log-probabilities.
-
-        Args:
-            obs: Observations with memory, a row each.
-            deterministic: Take the likeliest action. Otherwise one is drawn.
-            action_masks: `bool[N, 53]`, the legal actions.
-        """
-        inputs = self._inputs(obs, action_masks)
-        log_probs, values = self.network(inputs)
-        actions, taken = choose(inputs, log_probs, deterministic)
-        return actions, values[:, None], taken
-
-    def evaluate_actions(
-        self, obs: Any, actions: Tensor, action_masks: Any = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """The values, the log-probabilities of these actions, and the entropies.
-
-        Args:
-            obs: Observations with memory, a row each.
-            actions: An id for each row.
-            action_masks: `bool[N, 53]`, the legal actions.
-        """
-        inputs = self._inputs(obs, action_masks)
-        log_probs, values = self.network(inputs)
-        entropy = _sum_by_decision(inputs, -log_probs.exp() * log_probs)
-        return values[:, None], _taken(inputs, log_probs, actions.long().flatten()), entropy
-
-    def predict_values(self, obs: Any) -> Tensor:
-        """The expected returns, as a column.
-
-        Args:
-            obs: Observations with memory, a row each.
-        """
-        return self.network(self._inputs(obs, np.zeros((len(obs), ACTIONS))))[1][:, None]
-
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        """The distribution over all 53 actions.
-
-        Args:
-            obs: Observations with memory, a row each.
-            action_masks: `bool[N, 53]`, the legal actions.
-        """
-        inputs = self._inputs(obs, action_masks)
-        return self.action_dist.proba_distribution(inputs.table(self.network(inputs)[0], _NEVER))
-
-    def _predict(
-        self, observation: Any, deterministic: bool = False, action_masks: Any = None
-    ) -> Tensor:
-        return self(observation, deterministic, action_masks)[0]
-
-
-class CardPolicy(NetworkPolicy):
+class CardPolicy(MaskableActorCriticPolicy):
     """Our network, as in `MaskablePPO(CardPolicy, agents.make_sb3_env(512))`.
 
     It computes its features from observations as they are, with memory, and needs action masks.
@@ -147,15 +56,78 @@ class CardPolicy(NetworkPolicy):
             raise InputError(f"CardPolicy has no {min(refused)}; its widths are sizes={{...}}")
         architecture = architecture_from(CardScorer.name, dict(sizes or {}))
         assert isinstance(architecture, CardScorer)
-        network = CardNetwork(architecture, _rules_for(observation_space, rules))
+        # A module cannot be assigned before `Module.__init__`.
+        self._unregistered = [CardNetwork(architecture, _rules_for(observation_space, rules))]
         super().__init__(
             observation_space,
             action_space,
             lr_schedule,
-            network=network,
             optimizer_class=optimizer_class,
             optimizer_kwargs=optimizer_kwargs,
         )
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.network = self._unregistered.pop()
+        options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _inputs(self, obs: Any, masks: Any) -> Inputs:
+        if masks is None:
+            masks = np.ones((len(obs), ACTIONS), np.bool_)
+        return self.network.encode(*checked_arrays(obs, masks, self.network.rules))
+
+    def forward(
+        self, obs: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The actions, the values, and the actions' log-probabilities.
+
+        Args:
+            obs: Observations with memory, a row each.
+            deterministic: Take the likeliest action. Otherwise one is drawn.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
+        inputs = self._inputs(obs, action_masks)
+        log_probs, values = self.network(inputs)
+        actions, taken = choose(inputs, log_probs, deterministic)
+        return actions, values[:, None], taken
+
+    def evaluate_actions(
+        self, obs: Any, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The values, the log-probabilities of these actions, and the entropies.
+
+        Args:
+            obs: Observations with memory, a row each.
+            actions: An id for each row.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
+        inputs = self._inputs(obs, action_masks)
+        log_probs, values = self.network(inputs)
+        entropy = inputs.sum_by_decision(-log_probs.exp() * log_probs)
+        return values[:, None], inputs.of_actions(log_probs, actions.long().flatten()), entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        """The expected returns, as a column.
+
+        Args:
+            obs: Observations with memory, a row each.
+        """
+        return self.network(self._inputs(obs, np.zeros((len(obs), ACTIONS))))[1][:, None]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """The distribution over all 53 actions.
+
+        Args:
+            obs: Observations with memory, a row each.
+            action_masks: `bool[N, 53]`, the legal actions.
+        """
+        inputs = self._inputs(obs, action_masks)
+        return self.action_dist.proba_distribution(inputs.table(self.network(inputs)[0], _NEVER))
+
+    def _predict(
+        self, observation: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> Tensor:
+        return self(observation, deterministic, action_masks)[0]
 
     @property
     def round_fool_rules(self) -> Rules:

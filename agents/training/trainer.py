@@ -18,6 +18,7 @@ from agents.training.folder import CURVE_CSV, KEPT, Output
 from agents.training.learner import Learner
 from agents.training.measures import measured
 from agents.training.parts import Parts
+from agents.training.rollouts import Diverged
 from agents.training.settings import SELF
 from fool_env.errors import InputError
 
@@ -73,7 +74,7 @@ class Trainer:
         before = state.progress
         try:
             metrics, seconds = self._learner.update(before)
-        except FloatingPointError:
+        except Diverged:
             self._has_diverged = True
             raise InputError(
                 f"the network gives NaN after {state.steps:,} samples, so its last checkpoint "

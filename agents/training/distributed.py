@@ -1,0 +1,225 @@
+"""One run in several processes, by `torch.distributed`.
+
+The caller's process has rank 0. It starts the others itself, unless `torchrun` has. It then sends
+each of them a function that makes its worker, and after that one message for each update.
+"""
+
+import itertools
+import os
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
+from functools import cache, partial
+from typing import Any
+
+import cloudpickle
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from agents.process import STOP_SIGNALS
+from agents.workers import WorkerDied, finished, remote_pool
+from fool_env.errors import InputError
+
+_TIMEOUT = timedelta(days=7)  # The workers wait while rank 0 evaluates, or runs a callback.
+_INTERFACE, _LOOPBACK = "GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo"
+_OVERHEAD_OF_A_STEP = 3_000_000  # For each parameter, in multiplications.
+_DIED = (
+    "a worker process died. It crashed or was killed, perhaps for lack of memory. "
+    "The run can be resumed, with any number of workers"
+)
+_runs_under_torchrun = itertools.count()
+
+
+class _Disconnected(WorkerDied):
+    """Another process has left the group."""
+
+
+class Group:
+    """The processes of a run, as one of them sees them. `Group()` is a run in one process."""
+
+    def __init__(self, store: Any = None, rank: int = 0, size: int = 1) -> None:
+        self.rank, self.size = rank, size
+        # Unlike `init_process_group`, this leaves the caller's default group alone.
+        self._gloo: Any = dist.ProcessGroupGloo(store, rank, size, _TIMEOUT) if size > 1 else None
+        self._owners: list[int] = []  # For each parameter, the rank that steps it.
+
+    def _failure(self) -> BaseException:
+        return _Disconnected(_DIED)
+
+    def _wait(self, operation: str, tensor: Tensor, *arguments: int) -> None:
+        with suppress(RuntimeError):  # Gloo's connection to a process has closed.
+            getattr(self._gloo, operation)([tensor], *arguments).wait()
+            return
+        raise self._failure()
+
+    def send(self, message: Any, ranks: Sequence[int]) -> None:
+        if not ranks:
+            return
+        try:
+            data = torch.frombuffer(bytearray(cloudpickle.dumps(message)), dtype=torch.uint8)
+        except Exception as error:  # Pickling runs the user's own code.
+            raise InputError(f"cannot send the run to workers: {error}") from error
+        for rank in ranks:
+            self._wait("send", torch.tensor([len(data)]), rank, 0)
+            self._wait("send", data, rank, 0)
+
+    def receive(self, rank: int) -> Any:
+        length = torch.tensor([0])
+        self._wait("recv", length, rank, 0)
+        data = torch.empty(int(length), dtype=torch.uint8)
+        self._wait("recv", data, rank, 0)
+        try:
+            return cloudpickle.loads(data.numpy())
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"a worker cannot load the run: {error}") from error
+
+    @property
+    def workers(self) -> range:
+        """The ranks that this process gives work to."""
+        return range(1, self.size if self.rank == 0 else 1)
+
+    def add_up(self, numbers: Sequence[Any]) -> list[float]:
+        """Each number's sum over all processes."""
+        sums = torch.tensor([float(number) for number in numbers], dtype=torch.float64)
+        if self.size > 1:
+            self._wait("allreduce", sums)
+        return sums.tolist()
+
+    def _sums(self, tensors: list[Tensor]) -> list[Tensor]:
+        """In one message, since each costs a wait for the slowest process."""
+        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        self._wait("allreduce", flat)
+        parts = flat.split([tensor.numel() for tensor in tensors])
+        return [part.view(t.shape).to(t.dtype) for part, t in zip(parts, tensors, strict=True)]
+
+    def add_up_gradients(self, parameters: Sequence[Tensor]) -> None:
+        if self.size > 1:
+            own = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+            for parameter, gradient in zip(parameters, self._sums(own), strict=True):
+                parameter.grad = gradient
+
+    def share_of(self, parameters: Sequence[Tensor]) -> list[Tensor]:
+        """Deal the parameters out by the cost of SOAP's step, and return this process's."""
+        costs = [_OVERHEAD_OF_A_STEP + p.numel() * sum(p.shape) * (p.ndim > 1) for p in parameters]
+        loads, self._owners = [0] * self.size, [0] * len(costs)
+        for index in sorted(range(len(costs)), key=costs.__getitem__, reverse=True):
+            self._owners[index] = owner = loads.index(min(loads))
+            loads[owner] += costs[index]
+        return [p for p, owner in zip(parameters, self._owners, strict=True) if owner == self.rank]
+
+    @contextmanager
+    def sharing_the_step(self, parameters: Sequence[Tensor]) -> Iterator[None]:
+        """In this block an optimizer steps only this process's share. Then all get the results."""
+        for parameter, owner in zip(parameters, self._owners, strict=True):
+            if owner != self.rank:
+                parameter.grad = None
+        yield
+        if self.size > 1:
+            own = [torch.zeros_like(p) if p.grad is None else p.data for p in parameters]
+            for parameter, stepped in zip(parameters, self._sums(own), strict=True):
+                parameter.data.copy_(stepped)
+
+    def disconnect(self) -> None:
+        """Leave at once. The others get an error from their next exchange."""
+        self._gloo = None
+
+    def close(self) -> None:
+        """Between two updates, tell the workers that the run is over."""
+        if self._gloo:
+            with suppress(WorkerDied):  # Their work is done.
+                self.send(None, self.workers)
+        self.disconnect()
+
+
+def _work(group: Group) -> None:
+    try:
+        worker = group.receive(0)(group)
+        while (message := group.receive(0)) is not None:
+            worker(message)
+    finally:
+        group.disconnect()
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    before = os.environ.get(_INTERFACE)
+    os.environ[_INTERFACE] = _LOOPBACK
+    try:
+        yield
+    finally:
+        del os.environ[_INTERFACE]
+        if before is not None:
+            os.environ[_INTERFACE] = before
+
+
+def _work_for_parent(path: str, size: int, rank: int) -> None:
+    for number in STOP_SIGNALS:  # Rank 0 finishes the update, saves, and then ends its workers.
+        signal.signal(number, signal.SIG_IGN)
+    store = dist.FileStore(path)
+    store.set(f"started/{rank}", "")
+    with _on_loopback():
+        _work(Group(store, rank, size))
+
+
+class _LocalGroup(Group):
+    """Rank 0, with workers that it starts on this machine. They meet through a private file."""
+
+    def __init__(self, size: int) -> None:
+        with ExitStack() as stack:
+            path = stack.enter_context(tempfile.TemporaryDirectory(prefix="round-fool-")) + "/store"
+            store, work = dist.FileStore(path), partial(_work_for_parent, path, size)
+            pool = stack.enter_context(remote_pool(work, size - 1, None))
+            self._futures = [pool.submit(rank) for rank in range(1, size)]
+            # Gloo would wait for a process that has died on its way.
+            while not store.check([f"started/{rank}" for rank in range(1, size)]):
+                if any(future.done() for future in self._futures):
+                    raise self._failure()
+                time.sleep(0.02)
+            with _on_loopback():
+                super().__init__(store, 0, size)
+            self._workers = stack.pop_all()
+
+    def _failure(self) -> BaseException:
+        """The error of the worker that left first. The others only noticed that."""
+        while self._futures:
+            self._futures.remove(future := finished(self._futures))
+            error = future.exception()
+            if error and not isinstance(error, _Disconnected):
+                return WorkerDied(_DIED) if isinstance(error, WorkerDied) else error
+        return WorkerDied(_DIED)
+
+    def disconnect(self) -> None:
+        super().disconnect()
+        self._workers.close()
+
+
+def torchrun_size() -> int:
+    """How many processes `torchrun` has started, or 1."""
+    return int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1
+
+
+@cache
+def _rendezvous() -> tuple[Any, int, int]:
+    return next(dist.rendezvous("env://"))
+
+
+def _group_under_torchrun() -> Group:
+    store, rank, size = _rendezvous()
+    return Group(dist.PrefixStore(f"round-fool/{next(_runs_under_torchrun)}", store), rank, size)
+
+
+def serve() -> None:
+    """Under `torchrun`, do the work of a rank above 0, until rank 0 has finished its run."""
+    _work(_group_under_torchrun())
+
+
+def start_group(size: int) -> Group:
+    """The group of rank 0, once the other processes have joined it."""
+    if size == 1:
+        return Group()
+    return _group_under_torchrun() if torchrun_size() > 1 else _LocalGroup(size)
