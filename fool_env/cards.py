@@ -1,7 +1,7 @@
-"""The names of cards, and their ids relative to a trump suit."""
+"""The names of cards, their ids relative to a trump suit, and the ways people type them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fool_env.errors import InputError, shown
@@ -28,6 +28,8 @@ _SUITS = {
 }
 # A Latin T beside a Russian suit may well stand for the Russian ace, which looks the same.
 _AMBIGUOUS = {"T" + suit for suit in _RUSSIAN_SUITS}
+_RUSSIAN_OR_10 = re.compile(f"10|[ВДКТ{_RUSSIAN_SUITS}]")
+_TEN_OR_ACE = "a Latin T is the ten, and a Cyrillic Т the ace; write 10 or A"
 _SPELLINGS = {
     rank + suit: _RANKS[rank] + _SUITS[suit]
     for rank in _RANKS
@@ -55,6 +57,11 @@ def members(bits: int) -> list[int]:
 
 def card_names(bits: int, trump: int) -> tuple[str, ...]:
     return tuple(ACTION_NAMES[trump][card] for card in members(bits))
+
+
+def card_label(name: str | None, suits: str = SUIT_SYMBOLS) -> str:
+    """A card as people read it, such as "10♦" for "TD". None gives an empty text."""
+    return (name or "").translate(str.maketrans(SUIT_NAMES, suits)).replace("T", "10")
 
 
 def tidy(text: str) -> str:
@@ -88,19 +95,47 @@ def parse_card(text: Any) -> str:
     if spelling in _SPELLINGS:
         return _SPELLINGS[spelling]
     if spelling in _AMBIGUOUS:
-        raise InputError(
-            f"{shown(text)} is ambiguous: a Latin T is the ten, and a Cyrillic Т the ace; "
-            "write 10 or A"
-        )
+        raise InputError(f"{shown(text)} is ambiguous: {_TEN_OR_ACE}")
     if len(spelling) <= 3 and (twins := set(spelling) & set("АСН")):
         raise InputError(f"{shown(text)} is not a card: its {min(twins)} is Cyrillic, not Latin")
     raise InputError(f"{shown(text)} is not a card: write a rank and a suit, such as 10D or AS")
 
 
-def parse_cards(cards: Any) -> list[str]:
-    """Standard names from a collection of names, or from one text that lists them."""
+def word_against_latin_t(words: Iterable[str]) -> str | None:
+    """The first card with a Russian letter or a 10. Beside it, a Latin T may mean the ace."""
+    cards = (word for word in words if _spelling(word) in _SPELLINGS)
+    return next((card for card in cards if _RUSSIAN_OR_10.search(_spelling(card))), None)
+
+
+def check_latin_t(words: Sequence[str], beside: str | None = None) -> None:
+    """Refuse a Latin T among cards that are typed so that it may mean the Russian ace.
+
+    `beside` is what `word_against_latin_t` found in other text by the same person.
+    """
+    for word in words:
+        if _spelling(word).startswith("T") and _spelling(word) in _SPELLINGS:
+            if other := word_against_latin_t(words) or beside:
+                raise InputError(f"{shown(word)} is ambiguous beside {shown(other)}: {_TEN_OR_ACE}")
+            return
+
+
+def _as_words(cards: Any) -> list[Any]:
     if isinstance(cards, str):
-        cards = split_words(cards)
+        return split_words(cards)
     if not isinstance(cards, Iterable):
         raise InputError(f"{shown(cards)} is not a list of cards")
-    return [parse_card(card) for card in cards]
+    return list(cards)
+
+
+def parse_card_lists(lists: Iterable[Any]) -> list[list[str]]:
+    """`parse_cards` for several lists that were typed together, such as a position's hands."""
+    typed = [_as_words(cards) for cards in lists]
+    names = [[parse_card(word) for word in words] for words in typed]
+    if names != typed:
+        check_latin_t([word for words in typed for word in words])
+    return names
+
+
+def parse_cards(cards: Any) -> list[str]:
+    """Standard names from a collection of names, or from one text that lists them."""
+    return parse_card_lists([cards])[0]

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fool_env.cards import ACTION_IDS, RANK_NAMES, SUIT_NAMES, parse_cards, parse_suit
+from fool_env.cards import (
+    ACTION_IDS,
+    RANK_NAMES,
+    SUIT_NAMES,
+    parse_card_lists,
+    parse_cards,
+    parse_suit,
+)
 from fool_env.engine.dealing import RING_SIZE, lay_out
 from fool_env.engine.moves import start_bout
 from fool_env.engine.state import (
@@ -72,7 +79,7 @@ def state_from_position(
 ) -> State:
     if isinstance(hands, str) or not isinstance(hands, Iterable):
         raise InputError(f"hands must be a list with a hand for each seat, not {shown(hands)}")
-    hands, stock = [parse_cards(hand) for hand in hands], parse_cards(stock)
+    *hands, stock = parse_card_lists([*hands, stock])
     if len(hands) != rules.players:
         raise InputError(f"{rules.players} players need {rules.players} hands, not {len(hands)}")
     suit = SUIT_NAMES.index(parse_suit(trump))

@@ -16,7 +16,7 @@ from fool_env.cards import parse_card, split_words
 from fool_env.drawing.text import result, table_lines
 from fool_env.errors import shown, suggestion
 from fool_env.files import check_writable, read_bytes
-from fool_env.records.record import write_text
+from fool_env.records.record import write_records
 from fool_env.records.syntax import MAX_BYTES
 from fool_env.turns import turn_goes_on
 
@@ -105,7 +105,7 @@ class SaveFile:
             # Ctrl-C may come on either side of the write, so both contents count as ours.
             self._expected, self._attempted = found, text.encode()
             if found != self._attempted:
-                write_text(self.path, text)
+                write_records(self.path, text)
             self.failure = None
         except InputError as error:
             if self.failure is None:

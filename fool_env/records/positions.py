@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from fool_env.cards import parse_cards
+from fool_env.cards import split_words
 from fool_env.errors import InputError, shown
 from fool_env.game import Game
 from fool_env.records.syntax import read_number, read_settings, rule_values, write_rules
@@ -35,8 +35,18 @@ def write_position(game: Game, *, with_rules: bool = True) -> str:
     return " ".join(parts)
 
 
+def _hand(text: str) -> list[str]:
+    words = split_words(text)
+    if not words:
+        raise InputError(
+            "the position is ambiguous: a / has no hand beside it; remove the /, or write - for "
+            "an empty hand"
+        )
+    return [] if text.strip() in _NO_CARDS else words
+
+
 def read_position(text: Any, stated: dict[str, Any] | None = None) -> Game:
-    """`stated` are the rules that a record gives on a line of their own."""
+    """The game at this position. `stated` are the rules from a record's line `rules:`."""
     if not isinstance(text, str):
         raise InputError(f"a position is a line such as {_EXAMPLE!r}, not {shown(text)}")
     if len(text) > MAX_LENGTH:
@@ -45,8 +55,8 @@ def read_position(text: Any, stated: dict[str, Any] | None = None) -> Game:
     for name in ("trump", "attacker"):
         if name not in settings:
             raise InputError(f"the position does not give {name}=; write it as {_EXAMPLE!r}")
-    hands = [[] if hand.strip() in _NO_CARDS else parse_cards(hand) for hand in cards.split("/")]
-    if len(hands) < 2:
+    hands = [_hand(text) for text in cards.split("/")] if "/" in cards else []
+    if not hands:
         raise InputError(f"put a / between the hands, as in {_EXAMPLE!r}")
     stated = stated or {}
     rules = rules_from({"players": len(hands), **stated, **rule_values(settings)})
@@ -57,6 +67,6 @@ def read_position(text: Any, stated: dict[str, Any] | None = None) -> Game:
         hands,
         settings["trump"],
         read_number("attacker", settings["attacker"]),
-        stock=parse_cards(settings.get("face_down", "")),
+        stock=split_words(settings.get("face_down", "")),
         quiet_bouts=read_number("quiet_bouts", settings.get("quiet_bouts", "0")),
     )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import takewhile
 from typing import Any
 
 from fool_env.errors import InputError, shown, switch
 from fool_env.files import StrPath, check_writable, read_text, write_atomically
 from fool_env.game import Game
-from fool_env.records.reading import read_records
-from fool_env.records.syntax import MAX_BYTES, default_name
+from fool_env.records.reading import ParsedRecord, read_records
+from fool_env.records.syntax import MAX_BYTES, Comment, Section, default_name
 from fool_env.records.writing import start_lines, write_record
 
 
@@ -29,9 +31,9 @@ def _only(records: list[Record], source: StrPath) -> Record:
     return records[0]
 
 
-def write_text(path: StrPath, text: str) -> None:
-    """Write records, but never a file that could not be read again."""
-    data = text.encode()
+def write_records(path: StrPath, text: str) -> None:
+    """Write the text of records, unless it is too large to be read again."""
+    data = text.encode(errors="backslashreplace")
     if len(data) > MAX_BYTES:
         raise InputError(f"cannot write {path}: the limit for records is {MAX_BYTES:,} bytes")
     write_atomically(path, data)
@@ -39,6 +41,8 @@ def write_text(path: StrPath, text: str) -> None:
 
 class Record:
     """A game and who played it. `str(record)` is its text, with every step made so far.
+
+    A record that was read from text keeps the comments in it.
 
     Args:
         game: A game that starts at a deal or a position. It is not copied, so later steps are in
@@ -52,6 +56,14 @@ class Record:
         start_lines(game)  # A game that cannot be written is refused before it is played on.
         self._game = game
         self._players = checked_names(players, game.rules.players)
+        self._comments: list[Comment] = []
+        self._commented_steps: tuple[int, ...] = ()  # The history that the comments were read with.
+
+    @classmethod
+    def _from_parsed(cls, parsed: ParsedRecord) -> Record:
+        record = cls(parsed.game, parsed.players)
+        record._comments, record._commented_steps = parsed.comments, parsed.game.history
+        return record
 
     @property
     def game(self) -> Game:
@@ -70,7 +82,7 @@ class Record:
         Args:
             text: What `str(record)` gives, or the same format typed by hand.
         """
-        return _only([cls(*parts) for parts in read_records(text)], "the text")
+        return _only([*map(cls._from_parsed, read_records(text))], "the text")
 
     @classmethod
     def load(cls, path: StrPath) -> Record:
@@ -90,7 +102,7 @@ class Record:
         """
         text = read_text(path, MAX_BYTES)
         try:
-            return [cls(*parts) for parts in read_records(text)]
+            return [*map(cls._from_parsed, read_records(text))]
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -102,10 +114,32 @@ class Record:
             overwrite: Replace an existing file.
         """
         check_writable(path, overwrite=switch("overwrite", overwrite))
-        write_text(path, str(self))
+        write_records(path, str(self))
+
+    def _current_comments(self) -> Iterator[Comment]:
+        """The comments on moves that were taken back go where the two lines of play part."""
+        pairs = zip(self._commented_steps, self._game.history, strict=False)
+        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        for comment in self._comments:
+            section, steps = comment.place
+            if section != Section.MOVES or steps <= shared:
+                yield comment
+            elif comment.follows:
+                yield Comment(
+                    (section, shared + 1), f"  # taken back: {comment.follows}  {comment.text}"
+                )
+            else:
+                yield Comment((section, shared + 1), comment.text)
 
     def __str__(self) -> str:
-        return write_record(self._game, self._players)
+        return write_record(self._game, self._players, self._current_comments())
 
     def __repr__(self) -> str:
         return f"<Record of {shown(self._players)}: {len(self._game.history)} steps>"
+
+
+def continued(record: Record, game: Game, players: Iterable[str]) -> Record:
+    """A record with the same comments, for a copy of its game that has been played on."""
+    other = copy(record)
+    other._game, other._players = game, checked_names(players, game.rules.players)
+    return other

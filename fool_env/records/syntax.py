@@ -1,8 +1,10 @@
-"""What the readers and writers of records and positions agree on."""
+"""The pieces of syntax that records and positions share: names, settings and comments."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import NamedTuple
 
 from fool_env.cards import tidy
 from fool_env.errors import InputError, shown, suggestion
@@ -14,8 +16,30 @@ MAX_BYTES = 2_000_000
 UNFINISHED = "unfinished"
 SEAT = re.compile(r"(?:seat\s*+)?([0-9]++)")
 
+# The comments that we write ourselves.
+RING_NOTE, CENTRE_NOTE = "# the ring", "# the centre card; the stock follows"
+DRAW_NOTE, SWEEP_NOTE, FOOLS_NOTE = "# drew ", ", sweeps", "# lost by seat "
+
 _SETTING = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
 _SEPARATORS = " \t\r\n,;"
+
+
+class Section(IntEnum):
+    """The parts of a record, in the order in which we write them."""
+
+    TITLE, RULES, SEATS, DEALER, START, MOVES, END, AFTER_END = range(8)
+
+
+Place = tuple[Section, int]
+"""Where a line is: its section, and its seat or the count of cards or steps up to its end."""
+
+
+class Comment(NamedTuple):
+    """A person's comment. It stands above the line at `place`, or after the text `follows`."""
+
+    place: Place
+    text: str
+    follows: str = ""
 
 
 def default_name(seat: int) -> str:
@@ -29,17 +53,24 @@ def write_name(name: str) -> str:
     return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
-def read_name(text: str) -> str:
+def read_name(text: str) -> tuple[str, str]:
+    """A player's name, and the comment after it."""
     text = text.strip()
     if not text.startswith('"'):
-        return text.partition("#")[0].strip()
+        return split_comment(text)
     try:
         name, end = json.JSONDecoder().raw_decode(text)
     except ValueError:
         raise InputError(f"the quoted name {shown(text)} is not a whole JSON string") from None
-    if text[end:].partition("#")[0].strip():
+    rest, comment = split_comment(text[end:])
+    if rest:
         raise InputError(f"there is text after the quoted name {shown(name)}")
-    return name
+    return name, comment
+
+
+def split_comment(line: str) -> tuple[str, str]:
+    text, mark, comment = line.partition("#")
+    return text.strip(), (mark + comment).rstrip()
 
 
 def read_number(name: str, text: str) -> int:

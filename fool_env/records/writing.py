@@ -1,6 +1,8 @@
 """From a game to the text of its record."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +12,17 @@ from fool_env.errors import InputError
 from fool_env.game import Game
 from fool_env.records.positions import read_position, write_position
 from fool_env.records.syntax import (
+    CENTRE_NOTE,
+    DRAW_NOTE,
+    FOOLS_NOTE,
+    RING_NOTE,
+    SWEEP_NOTE,
     TITLE,
     UNFINISHED,
     VERSION,
+    Comment,
+    Place,
+    Section,
     default_name,
     write_name,
     write_rules,
@@ -21,40 +31,40 @@ from fool_env.turns import Turn, rewound, turns
 
 _CARDS_IN_A_ROW = 15
 
+_Line = tuple[Place, str]
 
-def _what_counts(game: Game) -> State:
+
+def _comparable(game: Game) -> State:
     """The state without the order of the cards already dealt, which nothing reads again."""
     state = game._state.copy()
     state[PACK:].view(np.int8)[: state[DEALT]] = 0
     return state
 
 
-def _deal(start: Game) -> tuple[list[str], Game]:
+def _deal(start: Game) -> tuple[list[_Line], Game]:
     order = start._state[PACK:].view(np.int8)[: start.rules.deck]
     cards = [start.action_name(card) for card in order]
     laid_out = [*start.ring, str(start.centre), str(start.drawn)]
-    if set(cards[: len(laid_out)]) != set(laid_out):  # A sampled game has forgotten this order.
+    if set(cards[: len(laid_out)]) != set(laid_out):  # A sampled game does not keep this order.
         cards[: len(laid_out)] = laid_out
-    rows = [cards[:RING_SIZE], cards[RING_SIZE : RING_SIZE + 1]]
-    rows += [
-        cards[at : at + _CARDS_IN_A_ROW] for at in range(RING_SIZE + 1, len(cards), _CARDS_IN_A_ROW)
-    ]
-    lines = [f"  {' '.join(row)}" for row in rows]
-    lines[0] += "  # the ring"
-    lines[1] += "  # the centre card; the stock follows"
-    again = Game(start.rules, 0, cards=cards, dealer=start.dealer)
-    return [f"dealer: {start.dealer}", "deal:", *lines], again
+    lines = [((Section.DEALER, 0), f"dealer: {start.dealer}"), ((Section.START, 0), "deal:")]
+    notes = {RING_SIZE: RING_NOTE, RING_SIZE + 1: CENTRE_NOTE}
+    breaks = [0, RING_SIZE, *range(RING_SIZE + 1, len(cards), _CARDS_IN_A_ROW), len(cards)]
+    for first, end in pairwise(breaks):
+        row = f"  {' '.join(cards[first:end])}  {notes.get(end, '')}"
+        lines.append(((Section.START, end), row.rstrip()))
+    return lines, Game(start.rules, 0, cards=cards, dealer=start.dealer)
 
 
-def start_lines(game: Game) -> list[str]:
-    """How the game began. It is read back here, so that no record holds a different game."""
+def start_lines(game: Game) -> list[_Line]:
+    """The lines of the deal or the position. They are read back, to check that they are exact."""
     start, again = rewound(game), None
     if start.phase == "ring" and start._state[DEALT] == RING_SIZE + 2:
         lines, again = _deal(start)
     elif start.phase == "lead" and not start.lead:
-        lines = [f"position: {write_position(start, with_rules=False)}"]
+        lines = [((Section.START, 0), f"position: {write_position(start, with_rules=False)}")]
         again = read_position(write_position(start))
-    if again is None or not np.array_equal(_what_counts(again), _what_counts(start)):
+    if again is None or not np.array_equal(_comparable(again), _comparable(start)):
         raise InputError(
             "this game cannot be recorded: its history starts in mid-game, as after view.sample "
             "or Batch.game, and a record starts at a deal or a position. At the start of a bout, "
@@ -66,9 +76,9 @@ def start_lines(game: Game) -> list[str]:
 def _move_line(turn: Turn, is_last: bool) -> str:
     words, note = list(turn.actions), ""
     if turn.before.phase == "ring":
-        note = f"drew {turn.before.drawn}"
+        note = f"{DRAW_NOTE}{turn.before.drawn}"
         if turn.after.phase != "ring":
-            note += ", sweeps"
+            note += SWEEP_NOTE
     elif turn.before.phase == "defence":
         words = ["take" if word == "pass" else word for word in words]
         if len(turn.before.lead) > 1:
@@ -76,28 +86,41 @@ def _move_line(turn: Turn, is_last: bool) -> str:
     elif words[-1] == "pass" and not is_last:  # The defender's line shows that the lead is closed.
         words.pop()
     line = f"  {turn.seat}: {' '.join(words)}"
-    return f"{line:<9}  # {note}" if note else line
+    return f"{line:<9}  {note}" if note else line
 
 
-def write_record(game: Game, players: Sequence[str]) -> str:
-    played = list(turns(game))
-    # The end is told from the history, which Ctrl-C in mid-step can leave behind the state.
+def _lines(game: Game, players: Sequence[str]) -> Iterator[_Line]:
+    yield (Section.TITLE, 0), f"{TITLE} {VERSION}"
+    yield (Section.RULES, 0), f"rules: {write_rules(game.rules)}"
+    for seat, name in enumerate(players):
+        if name != default_name(seat):
+            yield (Section.SEATS, seat), f"seat {seat}: {write_name(name)}"
+    yield from start_lines(game)
+    yield (Section.MOVES, 0), "moves:"
+    played, steps = list(turns(game)), 0
+    for turn in played:
+        steps += len(turn.actions)
+        yield (Section.MOVES, steps), _move_line(turn, turn is played[-1])
+    # The ending comes from the history, because Ctrl-C in mid-step can leave the state ahead of it.
     last = played[-1].after if played else rewound(game)
-    fools = [str(seat) for seat, value in enumerate(last.returns) if value < 0]
     end = f"end: {last.ending or UNFINISHED}"
-    if fools:
-        end += f"  # lost by seat {', '.join(fools)}"
-    lines = [
-        f"{TITLE} {VERSION}",
-        f"rules: {write_rules(game.rules)}",
-        *(
-            f"seat {seat}: {write_name(name)}"
-            for seat, name in enumerate(players)
-            if name != default_name(seat)
-        ),
-        *start_lines(game),
-        "moves:",
-        *(_move_line(turn, turn is played[-1]) for turn in played),
-        end,
-    ]
-    return "\n".join(lines) + "\n"
+    if fools := [str(seat) for seat, value in enumerate(last.returns) if value < 0]:
+        end += f"  {FOOLS_NOTE}{', '.join(fools)}"
+    yield (Section.END, 0), end
+
+
+def write_record(game: Game, players: Sequence[str], comments: Iterable[Comment] = ()) -> str:
+    """Each comment goes with the first line that reaches its place."""
+    places, lines = map(
+        list, zip(*_lines(game, players), ((Section.AFTER_END, 0), ""), strict=True)
+    )
+    above: list[list[str]] = [[] for _ in lines]
+    after: list[list[str]] = [[] for _ in lines]
+    for comment in comments:
+        (after if comment.follows else above)[bisect_left(places, comment.place)].append(
+            comment.text
+        )
+    written = []
+    for line, own_lines, trailing in zip(lines, above, after, strict=True):
+        written += [*own_lines, "  ".join([line, *trailing])]
+    return "\n".join(written)

@@ -193,6 +193,12 @@ def test_players_are_a_name_for_each_seat(players):
         ("6S / 7S trump=D atacker=0", "did you mean 'attacker'"),
         ("6S / 7S trump=D attacker=0 players=3", "3 hands"),
         ("6S " * 10_000, "too long"),
+        ("6S / 7S / trump=D attacker=0", "ambiguous: a /"),
+        ("/ 6S / 7S trump=D attacker=1", "ambiguous: a /"),
+        ("6S /, / 7S trump=D attacker=0", "ambiguous: a /"),
+        ("В♠ T♠ / 6♥ trump=D attacker=0", "'T♠' is ambiguous beside 'В♠'"),
+        ("TS / 10H trump=D attacker=0", "'TS' is ambiguous beside '10H'"),
+        ("6п / 7S trump=D attacker=0 face_down=th", "'th' is ambiguous beside '6п'"),
     ],
     ids=lambda value: value[:30],
 )
@@ -209,4 +215,55 @@ def test_only_the_start_of_a_bout_is_a_position():
 def test_the_record_in_the_manual_is_as_we_write_it():
     page = (DATA.parents[1] / "docs" / "records.md").read_text(encoding="utf-8")
     text = page.partition("```text\n")[2].partition("```")[0]
+    assert str(Record.parse(text)) == text
+
+
+def test_a_latin_t_is_ambiguous_in_from_position_and_in_a_deal():
+    with pytest.raises(InputError, match="ambiguous"):
+        Game.from_position(Rules(), [["T♠"], ["Д♥"]], "D", 0)
+    with pytest.raises(InputError, match=r"line \d+: 'T.' is ambiguous beside 'ДD'"):
+        Record.parse(DEAL.replace("QD QS", "ДD QS"))
+
+
+def tens(start, *moves):
+    position = f"position: {start} / 6S 7S 8S 9S trump=D attacker=0"
+    return "\n".join(["round-fool record 1", position, "moves:", *moves, "end"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        tens("10S AS", "0: TS"),
+        tens("TS TH AS", "0: TS 10H AS"),
+        tens("TS AS QH", "0: T♠ pass", "1: take", "0: Д♥"),
+    ],
+)
+def test_a_latin_t_is_ambiguous_in_typed_moves(text):
+    with pytest.raises(InputError, match=r"line 4: 'T.' is ambiguous"):
+        Record.parse(text)
+
+
+@pytest.mark.parametrize("added", ["0: 10♥", "0: Д♥"])
+def test_what_we_write_still_reads_after_a_person_adds_a_line(added):
+    ours = str(Record.parse(tens("TS TH QH", "0: TS pass", "1: take")))
+    assert "0: TS" in ours
+    assert len(Record.parse(ours.replace("end:", f"{added}\nend:")).game.lead) == 1
+
+
+def test_a_comment_on_any_line_is_written_again_in_its_place():
+    lines = DEAL.replace("Ann", '"A#n"').splitlines()
+    commented = "".join(f" # above {at}\n{line}  # on {at}\n" for at, line in enumerate(lines))
+    commented += "# below\n"
+    assert str(Record.parse(commented)) == commented
+
+
+def test_comments_stay_as_play_goes_on_and_after_an_undo():
+    record = Record.parse(typed("0: AD pass  # drew 9S", "# what now?"))
+    record.game.step("pass")
+    assert "  0: AD  # drew 9S\n# what now?\n  1: take\n" in str(record)
+    while record.game.history:
+        record.game.undo()
+    record.game.step("6S")
+    text = str(record)
+    assert "moves:\n  # taken back: 0: AD pass  # drew 9S\n# what now?\n  0: 6S\n" in text
     assert str(Record.parse(text)) == text
