@@ -161,6 +161,8 @@ def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
     return _with_odd_card(cards, options, out, n)
 
 
+# `master` extends a few short leads at each position. For a hand of 18 cards that takes 0.12 µs a
+# lead here, and 1.4 µs by filtering `list_leads`, whose order the solver and `heuristic` rely on.
 @kernel
 def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
     """From `out[n]` on, the leads of this size that add up to three cards to `fixed`.

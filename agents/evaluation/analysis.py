@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from agents.network.lookahead import is_open_bout, is_open_ring
+from agents.network.lookahead import is_open_bout
 from agents.players.search import Search
 from agents.solver import values_of
 from agents.solver.judging import ActionValues
@@ -92,27 +92,24 @@ class Judge:
         """From what the mover could see."""
         return self._search.estimates(game.view(game.current_player or 0))
 
-    def _checks(self, game: Game, is_suspect: bool) -> list[dict[int, float]]:
-        """New estimates, since the best of several noisy ones is too high. There may be none."""
-        state, has_value_networks = state_of(game), self.model is None
-        if has_value_networks and is_open_bout(state):  # This search has no chance, so go deeper.
-            view = game.view(game.current_player or 0)
-            return [self._longer_search.estimates(view)] if is_suspect else []
-        if is_suspect:
-            return [self._estimates(game) for _ in range(_CHECKS)]
-        has_little_noise = has_value_networks and is_open_ring(state)
-        return [] if has_little_noise or len(game.legal_actions()) == 1 else [self._estimates(game)]
+    def _second_opinions(self, game: Game) -> list[dict[int, float]]:
+        """New samples. A search of whole turns has no chance in it, so that goes deeper instead."""
+        if self.model is None and is_open_bout(state_of(game)):
+            return [self._longer_search.estimates(game.view(game.current_player or 0))]
+        return [self._estimates(game) for _ in range(_CHECKS)]
 
     def _by_search(self, game: Game, action: int) -> _Finding:
         values, clear = self._estimates(game), _CLEAR_LOSS * (1 + _winners_return(game))
         best = max(values, key=lambda other: (values[other], other == action))
-        is_suspect = values[best] - values[action] >= clear
-        checks = self._checks(game, is_suspect) or [values]
+        if (loss := values[best] - values[action]) < clear:
+            return _Finding(best, values[best], loss, exact=False, mistake=False)
+        # The best of several noisy values is too high, so new searches measure the loss.
+        checks = self._second_opinions(game)
         losses = [check[best] - check[action] for check in checks]
         if fmean(losses) <= 0:
             best, losses = action, [0.0]
         value = fmean(check[best] for check in checks)
-        return _Finding(best, value, fmean(losses), False, is_suspect and min(losses) >= clear)
+        return _Finding(best, value, fmean(losses), exact=False, mistake=min(losses) >= clear)
 
     def judge(self, game: Game, action: int) -> _Finding:
         solved = self._solved(game)
@@ -121,7 +118,7 @@ class Judge:
             return self._by_search(game, action)
         best = solved.best_actions(0)[0] if loss else action
         before, after = _as_return(game, value), _as_return(game, value - loss)
-        return _Finding(best, before, before - after, True, loss > 0)
+        return _Finding(best, before, before - after, exact=True, mistake=loss > 0)
 
     def _choice(self, game: Game) -> tuple[int, float | None]:
         """The best action, and its return if that is proven."""

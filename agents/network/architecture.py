@@ -64,6 +64,16 @@ def best_of(actions: int, scores: Floats) -> int:
     return best
 
 
+@inline
+def draw_from(actions: int, scores: Floats, rng: Rng) -> int:
+    """Draw one of `actions` from the softmax, by adding Gumbel noise to the logits in place."""
+    left = actions
+    while left:
+        scores[lowest(left)] -= np.log(-np.log(random_fraction(rng)))
+        left = without_lowest(left)
+    return best_of(actions, scores)
+
+
 def with_policies(evaluate: Evaluate) -> Kernels:
     @kernel
     def best_policy(state: State, rng: Rng, weights: Weights) -> int:
@@ -73,13 +83,9 @@ def with_policies(evaluate: Evaluate) -> Kernels:
 
     @kernel
     def sampling_policy(state: State, rng: Rng, weights: Weights) -> int:
-        """Draw from the softmax, by adding Gumbel noise to the logits."""
-        scores, actions = scratch(ACTIONS, np.float32), state[LEGAL]
-        evaluate(state, weights, actions, scores)
-        while actions:
-            scores[lowest(actions)] -= np.log(-np.log(random_fraction(rng)))
-            actions = without_lowest(actions)
-        return best_of(state[LEGAL], scores)
+        scores = scratch(ACTIONS, np.float32)
+        evaluate(state, weights, state[LEGAL], scores)
+        return draw_from(state[LEGAL], scores, rng)
 
     return Kernels(evaluate, best_policy, sampling_policy)
 

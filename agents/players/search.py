@@ -21,7 +21,7 @@ from agents.players.model import NetworkPlayer, saved_model, trained_rules
 from agents.process import flag_for
 from agents.search.bouts import EQUAL, FALLIBLE, MOST_NODES, BoutTree, Opponent
 from agents.search.race import Race, Simulations
-from agents.search.rollouts import Playouts, RingRollouts
+from agents.search.rollouts import NetworkRollouts, Playouts, RingRollouts
 from agents.search.tree import TreeSimulations
 from agents.solver.prover import NO_ACTION, Budget, Prover
 from agents.solver.solvable import cards_in_play, why_unsolvable
@@ -192,10 +192,12 @@ class Search(DisplayedPlayer):
         simulate: Simulations
         if self._model is None and is_open_ring(root):
             simulate = RingRollouts(root)
-        elif opponents is not None and isinstance(self._guide, NetworkPlayer):
-            simulate = TreeSimulations(root, *self._guide._evaluator(view.rules), opponents)
-        else:
+        elif not isinstance(self._guide, NetworkPlayer):
             simulate = Playouts(root, Roster([self._sampler], view.rules))
+        elif opponents is None:
+            simulate = NetworkRollouts(root, *self._guide._evaluator(view.rules))
+        else:
+            simulate = TreeSimulations(root, *self._guide._evaluator(view.rules), opponents)
         return Race(view.legal_actions(), simulate, self._rng, budget.seconds, budget.simulations)
 
     def _searches_turns(self, view: View) -> bool:
@@ -268,4 +270,5 @@ class Search(DisplayedPlayer):
         race = self._race(view, budget)
         while race.run_round():
             pass
-        return dict(zip(race.actions.tolist(), race.results.mean(1).tolist(), strict=True))
+        means = race.results.mean(1).clip(-1, 1)  # A network's values may overshoot.
+        return dict(zip(race.actions.tolist(), means.tolist(), strict=True))
