@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 from anywidget import AnyWidget
 
 from fool_env.drawing import narrow
-from fool_env.drawing.faces import ASPECT, Card, Scene, corner
-from fool_env.drawing.layout import lay_out
-from fool_env.drawing.shapes import Box
+from fool_env.drawing.pictures import as_image, write_svg
+from fool_env.drawing.scene import ASPECT, Box, Card, Scene, corner
 from fool_env.drawing.snapshot import Snapshot
-from fool_env.drawing.svg import as_image, write_svg
+from fool_env.drawing.wide import lay_out_wide
 
 CHOICE, ADVICE = "#56c8ff", "#ff6ad5"
 _STATIC = Path(__file__).parent / "static"
@@ -56,7 +55,7 @@ def pictures(shot: Snapshot, marks: Mapping[str, Mark]) -> dict[str, str]:
     """The table in both layouts. The browser shows the one that suits its width."""
     column, height = narrow.lay_out_narrow(shot)
     return {
-        "svg": write_svg(_marked(lay_out(shot), marks)),
+        "svg": write_svg(_marked(lay_out_wide(shot), marks)),
         "narrow": write_svg(_marked(column, marks), narrow.WIDTH, height),
     }
 

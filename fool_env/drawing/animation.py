@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from fool_env.drawing.faces import Card, Scene
-from fool_env.drawing.layout import lay_out, on_discards, on_stock
+from fool_env.drawing.scene import Card, Scene
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
+from fool_env.drawing.wide import lay_out_wide, on_discards, on_stock
 from fool_env.errors import InputError, real_number, shown, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.game import Game
@@ -49,7 +49,7 @@ def _open_cards(scene: Scene) -> dict[str, Card]:
 
 def _glide(before: Snapshot, after: Snapshot, frames: int) -> Iterator[Scene]:
     """The scenes between two steps: the earlier table, with its open cards on their way."""
-    scene, later = lay_out(before), lay_out(after)
+    scene, later = lay_out_wide(before), lay_out_wide(after)
     starts, ends = _open_cards(scene), _open_cards(later)
     backdrop: Scene = [item for item in scene if not (isinstance(item, Card) and item.name)]
     if drawn := after.table.drawn:
@@ -71,10 +71,10 @@ def _between(start: Card, end: Card, share: float) -> Card:
 def _timed_scenes(shots: list[Snapshot], pause_ms: int) -> Iterator[tuple[Scene, int]]:
     glide = min(_GLIDE_FRAMES, max(0, _MAX_FRAMES // len(shots) - 1))
     for before, after in pairwise(shots):
-        yield lay_out(before), pause_ms
+        yield lay_out_wide(before), pause_ms
         for scene in _glide(before, after, glide):
             yield scene, _GLIDE_MS
-    yield lay_out(shots[-1]), max(pause_ms, _ENDING_MS)
+    yield lay_out_wide(shots[-1]), max(pause_ms, _ENDING_MS)
 
 
 def _gif(shots: list[Snapshot], pause: float) -> bytes:
@@ -83,7 +83,7 @@ def _gif(shots: list[Snapshot], pause: float) -> bytes:
     from fool_env.drawing.pixels import paint
 
     # With one palette for all frames, what stays still neither flickers nor is stored again.
-    samples = [paint(lay_out(shots[(len(shots) - 1) * part // 2])) for part in range(3)]
+    samples = [paint(lay_out_wide(shots[(len(shots) - 1) * part // 2])) for part in range(3)]
     width, height = samples[0].size
     sheet = Image.frombytes("RGB", (width, 3 * height), b"".join(s.tobytes() for s in samples))
     palette = sheet.quantize(_COLOURS, Image.Quantize.FASTOCTREE)

@@ -1,169 +1,134 @@
-"""Where everything lies on the table. SVG and pixels are both drawn from this."""
+"""What the wide and the narrow layout share: room for any number of cards, hands and leads."""
 
-from fool_env.drawing import parts, spreads
-from fool_env.drawing.faces import ASPECT, TRUMP_PAPER, Card, Scene, suit_colour
-from fool_env.drawing.parts import Room, card_at
-from fool_env.drawing.shapes import (
-    CHALK,
-    CLOTH,
-    FAINT,
-    FELT,
-    GOLD,
-    HEIGHT,
-    LINE,
-    PANEL,
-    RIM,
-    WIDTH,
-    Box,
-    Figure,
-    Text,
-)
-from fool_env.drawing.snapshot import Snapshot
+import math
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate, combinations
+from typing import NamedTuple
 
-_MARGIN, _GAP = 14, 8
-_PANEL_HEIGHT, _SIDE_WIDTH, _HEADING = 142, 168, 32
-_MIDDLE_X, _MIDDLE_Y = WIDTH / 2, 324
-_UPPER_Y, _LOWER_Y = _MIDDLE_Y - 84, _MIDDLE_Y + 56
-_CLOTH_HEIGHT = 312
-_CARD = 64
+import numpy as np
+
+from fool_env.cards import RANK_NAMES
+from fool_env.drawing.scene import ASPECT, CHALK, FAINT, GOLD, RED, RIM, Card, Scene, corner, tag
+from fool_env.drawing.snapshot import Snapshot, role
+
+Point = tuple[float, float]
+Spread = tuple[int, list[Point]]
+"""The width of the cards, and the centre of each relative to the centre of the room."""
+
+SMALLEST_CARD = 20
+_GAP = 5
+_MOST_IN_ONE_RING = 22
 
 
-def _has_sides(shot: Snapshot) -> bool:
-    return len(shot.hands) > 4
+class Room(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
 
 
-def _rooms(shot: Snapshot) -> dict[int, Room]:
-    """The place of each seat, clockwise from the near side."""
-    near, *far = parts.clockwise(shot)
-    span = WIDTH - 2 * _MARGIN
-    rooms = {near: Room(_MARGIN, HEIGHT - _MARGIN - _PANEL_HEIGHT, span, _PANEL_HEIGHT)}
-    if _has_sides(shot):
-        left, *far, right = far
-        top = _MIDDLE_Y - _CLOTH_HEIGHT / 2
-        rooms[left] = Room(_MARGIN, top, _SIDE_WIDTH, _CLOTH_HEIGHT)
-        rooms[right] = Room(WIDTH - _MARGIN - _SIDE_WIDTH, top, _SIDE_WIDTH, _CLOTH_HEIGHT)
-    # Only a very large hand takes room from its neighbours, so that seats seldom move.
-    shares = [max(len(shot.hands[seat]), 21) for seat in far]
-    x: float = _MARGIN
-    for seat, share in zip(far, shares, strict=True):
-        width = (span - _GAP * (len(far) - 1)) * share / sum(shares)
-        rooms[seat] = Room(x, _MARGIN, width, _PANEL_HEIGHT)
-        x += width + _GAP
-    return rooms
-
-
-def _seat(shot: Snapshot, seat: int, room: Room) -> Scene:
-    x, y, width, height = room
-    hand, acts = shot.hands[seat], seat == shot.table.current_player
-    upright = height > width
-    # The role and the count end the heading, or else have a line of their own at the foot.
-    right, line = x + width, y + (height - 12 if upright else 23)
-    name = parts.shortened(shot.names[seat], width - (80 if upright else 184))
-    scene: Scene = [
-        Box(*room, 12, PANEL, GOLD if acts else None, 2.5),
-        Text(x + 12, y + 23, f"Seat {seat}", 16, GOLD if acts else CHALK, "start", bold=True),
-        Text(x + 72, y + 23, name, 14, FAINT, "start"),
-        Text(right - 12, line, str(len(hand)), 16, FAINT, "end", bold=True),
+def _fan(
+    count: int, room_width: float, room_height: float, widths: Iterable[int], least_rows: int
+) -> Spread:
+    """Overlapping rows of cards whose corners all stay in sight, at one of these widths."""
+    fits = []
+    for width in widths:
+        strip, band = corner(width)
+        rows = max(least_rows, math.ceil(count / ((room_width - width) // strip + 1)))
+        if width * ASPECT + (rows - 1) * band <= room_height:
+            fits.append((width, rows))
+    # Large cards read well, and so do few rows where the room is wide.
+    row_cost = 6 if room_width > room_height else 0
+    width, rows = max(fits, key=lambda fit: fit[0] - row_cost * fit[1])
+    columns = math.ceil(count / rows)
+    across = min(width + _GAP, (room_width - width) / max(1, columns - 1))
+    down = min(width * ASPECT + _GAP, (room_height - width * ASPECT) / max(1, rows - 1))
+    places = (divmod(index, columns) for index in range(count))
+    return width, [
+        (across * (column - (columns - 1) / 2), down * (row - (rows - 1) / 2))
+        for row, column in places
     ]
-    scene += parts.role_tag(shot, seat, x + width / 2 if upright else right - 72, line - 5.5, 13)
-    free = Room(x + 10, y + _HEADING, width - 20, height - _HEADING - (34 if upright else 9))
-    largest = _CARD + 4 if seat == shot.bottom else _CARD
-    return scene + parts.hand(shot, seat, free, range(spreads.SMALLEST, largest + 1, 2))
 
 
-def _caption(x: float, y: float, text: str) -> Text:
-    """The words under a pile whose centre is given."""
-    return Text(x, y + 64, text, 14, FAINT)
+def _oval(count: int, radius_x: float, radius_y: float) -> list[Point]:
+    """Points clockwise from the top. Cards are tall, so they are further apart at the sides."""
+    angles = np.linspace(0, 2 * np.pi, 361)
+    x, y = radius_x * np.sin(angles), -radius_y * np.cos(angles)
+    way = np.cumsum([0, *np.maximum(abs(np.diff(x)), abs(np.diff(y)) / ASPECT)])
+    stops = np.linspace(0, way[-1], count, endpoint=False)
+    return list(
+        zip(np.interp(stops, way, x).round(), np.interp(stops, way, y).round(), strict=True)
+    )
 
 
-def _empty_place(x: float, y: float, fill: str = FELT) -> Box:
-    return Box(x - _CARD / 2, y - _CARD * ASPECT / 2, _CARD, _CARD * ASPECT, 7, fill, LINE, 1.5)
+@cache
+def ring_spread(count: int, room_width: float, room_height: float, largest: int) -> Spread:
+    """The largest cards that fit round a centre card without overlap. Many cards make two rings."""
+    for width in range(largest, SMALLEST_CARD - 1, -2):
+        height = width * ASPECT
+        radius_y = (room_height - height) / 2
+        radius_x = min((room_width - width) / 2, radius_y * max(1.35, count / 7))
+        inner = 0 if count <= _MOST_IN_ONE_RING else count * 2 // 5
+        points = _oval(count - inner, radius_x, radius_y)
+        points += _oval(inner, radius_x - 1.7 * width, radius_y - 1.3 * height)
+        if all(
+            abs(a[0] - b[0]) > width + 1 or abs(a[1] - b[1]) > height + 1
+            for a, b in combinations([(0.0, 0.0), *points], 2)
+        ):
+            break
+    return width, points
 
 
-def _pile(shot: Snapshot, x: float, y: float, count: int, title: str) -> Scene:
-    layers = range(min(count, 1 + count // 8))
-    cards = [card_at(shot, None, x - 1.5 * layer, y - 1.5 * layer, _CARD) for layer in layers]
-    return [_empty_place(x, y), *cards, _caption(x, y, f"{title} {count}")]
+def card_at(shot: Snapshot, name: str | None, x: float, y: float, width: float) -> Card:
+    """A card placed by its centre."""
+    trump = name is not None and name[1] == shot.table.trump
+    sweeps = name in shot.table.sweeping
+    return Card(x - width / 2, y - width * ASPECT / 2, width, name, trump, sweeps)
 
 
-def _cloth_width(shot: Snapshot) -> float:
-    return 396 if _has_sides(shot) else 560
+def role_tag(shot: Snapshot, seat: int, x: float, y: float, size: float) -> Scene:
+    word = role(shot, seat)
+    if not word:
+        return []
+    if word == "fool":
+        return [*tag(x, y, word, RED, CHALK, size)]
+    return [*tag(x, y, word, GOLD if seat == shot.table.current_player else FAINT, RIM, size)]
 
 
-def _beside_cloth(shot: Snapshot) -> tuple[float, float]:
-    reach = _cloth_width(shot) / 2 + (48 if _has_sides(shot) else 90)
-    return _MIDDLE_X - reach, _MIDDLE_X + reach
+def shortened(name: str, room: float) -> str:
+    """The name, cut to fit. The reader's system picks the font, so letter widths are estimates."""
+    ends = accumulate(7.3 if letter.islower() or letter <= "?" else 13 for letter in name[:200])
+    fitting = sum(end <= room for end in ends)
+    return name if fitting == len(name) else name[: max(0, fitting - 1)] + ".."
 
 
-def on_stock(shot: Snapshot, name: str) -> Card:
-    return card_at(shot, name, _beside_cloth(shot)[0], _UPPER_Y, _CARD)
+def hand_cards(
+    shot: Snapshot, seat: int, room: Room, widths: Iterable[int], least_rows: int = 1
+) -> Scene:
+    def order(card: str | None) -> tuple[int, int]:
+        """By rank, so that pairs lie together, and with the trumps last."""
+        return (card[1] == shot.table.trump, RANK_NAMES.index(card[0])) if card else (-1, 0)
 
-
-def on_discards(shot: Snapshot, name: str) -> Card:
-    return card_at(shot, name, _beside_cloth(shot)[1], _LOWER_Y, _CARD)
-
-
-def _piles(shot: Snapshot) -> Scene:
-    table, (left, right) = shot.table, _beside_cloth(shot)
-    scene: Scene = [
-        *_pile(shot, left, _UPPER_Y, table.stock_size, parts.stock_title(shot)),
-        Box(right - 32, _UPPER_Y - 24, 64, 64, 32, TRUMP_PAPER, GOLD, 3),
-        Figure(right, _UPPER_Y + 8, table.trump, 34, suit_colour(table.trump)),
-        _caption(right, _UPPER_Y, "Trumps"),
-    ]
-    if table.phase != "ring":
-        if parts.nears_stalemate(shot):
-            scene.append(Text(left, _LOWER_Y + 40, str(table.quiet_bouts), 30, CHALK, bold=True))
-            scene.append(_caption(left, _LOWER_Y, "Quiet bouts"))
-        return scene + _pile(shot, right, _LOWER_Y, len(table.discards), "Discards")
-    if table.sweeping:
-        scene += [
-            Figure(right, _LOWER_Y + 28, "star", 26, GOLD),
-            _caption(right, _LOWER_Y, "Sweeps"),
-        ]
-    drawn = card_at(shot, table.drawn, left, _LOWER_Y, _CARD)._replace(glow=GOLD)
-    return [*scene, drawn, _caption(left, _LOWER_Y, "Drawn")]
-
-
-def _ring(shot: Snapshot, room_width: float) -> Scene:
-    cards = shot.table.ring
-    size, points = spreads.ring(len(cards), room_width - 24, _CLOTH_HEIGHT - 24, 58)
+    cards = sorted(shot.hands[seat], key=order)
+    size, points = _fan(len(cards), room.width, room.height, widths, least_rows)
     return [
-        card_at(shot, card, _MIDDLE_X + dx, _MIDDLE_Y + dy, size)
-        for card, (dx, dy) in zip((shot.table.centre, *cards), [(0, 0), *points], strict=True)
+        card_at(shot, card, room.x + room.width / 2 + dx, room.y + room.height / 2 + dy, size)
+        for card, (dx, dy) in zip(cards, points, strict=True)
     ]
 
 
-def _bout(shot: Snapshot, room_width: float) -> Scene:
+def lead_cards(shot: Snapshot, middle: float, y: float, step: float, size: float) -> Scene:
+    """The led cards in a row, `step` apart, each with its answer."""
     table = shot.table
-    if not table.lead:
-        return [_empty_place(_MIDDLE_X, _MIDDLE_Y - 30, CLOTH)]
-    step = min(104, (room_width - 14) / len(table.lead))
-    return parts.lead(shot, _MIDDLE_X, _MIDDLE_Y - 30, step, min(76, step - 14))
-
-
-def _result(shot: Snapshot) -> Scene:
-    title, reason = parts.ending(shot)
-    return [
-        Box(_MIDDLE_X - 172, _MIDDLE_Y - 58, 344, 116, 16, RIM, GOLD, 2),
-        Text(_MIDDLE_X, _MIDDLE_Y - 3, title, 30, GOLD, bold=True),
-        Text(_MIDDLE_X, _MIDDLE_Y + 28, reason, 17, CHALK),
-    ]
-
-
-def lay_out(shot: Snapshot) -> Scene:
-    width, top = _cloth_width(shot), _MIDDLE_Y - _CLOTH_HEIGHT / 2
-    corners = _CLOTH_HEIGHT / 2 if shot.table.phase == "ring" else 48
-    scene: Scene = [
-        Box(0, 0, WIDTH, HEIGHT, 20, FELT, RIM, 5),
-        Box(_MIDDLE_X - width / 2, top, width, _CLOTH_HEIGHT, corners, CLOTH),
-        Text(_MIDDLE_X, top + _CLOTH_HEIGHT + 24, parts.status(shot), 17, CHALK),
-        *_piles(shot),
-    ]
-    for seat, room in _rooms(shot).items():
-        scene += _seat(shot, seat, room)
-    if shot.table.is_over:
-        return scene + _result(shot)
-    if shot.table.phase == "ring":
-        return scene + _ring(shot, width)
-    return scene + _bout(shot, width)
+    scene: Scene = []
+    for index, name in enumerate(table.lead):
+        x = middle + step * (index - (len(table.lead) - 1) / 2)
+        answer = shot.answers[index] if index < len(shot.answers) else None
+        waiting = name == table.to_answer and answer is None
+        scene.append(card_at(shot, name, x, y, size)._replace(glow=GOLD if waiting else None))
+        if answer == "pass":
+            scene += tag(x, y + size * ASPECT / 2 + 17, "taken", RED, CHALK)
+        elif answer:
+            scene.append(card_at(shot, answer, x + 7, y + 0.8 * size, size))
+    return scene

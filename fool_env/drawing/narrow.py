@@ -1,12 +1,40 @@
-"""The table as one column, for a narrow screen. It grows taller rather than shrink its cards."""
+"""The table as one column, for a narrow screen. It grows taller to keep its cards readable."""
 
 import math
 
-from fool_env.drawing import parts
-from fool_env.drawing.faces import ASPECT, TRUMP_PAPER, Scene, corner, suit_colour
-from fool_env.drawing.parts import Room, card_at
-from fool_env.drawing.shapes import CHALK, CLOTH, FAINT, FELT, GOLD, PANEL, RIM, Box, Figure, Text
-from fool_env.drawing.snapshot import Snapshot
+from fool_env.drawing.layout import (
+    Room,
+    card_at,
+    hand_cards,
+    lead_cards,
+    role_tag,
+    shortened,
+)
+from fool_env.drawing.scene import (
+    ASPECT,
+    CHALK,
+    CLOTH,
+    FAINT,
+    FELT,
+    GOLD,
+    PANEL,
+    RIM,
+    TRUMP_PAPER,
+    Box,
+    Figure,
+    Scene,
+    Text,
+    corner,
+    suit_colour,
+)
+from fool_env.drawing.snapshot import (
+    Snapshot,
+    clockwise,
+    ending,
+    nears_stalemate,
+    status,
+    stock_title,
+)
 
 WIDTH = 300
 _MARGIN, _GAP = 4, 4
@@ -28,7 +56,7 @@ def _hand_height(shot: Snapshot, seat: int, card: int) -> float:
 
 
 def _seat(shot: Snapshot, seat: int, top: float) -> tuple[Scene, float]:
-    """It and its height, as with the other parts."""
+    """Like each part of the column, it comes with its height."""
     acts = seat == shot.table.current_player
     card = _OWN_CARD if seat == shot.bottom else _OTHERS_CARD
     room = Room(_MARGIN + 6, top + _HEADING, _SPAN - 12, _hand_height(shot, seat, card))
@@ -38,20 +66,20 @@ def _seat(shot: Snapshot, seat: int, top: float) -> tuple[Scene, float]:
     scene: Scene = [
         Box(_MARGIN, top, _SPAN, height, 8, PANEL, GOLD if acts else None, 2),
         Text(12, line, f"Seat {seat}", _TEXT, GOLD if acts else CHALK, "start", bold=True),
-        Text(65, line, parts.shortened(shot.names[seat], 128), _TEXT, FAINT, "start"),
+        Text(65, line, shortened(shot.names[seat], 128), _TEXT, FAINT, "start"),
         Text(WIDTH - 12, line, str(len(shot.hands[seat])), _TEXT, FAINT, "end", bold=True),
-        *parts.role_tag(shot, seat, WIDTH - 68, line - 3.5, 12),
-        *parts.hand(shot, seat, room, [card], least_rows),
+        *role_tag(shot, seat, WIDTH - 68, line - 3.5, 12),
+        *hand_cards(shot, seat, room, [card], least_rows),
     ]
     return scene, height
 
 
 def _counts(shot: Snapshot, top: float) -> tuple[Scene, float]:
     table, line = shot.table, top + 17
-    counts = [f"{parts.stock_title(shot)} {table.stock_size}"]
+    counts = [f"{stock_title(shot)} {table.stock_size}"]
     if table.phase != "ring":
         counts.append(f"Discards {len(table.discards)}")
-        if parts.nears_stalemate(shot):
+        if nears_stalemate(shot):
             counts[0] = f"Quiet bouts {table.quiet_bouts}"
     scene: Scene = [
         Text(12, line, "Trumps", _TEXT, CHALK, "start"),
@@ -87,7 +115,7 @@ def _ring(shot: Snapshot, top: float) -> tuple[Scene, float]:
 def _cloth(shot: Snapshot, top: float) -> tuple[Scene, float]:
     height: float = _CLOTH_HEIGHT
     if shot.table.is_over:
-        title, reason = parts.ending(shot)
+        title, reason = ending(shot)
         scene: Scene = [
             Text(_MIDDLE, top + 74, title, 24, GOLD, bold=True),
             Text(_MIDDLE, top + 100, reason, 14, CHALK),
@@ -95,12 +123,12 @@ def _cloth(shot: Snapshot, top: float) -> tuple[Scene, float]:
     elif shot.table.phase == "ring":
         scene, height = _ring(shot, top)
     else:
-        scene = parts.lead(shot, _MIDDLE - 3, top + 58, 56, 46)
+        scene = lead_cards(shot, _MIDDLE - 3, top + 58, 56, 46)
     return [Box(_MARGIN, top, _SPAN, height, 12, CLOTH), *scene], height
 
 
 def _status(shot: Snapshot, top: float) -> tuple[Scene, float]:
-    return [Text(_MIDDLE, top + 12, parts.status(shot), 12, CHALK)], 16
+    return [Text(_MIDDLE, top + 12, status(shot), 12, CHALK)], 16
 
 
 def lay_out_narrow(shot: Snapshot) -> tuple[Scene, float]:
@@ -113,7 +141,7 @@ def lay_out_narrow(shot: Snapshot) -> tuple[Scene, float]:
         scene.extend(part[0])
         top += part[1] + _GAP
 
-    near, *far = parts.clockwise(shot)
+    near, *far = clockwise(shot)
     for seat in far:
         add(_seat(shot, seat, top))
     add(_counts(shot, top))

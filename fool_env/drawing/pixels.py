@@ -1,6 +1,6 @@
 """A scene as pixels. It needs no display, and the font is the one inside Pillow.
 
-Pillow draws jagged edges, so each shape is drawn large once, shrunk to a stencil, and kept.
+Pillow draws jagged edges, so each shape is drawn large once, shrunk to a stencil, and cached.
 """
 
 import re
@@ -9,10 +9,20 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from fool_env.drawing.faces import Card, Scene
-from fool_env.drawing.shapes import FIGURES, HEIGHT, RIM, WIDTH, Box, Figure, Shape, Text
+from fool_env.drawing.scene import (
+    FIGURES,
+    HEIGHT,
+    RIM,
+    WIDTH,
+    Box,
+    Card,
+    Figure,
+    Scene,
+    Shape,
+    Text,
+)
 
-_FINE = 4
+_SCALE = 4  # How many times larger a shape is drawn.
 _ANCHORS = {"start": 0, "middle": 0.5, "end": 1}
 
 
@@ -31,29 +41,32 @@ def _outline(path: str) -> np.ndarray:
 
 @lru_cache(512)
 def _figure_stencil(name: str, size: int) -> Image.Image:
-    stencil = Image.new("L", (size * _FINE, size * _FINE))
-    points = _outline(FIGURES[name]) * (size * _FINE - 1) / 100
+    stencil = Image.new("L", (size * _SCALE, size * _SCALE))
+    points = _outline(FIGURES[name]) * (size * _SCALE - 1) / 100
     ImageDraw.Draw(stencil).polygon(points.ravel().tolist(), 255)
-    return stencil.reduce(_FINE)
+    return stencil.reduce(_SCALE)
 
 
 @lru_cache(512)
 def _box_stencil(width: int, height: int, radius: float, inset: float) -> Image.Image:
-    stencil, gap = Image.new("L", (width * _FINE, height * _FINE)), round(inset * _FINE)
+    stencil, gap = (
+        Image.new("L", (width * _SCALE, height * _SCALE)),
+        round(inset * _SCALE),
+    )
     bounds = (gap, gap, stencil.width - 1 - gap, stencil.height - 1 - gap)
-    ImageDraw.Draw(stencil).rounded_rectangle(bounds, round(radius * _FINE) - gap, 255)
-    return stencil.reduce(_FINE)
+    ImageDraw.Draw(stencil).rounded_rectangle(bounds, round(radius * _SCALE) - gap, 255)
+    return stencil.reduce(_SCALE)
 
 
 @lru_cache(1024)
 def _text_stencil(text: str, size: float, bold: bool) -> Image.Image:
     """The text is centred, with its baseline at half the height."""
-    font = ImageFont.load_default(size * _FINE)
-    width, height = round(font.getlength(text) / _FINE) + 4, 2 * round(size)
-    stencil = Image.new("L", (width * _FINE, height * _FINE))
+    font = ImageFont.load_default(size * _SCALE)
+    width, height = round(font.getlength(text) / _SCALE) + 4, 2 * round(size)
+    stencil = Image.new("L", (width * _SCALE, height * _SCALE))
     middle, weight = (stencil.width / 2, stencil.height / 2), round(size / 9) if bold else 0
     ImageDraw.Draw(stencil).text(middle, text, 255, font, "ms", stroke_width=weight)
-    return stencil.reduce(_FINE)
+    return stencil.reduce(_SCALE)
 
 
 def _paint(image: Image.Image, shape: Shape) -> None:

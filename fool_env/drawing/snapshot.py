@@ -1,8 +1,9 @@
-"""What a picture shows. Pictures are made from this alone, so they cannot show more."""
+"""The cards and words that a picture shows. It is drawn from these alone, so it leaks no others."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from fool_env.display import counted
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, View
 from fool_env.records.record import checked_names
@@ -59,3 +60,58 @@ def end_of_bout(before: Snapshot, action: str) -> Snapshot | None:
         hand.remove(action if action in hand else None)
     hands = (*before.hands[:seat], tuple(hand), *before.hands[seat + 1 :])
     return replace(before, hands=hands, answers=(*before.answers, action))
+
+
+def clockwise(shot: Snapshot) -> list[int]:
+    """The seats, from the one at the near side."""
+    return [(shot.bottom + places) % len(shot.hands) for places in range(len(shot.hands))]
+
+
+def role(shot: Snapshot, seat: int) -> str:
+    """The word on a seat's tag, or an empty text."""
+    table = shot.table
+    if table.phase == "ring":
+        if seat == table.current_player:
+            return "draws"
+        return "dealer" if seat == table.dealer else ""
+    if table.is_over and table.returns[seat] < 0:
+        return "fool"
+    if seat in (table.attacker, table.defender):
+        return "attacks" if seat == table.attacker else "defends"
+    return "" if shot.hands[seat] else "out"
+
+
+def stock_title(shot: Snapshot) -> str:
+    is_aside = shot.table.phase != "ring" and shot.table.rules.stock == "aside"
+    return "Aside" if is_aside else "Stock"
+
+
+def nears_stalemate(shot: Snapshot) -> bool:
+    return shot.table.quiet_bouts >= shot.table.rules.stalemate_after / 2
+
+
+def ending(shot: Snapshot) -> tuple[str, str]:
+    """The result of a finished game, and its reason."""
+    table = shot.table
+    fools = [str(seat) for seat, value in enumerate(table.returns) if value < 0]
+    if table.ending == "draw":
+        return "A draw", "Nobody holds cards"
+    if table.ending == "stalemate":
+        return "Stalemate", f"{counted(table.quiet_bouts, 'bout')} without a discard"
+    if len(fools) == 1:
+        return f"Seat {fools[0]} is the fool", f"Left with {counted(sum(table.hand_sizes), 'card')}"
+    return f"{len(fools)} fools", f"Seats {', '.join(fools)} still hold cards"
+
+
+def status(shot: Snapshot) -> str:
+    table, mover = shot.table, f"Seat {shot.table.current_player}"
+    if table.is_over:
+        return "The game is over"
+    if table.phase == "ring":
+        return f"{mover} has drawn, and captures a card if it can"
+    if table.phase == "lead":
+        return f"{mover} leads against seat {table.defender}"
+    if len(shot.answers) < len(table.lead):
+        return f"{mover} beats the marked card, or takes it"
+    taken = shot.answers.count("pass")
+    return f"{mover} takes {counted(taken, 'card')}" if taken else f"{mover} beats the lead"

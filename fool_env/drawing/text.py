@@ -116,6 +116,6 @@ def table_lines(table: Game | View, names: Sequence[str], show: ShowCard) -> lis
 
 
 def describe(table: Game | View, names: Sequence[str] = (), show: ShowCard = str) -> str:
-    """The table, and who is to do what. `show` may dress a card's name, as with colour."""
+    """The table, and who is to do what. `show` formats a card's name, such as in colour."""
     names = names or [default_name(seat) for seat in range(table.rules.players)]
     return "\n".join([*table_lines(table, names, show), _status(table, names, show)])

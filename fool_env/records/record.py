@@ -125,9 +125,8 @@ class Record:
             if section != Section.MOVES or steps <= shared:
                 yield comment
             elif comment.follows:
-                yield Comment(
-                    (section, shared + 1), f"  # taken back: {comment.follows}  {comment.text}"
-                )
+                text = f"  # taken back: {comment.follows}  {comment.text}"
+                yield Comment((section, shared + 1), text)
             else:
                 yield Comment((section, shared + 1), comment.text)
 

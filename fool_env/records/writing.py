@@ -111,16 +111,13 @@ def _lines(game: Game, players: Sequence[str]) -> Iterator[_Line]:
 
 def write_record(game: Game, players: Sequence[str], comments: Iterable[Comment] = ()) -> str:
     """Each comment goes with the first line that reaches its place."""
-    places, lines = map(
-        list, zip(*_lines(game, players), ((Section.AFTER_END, 0), ""), strict=True)
-    )
-    above: list[list[str]] = [[] for _ in lines]
-    after: list[list[str]] = [[] for _ in lines]
+    lines = [*_lines(game, players), ((Section.AFTER_END, 0), "")]
+    places = [place for place, _ in lines]
+    blocks = [[text] for _, text in lines]  # A line, after the comments above it.
     for comment in comments:
-        (after if comment.follows else above)[bisect_left(places, comment.place)].append(
-            comment.text
-        )
-    written = []
-    for line, own_lines, trailing in zip(lines, above, after, strict=True):
-        written += [*own_lines, "  ".join([line, *trailing])]
-    return "\n".join(written)
+        block = blocks[bisect_left(places, comment.place)]
+        if comment.follows:
+            block[-1] += f"  {comment.text}"
+        else:
+            block.insert(-1, comment.text)
+    return "\n".join(line for block in blocks for line in block)

@@ -11,15 +11,23 @@ from PIL import ImageColor
 
 from fool_env import Game, InputError, Rules, to_rgb, to_svg
 from fool_env.drawing import narrow
-from fool_env.drawing.faces import ASPECT, BACK, Card, corner, index_size, suit_colour
-from fool_env.drawing.layout import lay_out
-from fool_env.drawing.shapes import HEIGHT, WIDTH
+from fool_env.drawing.scene import (
+    ASPECT,
+    BACK,
+    HEIGHT,
+    WIDTH,
+    Card,
+    corner,
+    index_size,
+    suit_colour,
+)
 from fool_env.drawing.snapshot import snapshot
+from fool_env.drawing.wide import lay_out_wide
 from tests.drawing.tables import after, cards_in, large_hand, large_ring, random_steps, words_in
 
 
 def open_cards(table):
-    return [item for item in lay_out(snapshot(table)) if isinstance(item, Card) and item.name]
+    return [item for item in lay_out_wide(snapshot(table)) if isinstance(item, Card) and item.name]
 
 
 def assert_every_corner_shows(table):
