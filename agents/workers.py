@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from multiprocessing import Pipe
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from agents.process import output_to_errors
+from agents.process import STOP_SIGNALS, output_to_errors
 from fool_env.errors import InputError, require_extra, shown, whole_number
 
 MAX_WORKERS = 1024
@@ -93,7 +93,6 @@ class _Processes:
         self._workers_end, self._own_end = Pipe(duplex=False)
 
     def run(self, task: Any) -> Any:
-        from loky import ProcessPoolExecutor
         from loky.process_executor import TerminatedWorkerError
 
         with self._lock:
@@ -102,9 +101,7 @@ class _Processes:
             if self._idle:
                 executor, work = self._idle.pop(), None
             else:
-                start = partial(_start_worker, self._workers_end)
-                executor = ProcessPoolExecutor(1, initializer=start, env=_NEVER_RESTART)
-                work = self._work
+                executor, work = _new_executor(self._workers_end), self._work
                 self._all.append(executor)
         try:
             future = executor.submit(_run_in_worker, work, task)
@@ -122,6 +119,20 @@ class _Processes:
         with self._workers_end, self._own_end:
             for executor in self._all:
                 executor.shutdown(kill_workers=True)
+
+
+def _new_executor(parent: Any) -> Executor:
+    from loky import ProcessPoolExecutor
+
+    with ExitStack() as stack:
+        # This starts loky's resource tracker, which inherits the mask. If a scheduler's signal to
+        # all our processes ended the tracker, its tracebacks would bury the hint on how to resume.
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        return ProcessPoolExecutor(
+            1, initializer=partial(_start_worker, parent), env=_NEVER_RESTART
+        )
 
 
 def _start_worker(parent: Any) -> None:

@@ -101,3 +101,17 @@ def test_the_workers_of_a_script_without_a_main_guard_end_with_it(name, tmp_path
             worker.kill()
             raise
     assert parent.returncode == -getattr(signal, name)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+def test_a_schedulers_signal_to_all_processes_prints_no_traceback(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import signal, sys\nsignal.signal(signal.SIGUSR1, lambda *_: sys.exit(3))\n" + SCRIPT
+    )
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen([sys.executable, tmp_path / "script.py"], **options) as parent:
+        parent.stdout.readline()
+        os.killpg(parent.pid, signal.SIGUSR1)
+        assert parent.communicate(timeout=60)[1] == b""
+    assert parent.returncode == 3
