@@ -7,6 +7,7 @@ import sys
 from agents.arena import PlayerFailure
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.evaluation.evaluate import DEALS, GAMES, evaluate
+from agents.evaluation.exploit import NODES
 from agents.evaluation.result import Evaluation
 from agents.process import Interrupted, flush_output, output_to_errors, shell_command
 from fool_env.errors import InputError
@@ -27,15 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--deals",
         type=int,
-        default=DEALS,
         metavar="N",
-        help=f"against the best response (default: {DEALS})",
+        help=f"against the best response (default: {DEALS}, or fewer for a slow player)",
     )
     add(
         "--nodes",
         type=int,
         metavar="N",
-        help="the best response's budget for a game (default: by the player's speed)",
+        help=f"the best response's budget for a game (default: {NODES:,})",
     )
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
     add("--workers", type=int, default=1, metavar="N", help="use N cores (default: 1)")
@@ -82,7 +82,7 @@ def _write(result: Evaluation, arguments: argparse.Namespace) -> None:
 def run(arguments: argparse.Namespace) -> int:
     _check_files(arguments)
     names = ("games", "deals", "nodes", "seed", "workers")
-    options = {name: getattr(arguments, name) for name in names}
+    options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     rules = Rules(**given) if (given := given_rules(arguments)) else None
     try:
         with output_to_errors():  # What a player prints must not spoil the results.

@@ -4,5 +4,6 @@ from agents.evaluation.exploit import Exploitability
 from agents.evaluation.mistakes import Mistake
 from agents.evaluation.puzzles import PuzzleScore
 from agents.evaluation.result import Evaluation
+from agents.process import Interrupted
 
-__all__ = ["Evaluation", "Exploitability", "Mistake", "PuzzleScore"]
+__all__ = ["Evaluation", "Exploitability", "Interrupted", "Mistake", "PuzzleScore"]

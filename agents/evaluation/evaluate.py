@@ -6,14 +6,20 @@ import signal
 import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tqdm import tqdm
 
 from agents.arena import Estimate, compare, match
 from agents.arena.entrants import named_specs
 from agents.arena.plan import MAX_GAMES
-from agents.evaluation.exploit import GANGING_UP, Exploitability, checked_nodes, exploit
+from agents.evaluation.exploit import (
+    GANGING_UP,
+    Exploitability,
+    TooSlow,
+    checked_nodes,
+    measure_exploitability,
+)
 from agents.evaluation.mistakes import Mistake, worst_mistakes
 from agents.evaluation.puzzles import RULES, PuzzleScore, puzzle_score
 from agents.evaluation.result import MEASURES, Evaluation
@@ -87,7 +93,7 @@ class _Evaluator:
         self._notes: list[str] = []
         self._unfinished = list(MEASURES)
 
-    def run(self, deals: int, nodes: int | None) -> None:
+    def run(self, deals: int, nodes: int | None, time_limit: bool) -> None:
         others = {name: one for name, one in self._baselines.items() if one is not self._own}
         matches = (1 + len(others)) * len(self._games)
         with tqdm(
@@ -107,7 +113,7 @@ class _Evaluator:
             self._unfinished.remove("baselines")
         self._mistakes = self._worst_mistakes()
         self._unfinished.remove("mistakes")
-        self._exploit(deals, nodes)
+        self._exploit(deals, nodes, time_limit)
         self._unfinished.remove("exploitability")
 
     def _play_matches(self, player: Any, scores: _Scores, bar: tqdm) -> None:
@@ -139,10 +145,19 @@ class _Evaluator:
             mistakes += self._own.puzzles.missed(_MISTAKES - len(mistakes))
         return sorted(mistakes, key=lambda mistake: -mistake.loss)
 
-    def _exploit(self, deals: int, nodes: int | None) -> None:
-        options = self._options | {"nodes": nodes, "progress": self._progress}
+    def _exploit(self, deals: int, nodes: int | None, time_limit: bool) -> None:
         try:
-            self._exploitability = exploit(self._player, self._rules, deals, **options)
+            self._exploitability = measure_exploitability(
+                self._player,
+                self._rules,
+                deals,
+                nodes=nodes,
+                progress=self._progress,
+                time_limit=time_limit,
+                **self._options,
+            )
+        except TooSlow as error:
+            self._notes.append(f"No exploitability: {error}.")
         except Interrupted as stop:
             self._exploitability = stop.result
             raise
@@ -189,7 +204,7 @@ def evaluate(
     rules: Rules | None = None,
     *,
     games: int = GAMES,
-    deals: int = DEALS,
+    deals: int | Literal["auto"] = "auto",
     nodes: int | None = None,
     seed: int | None = 0,
     workers: int = 1,
@@ -201,7 +216,7 @@ def evaluate(
         player: A player, or anything that `agents.make` takes.
         rules: By default a saved model's own, or else two players with 36 cards.
         games: Against each fixed player. The slow `montecarlo` gets a tenth.
-        deals: Against the best response.
+        deals: Against the best response. "auto" is 250, or as many as five minutes allow.
         nodes: The best response's budget for a game, as in `exploit`. The baselines'
             exploitability is shown only if it was measured with the same budget.
         seed: Fixes the deals, which the baselines get too. None draws one.
@@ -219,7 +234,8 @@ def evaluate(
         rules = own_rules(make_player(player, 0))
     rules = checked_rules(rules)
     games, progress = whole_number("games", games, 1, MAX_GAMES // 2), switch("progress", progress)
-    deals = whole_number("deals", deals, 1, MAX_GAMES // rules.players)
+    is_auto = isinstance(deals, str) and deals == "auto"
+    deals = whole_number("deals", DEALS if is_auto else deals, 1, MAX_GAMES // rules.players)
     seed, nodes = run_seed(seed), checked_nodes(nodes)
     evaluator = _Evaluator(player, rules, games, seed, workers, progress)
     signals: list[int] = []
@@ -230,7 +246,7 @@ def evaluate(
 
     with on_stop_signals(stop):
         try:
-            evaluator.run(deals, nodes)
+            evaluator.run(deals, nodes, time_limit=is_auto)
         except KeyboardInterrupt:
             partial = evaluator.result()
             number = signals[0] if signals else signal.SIGINT

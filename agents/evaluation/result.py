@@ -105,7 +105,8 @@ class Evaluation(Displayed):
 
     Attributes:
         fool_rates: By opponent.
-        exploitability: As `agents.exploit` gives it, or None if it was not measured.
+        exploitability: As `agents.exploit` gives it, or None if it was interrupted first or the
+            player is too slow for the default budget.
         puzzles: As `agents.puzzle_score` gives it, or None under rules that the puzzles do not fit.
         mistakes: Up to five, worst first: from games against `ppo`, and then from the puzzles.
         unfinished: Empty unless it was interrupted. Then it names what is missing or cut short:

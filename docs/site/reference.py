@@ -16,7 +16,6 @@ from sphinx.util.docutils import SphinxDirective
 
 from agents.cli import COMMANDS, main
 from fool_env.players.names import ENTRY_POINTS
-from fool_env.players.sources import OUR_PACKAGES, package_of
 
 
 def _section(title: str, body: str) -> str:
@@ -57,7 +56,8 @@ def _is_left_out(app: Sphinx, what: str, name: str, member: Any, skip: bool, opt
     if what == "module":
         return skip
     function = getattr(member, "fget", None) or getattr(member, "func", member)
-    return skip or package_of(getattr(function, "__module__", None)) not in OUR_PACKAGES
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    return skip or package not in ("agents", "fool_env")
 
 
 def _check_completeness(app: Sphinx, environment: Any) -> None:

@@ -24,6 +24,12 @@ def result():
     return agents.evaluate("greedy", **SMALL)
 
 
+def replace_exploit(monkeypatch, function):
+    monkeypatch.setattr(
+        "agents.evaluation.evaluate.measure_exploitability", lambda *_, **__: function()
+    )
+
+
 def test_its_figures_are_those_of_the_single_measures(result):
     assert result.fool_rates["ppo"] == agents.match("greedy", "ppo", games=40, seed=5).fool_rate
     assert result.puzzles.solved == agents.puzzle_score("greedy").solved
@@ -70,9 +76,7 @@ def test_a_shipped_player_is_measured_once(result, monkeypatch):
         return agents.match("random", "random", games=2)
 
     monkeypatch.setattr("agents.evaluation.evaluate.match", match)
-    monkeypatch.setattr(
-        "agents.evaluation.evaluate.exploit", lambda *_, **__: result.exploitability
-    )
+    replace_exploit(monkeypatch, lambda: result.exploitability)
     agents.evaluate("heuristic", Rules(deck=16), games=2, progress=False)
     assert len(measured) == len(set(measured)) == 3 * 5
 
@@ -137,18 +141,13 @@ def test_so_is_one_that_a_users_function_returns(tmp_path):
     assert result.exploitability.rules == Rules(stock="refill")
 
 
-def replace_exploit(monkeypatch, function):
-    monkeypatch.setattr("agents.evaluation.evaluate.exploit", lambda *_, **__: function())
-
-
 @pytest.mark.parametrize(
     ("deck", "exact", "nodes", "is_shown"),
     [
         (36, False, 65_536, True),
         (36, False, 1024, False),
-        (36, False, None, False),
         (16, True, None, True),
-        (16, False, None, False),
+        (16, False, 65_536, False),
     ],
 )
 def test_exploitability_stands_side_by_side_only_with_equal_budgets(
@@ -216,3 +215,27 @@ def test_a_stopped_command_writes_what_it_has_and_exits_with_the_signal(
     assert summary["players"][0]["exploitability"] == result.exploitability.fool_rate.value
     assert "UNFINISHED" in page.read_text(encoding="utf-8")
     assert len(Record.load_all(records)) == len(summary["mistakes"]) == 5
+
+
+def test_a_player_too_slow_for_a_best_response_gets_its_other_measures(monkeypatch, capsys):
+    monkeypatch.setattr("agents.evaluation.exploit._SECONDS_A_DEAL", 0)
+    assert main(["evaluate", "greedy", "--games=2", "--json"]) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert [row["exploitability"] for row in summary["players"]] == [None] * 4
+    assert summary["players"][0]["puzzles_solved"] > 0
+    assert summary["unfinished"] == []
+    assert "--nodes" in summary["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"), [([], (250, True)), (["--deals=250"], (250, False))]
+)
+def test_only_the_default_deals_have_a_time_limit(result, monkeypatch, flags, expected):
+    def measure(player, rules, deals, *, time_limit, **options):
+        asked.append((deals, time_limit))
+        return result.exploitability
+
+    asked = []
+    monkeypatch.setattr("agents.evaluation.evaluate.measure_exploitability", measure)
+    assert main(["evaluate", "greedy", "--games=2", *flags]) == 0
+    assert asked == [expected]
