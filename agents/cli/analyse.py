@@ -9,8 +9,7 @@ from tqdm import tqdm
 from agents.cli.arguments import add_record, add_search_model, chosen_record, search_model
 from agents.evaluation.analysis import SECONDS, Judge, Verdict, verdicts
 from agents.play.console import Console
-from agents.play.names import short_names
-from agents.play.words import deed, points_lost
+from agents.play.words import points_lost, short_names, turn_text
 from fool_env.display import counted
 from fool_env.drawing.text import result
 from fool_env.errors import positive_number
@@ -51,7 +50,7 @@ def _mistakes(turn: Turn, judged: Sequence[Verdict], console: Console) -> Iterat
             points = points_lost(verdict.loss, turn.before.rules)
             cost = f"?  Likely mistake (estimate): it costs about {points}."
         yield cost
-        yield f"   Better: {deed(better, console.card)}."
+        yield f"   Better: {turn_text(better, console.card)}."
 
 
 def _summary(name: str, judged: Sequence[Verdict]) -> str:
@@ -73,7 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
             steps = list(islice(stream, len(turn.actions)))
             judged += steps
             value = f"{steps[0].value:+.2f} {'exact' if steps[0].exact else 'estimate':<8}"
-            progress.write(f"{number:>4}  {value}  {names[turn.seat]} {deed(turn, console.card)}.")
+            played = f"{names[turn.seat]} {turn_text(turn, console.card)}"
+            progress.write(f"{number:>4}  {value}  {played}.")
             for line in _mistakes(turn, steps, console):
                 progress.write(f"      {line}")
             progress.update(len(steps))

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
-from agents.play.names import short_names
+from agents.play.words import short_names
 from agents.process import flag_for
 from fool_env import Record
 from fool_env.errors import InputError, suggestion, whole_number

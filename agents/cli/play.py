@@ -7,11 +7,11 @@ from pathlib import Path
 from agents.cli.arguments import add_rules, add_search_model, given_rules, search_model
 from agents.evaluation.analysis import Judge
 from agents.play.console import Console
-from agents.play.names import YOU, seated
-from agents.play.session import HINT_SECONDS, Sitting
-from agents.play.terminal import Dialogue, SaveFile
+from agents.play.session import HINT_SECONDS, Session, seated
+from agents.play.terminal import SaveFile, Terminal
+from agents.play.words import YOU
 from fool_env import InputError, Record, Rules
-from fool_env.players.names import check_harmless
+from fool_env.players.names import check_harmless, without_seed
 from fool_env.rules import differences
 
 _OPPONENT = "heuristic"
@@ -31,9 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--save",
         type=Path,
         metavar="FILE",
-        help="save after every turn; if the file exists, take up its series again",
+        help="save after every turn; if the file exists, resume its series",
     )
-    parser.add_argument("--overwrite", action="store_true", help="start anew in an existing file")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="start a new series in an existing file"
+    )
     add_search_model(parser, "the hints")
     add_rules(parser)
 
@@ -65,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
         players = seated(opponents, rules.players, 0, "--opponents")
     else:
         records = _saved_series(path)
-        rules, players = records[-1].game.rules, list(records[-1].players)
+        rules, players = records[-1].game.rules, list(map(without_seed, records[-1].players))
         if conflict := differences(rules, replace(rules, **typed)):
             raise InputError(f"the series in {path} is played with {conflict}")
         if opponents:
@@ -73,15 +75,15 @@ def run(arguments: argparse.Namespace) -> None:
         else:
             for name in set(players) - {YOU}:
                 check_harmless(name, path)
-    console, games = Console(), [record.game for record in records]
+    console = Console()
     judge = Judge(rules, HINT_SECONDS, **search_model(arguments))
-    sitting = Sitting(
+    session = Session(
         rules,
         players,
         console.card,
-        earlier=games,
+        earlier=records,
         seed=arguments.seed,
         adviser=judge,
         resumable=True,
     )
-    Dialogue(sitting, console, records, file).run()
+    Terminal(session, console, file).run()

@@ -4,8 +4,7 @@ import argparse
 
 from agents.cli.arguments import add_record, chosen_record
 from agents.play.console import Console
-from agents.play.names import short_names
-from agents.play.words import tell
+from agents.play.words import narrate, short_names
 from fool_env.drawing.text import describe
 from fool_env.errors import whole_number
 from fool_env.turns import rewound, turns
@@ -41,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     def show(page: int) -> None:
         game = played[page - 1].after if page else rewound(record.game)
-        story = tell(played[page - 1], names, console.card) if page else ["The start."]
+        story = narrate(played[page - 1], names, console.card) if page else ["The start."]
         print(f"\nTurn {page} of {len(played)}. " + "\n".join(story))
         table = game if arguments.seat is None else game.view(arguments.seat)
         print(describe(table, names, console.card))

@@ -38,9 +38,9 @@ def play_widget(
         The widget. Its `record` is the present game, and its `records` are all the games.
     """
     require_extra("widget", "play_widget", "anywidget")
-    from agents.play.table_widget import PlayWidget, new_sitting
+    from agents.play.table_widget import PlayWidget, new_session
 
-    return PlayWidget(new_sitting(start, opponents, seat, adviser, seed), pause)
+    return PlayWidget(new_session(start, opponents, seat, adviser, seed), pause)
 
 
 def replay_widget(

@@ -1,4 +1,4 @@
-"""Text to and from a person, whatever their terminal can do."""
+"""Print cards and read entries, with colour and suit symbols where the terminal has them."""
 
 import contextlib
 import io
@@ -7,9 +7,8 @@ import shutil
 import sys
 import textwrap
 
-from agents.play.names import printable
-from agents.play.words import dressed
-from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, tidy
+from agents.play.words import printable, with_cards
+from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, card_label, tidy
 from fool_env.errors import InputError
 
 _MAX_ENTRY = 10_000
@@ -19,7 +18,7 @@ _COLOURS = {"S": "1", "H": "1;31", "D": "1;31", "C": "1"}  # Black would vanish 
 class Console:
     def __init__(self) -> None:
         if isinstance(sys.stdin, io.TextIOWrapper):
-            with contextlib.suppress(io.UnsupportedOperation):  # It has been read from.
+            with contextlib.suppress(io.UnsupportedOperation):  # If it was already read from.
                 sys.stdin.reconfigure(errors="replace")
         self.interactive = bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
         self._colour = not os.environ.get("NO_COLOR") and bool(
@@ -33,17 +32,16 @@ class Console:
                 import readline  # noqa: F401 (it gives `input` arrow keys and a history)
 
     def card(self, name: str) -> str:
-        rank, suit = name[0], name[1]
-        text = rank.replace("T", "10") + self._suits[SUIT_NAMES.index(suit)]
-        return f"\x1b[{_COLOURS[suit]}m{text}\x1b[0m" if self._colour else text
+        text = card_label(name, self._suits)
+        return f"\x1b[{_COLOURS[name[1]]}m{text}\x1b[0m" if self._colour else text
 
-    def dress(self, text: str) -> str:
-        return dressed(text, self.card)
+    def with_cards(self, text: str) -> str:
+        return with_cards(text, self.card)
 
     def explain(self, *paragraphs: str) -> None:
         width = max(30, min(shutil.get_terminal_size().columns - 1, 79))
         for paragraph in paragraphs:
-            print(f"\n{self.dress(textwrap.fill(paragraph, width))}")
+            print(f"\n{self.with_cards(textwrap.fill(paragraph, width))}")
 
     def ask(self, prompt: str) -> str:
         """One typed line. It raises EOFError at the end of input."""

@@ -1,4 +1,4 @@
-"""The widget that steps through a game, with what the analysis and an agent make of each step."""
+"""The widget that steps through a game, with the analysis and an agent's opinion of each step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,24 +9,23 @@ from traitlets import Dict, observe, validate
 
 from agents.evaluation.analysis import Verdict, analyse
 from agents.play.board import ADVICE, CHOICE, Board, Mark, pictures, script
-from agents.play.labels import label, spoken
-from agents.play.names import YOU, short_names
-from agents.play.words import move, points_lost, winning_chance
-from fool_env import Game
-from fool_env.compiled import state_of
+from agents.play.words import YOU, action_label, move, points_lost, short_names, winning_chance
+from fool_env import Game, View
 from fool_env.drawing.snapshot import snapshot
 from fool_env.errors import whole_number
-from fool_env.game import game_at
-from fool_env.players.names import make_player
+from fool_env.players.names import name_of
 from fool_env.players.roster import Seat
 from fool_env.records.record import checked_names
 from fool_env.seeds import new_rng
 from fool_env.turns import rewound
 
+_BARS = 5
+_LEAST_ODDS = 0.005
+
 
 @dataclass(frozen=True)
 class Step:
-    """A position, and the action played there, which the last one does not have."""
+    """A position, and the action played there. The last position has none."""
 
     game: Game
     action: str | None
@@ -37,8 +36,14 @@ class Step:
         return self.verdict if self.verdict and self.verdict.mistake else None
 
 
+def _prepared_view(agent: Seat, game: Game) -> View:
+    """The mover's view, after an agent with memory has been shown that seat's earlier turns."""
+    agent.catch_up(game, new_rng(0))
+    return game.view(game.current_player or 0)
+
+
 class Study:
-    """The arguments are those of `replay_widget`, and the players' names."""
+    """A game with its analysis and an agent's opinions. `replay_widget` explains the arguments."""
 
     def __init__(
         self,
@@ -54,33 +59,32 @@ class Study:
             seat = self.players.index(YOU) if YOU in self.players else 0
         self.seat = whole_number("seat", seat, 0, game.rules.players - 1)
         self.is_analysed = seconds is not None
-        self._agent: Any = None if agent is None else make_player(agent, 0)
-        self._seat: Any = self._agent and Seat(self._agent, game.rules)
-        self.agent_name = agent if isinstance(agent, str) else "the agent"
+        self._agent = None if agent is None else Seat(agent, game.rules, 0)
+        self.agent_name = name_of(agent)
         verdicts = {} if seconds is None else {v.step: v for v in analyse(game, seconds=seconds)}
         self.steps: list[Step] = []
         now = rewound(game)
         for index, action in enumerate(game.history):
-            position = game_at(now.rules, state_of(now))  # Without the growing history.
-            self.steps.append(Step(position, now.action_name(action), verdicts.get(index)))
+            self.steps.append(Step(now.clone(), now.action_name(action), verdicts.get(index)))
             now.step(action)
         self.steps.append(Step(now, None, None))
 
-    def odds(self, game: Game) -> dict[str, float]:
-        """By legal action, the likeliest first. An agent without odds gives its choice."""
-        if self._agent is None or game.current_player is None:
+    def odds(self, index: int) -> dict[str, float]:
+        """The agent's probability of each legal action, highest first; or else its one choice."""
+        game, agent = self.steps[index].game, self._agent
+        if agent is None or game.is_over:
             return {}
-        if not hasattr(self._agent, "probabilities"):
-            return {game.action_name(self._seat.choose(game, new_rng(0))): 1.0}
-        odds = self._agent.probabilities(game.view(game.current_player))
+        if not hasattr(agent.player, "probabilities"):
+            return {game.action_name(agent.choose(game, new_rng(0))): 1.0}
+        odds = agent.player.probabilities(_prepared_view(agent, game))
         likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
         return {game.action_name(action): float(odds[action]) for action in likeliest}
 
     def analysed_values(self) -> list[tuple[int, float, bool]]:
         """The step, the value for the seat, and whether it is exact.
 
-        Another seat's value tells this one's only if there are two, and it is exact: the estimates
-        of two movers do not add up to zero.
+        The opponent's value is used only with two players, and only if it is exact. Its estimates
+        come from another view, and would make the line zigzag.
         """
         values = []
         for step in self.steps:
@@ -97,17 +101,14 @@ class Study:
 
     def agents_values(self) -> list[tuple[int, float]]:
         """The step and the agent's value, at the seat's own steps."""
-        if not hasattr(self._agent, "value"):
+        agent = self._agent
+        if agent is None or not hasattr(agent.player, "value"):
             return []
         return [
-            (index, float(self._agent.value(step.game.view(self.seat))))
+            (index, float(agent.player.value(_prepared_view(agent, step.game))))
             for index, step in enumerate(self.steps)
             if step.game.current_player == self.seat
         ]
-
-
-_BARS = 5
-_LEAST_ODDS = 0.005
 
 
 def _whose(study: Study, seat: int) -> str:
@@ -159,11 +160,11 @@ def _marks(step: Step, odds: dict[str, float]) -> dict[str, Mark]:
     return {name: Mark(glows.get(name), notes.get(name, "")) for name in [*glows, *notes] if name}
 
 
-def _told(study: Study, step: Step) -> str:
+def _move_text(study: Study, step: Step) -> str:
     if step.action is None:
         return "The record ends here."
     whose = _whose(study, step.game.current_player or 0)
-    return f"{whose} move: {move(step.game, [step.action], spoken)}."
+    return f"{whose} move: {move(step.game, [step.action])}."
 
 
 def _judgement(study: Study, step: Step) -> str:
@@ -174,20 +175,20 @@ def _judgement(study: Study, step: Step) -> str:
         cost = f"{whose} mistake (exact): it loses {points}."
     else:
         cost = f"{whose} likely mistake (estimate): it loses about {points}."
-    return f"{cost} Better: {move(step.game, mistake.better, spoken)}."
+    return f"{cost} Better: {move(step.game, mistake.better)}."
 
 
 def page(study: Study, index: int) -> dict[str, Any]:
     step = study.steps[index]
-    game, odds = step.game, study.odds(step.game)
+    game, odds = step.game, study.odds(index)
     shot = replace(snapshot(game, study.players), bottom=study.seat)
     return pictures(shot, _marks(step, odds)) | {
         "step": index,
-        "told": _told(study, step),
+        "told": _move_text(study, step),
         "judgement": _judgement(study, step),
         "own": game.current_player == study.seat,
         "odds": [
-            (label(game, name), share, name == step.action)
+            (action_label(game, name), share, name == step.action)
             for name, share in list(odds.items())[:_BARS]
         ],
     }

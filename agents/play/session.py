@@ -1,36 +1,43 @@
 """One person's series of games: the deals, the other seats' moves, undo, hints and the log."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.evaluation.analysis import Judge
-from agents.play.names import YOU, name_of, short_names
-from agents.play.words import tell
+from agents.play.words import YOU, narrate, short_names
 from fool_env import Game, InputError, Record, Rules, Series, View
+from fool_env.cards import card_label
 from fool_env.display import counted
 from fool_env.drawing.text import ShowCard
-from fool_env.players.roster import Seat
+from fool_env.players.names import name_of
+from fool_env.players.roster import Seat, seats_for
+from fool_env.records.record import continued
 from fool_env.seeds import new_rng, seed_word
 from fool_env.turns import rewound, turn_goes_on, turns
 
 HINT_SECONDS = 0.5
+_MOVE, _HINT = 0, 1  # Hints have their own random numbers, so asking for one changes no game.
 
 
 class Hint(NamedTuple):
     actions: tuple[str, ...]
-    """From now to the end of the capture, the lead or the defence."""
-    grounds: str
+    """The steps that finish this capture, lead or defence."""
+    reason: str
 
 
-Adviser = Callable[[Game, int], Hint]
-"""From a game and a seed to a hint for the player to move."""
+def seated(opponents: Sequence[Any], seats: int, seat: int, setting: str) -> list[Any]:
+    """YOU in this seat, and one opponent in all the others, or one in each."""
+    if len(opponents) not in (1, seats - 1) or YOU in map(name_of, opponents):
+        counts = f"one opponent, or all {seats - 1}" if seats > 2 else "one opponent"
+        raise InputError(f"with {seats} players, {setting} names {counts}, other than {YOU}")
+    others = list(opponents) * (seats - 1) if len(opponents) == 1 else opponents
+    return [*others[:seat], YOU, *others[seat:]]
 
 
-def _judges_hint(judge: Judge, game: Game, _seed: int) -> Hint:
+def _judges_hint(judge: Judge, game: Game) -> Hint:
     actions, value = judge.advise(game)
     if value is None:
         guide = "" if judge.model is None else f" over {judge.model}"
@@ -49,39 +56,27 @@ def _players_hint(seat: Seat, game: Game, seed: int) -> Hint:
     return Hint(tuple(map(game.action_name, actions)), "the adviser's choice")
 
 
-def make_adviser(player: Any, rules: Rules) -> Adviser:
-    """Hints from a player, or from a judge, who also tells what is proven. None is a judge."""
-    if player is None:
-        player = Judge(rules, HINT_SECONDS)
-    if isinstance(player, Judge):
-        return partial(_judges_hint, player)
-    return partial(_players_hint, Seat(player, rules))
-
-
-_MOVE, _HINT = 0, 1  # Hints have random numbers of their own, so that asking changes no game.
-
-
-class Sitting:
+class Session:
     """Call `deal`, then `play_on` and `play` in turn until the game is over.
 
     Args:
         rules: The rules of every game.
         players: By seat, YOU or anything that `agents.make` takes.
         show: How the log writes a card.
-        earlier: The games so far. The last one is played on, if it is not over.
+        earlier: The games or records so far, which are copied. Play goes on in the last one.
         seed: Fixes the deals and the players' random choices.
         adviser: The player or the `Judge` that gives hints. None means the usual `Judge`.
-        resumable: Derive each deal from its place in the series, so that a break changes none.
-            Otherwise the deals are those of `Series(rules, seed)`.
+        resumable: Seed each deal by its number in the series, so that a resumed series has the
+            same deals. Otherwise the deals are those of `Series(rules, seed)`.
     """
 
     def __init__(
         self,
         rules: Rules,
         players: Sequence[Any],
-        show: ShowCard,
+        show: ShowCard = card_label,
         *,
-        earlier: Sequence[Game] = (),
+        earlier: Sequence[Game | Record] = (),
         seed: int | None = None,
         adviser: Any = None,
         resumable: bool = False,
@@ -93,16 +88,26 @@ class Sitting:
         self.log: list[list[str]] = []
         """The lines that tell each whole turn of the present game."""
         self._show, self._seed = show, seed_word(seed)
-        self._opponents = {
-            seat: Seat(player, rules, self._seed_for(seat))
-            for seat, player in enumerate(players)
-            if seat != self.seat
-        }
-        self._adviser = make_adviser(adviser, rules)
+        self._opponents, self._adviser = self._seat_players(players, adviser)
         self._series, self._resumable = Series(rules, self._seed), resumable
-        self._series.games += earlier
+        self._loaded = {index: old for index, old in enumerate(earlier) if isinstance(old, Record)}
+        for old in earlier:
+            self.games.append((old.game if isinstance(old, Record) else old).clone())
         if self.games:
             self._extend_log()
+
+    def _seat_players(
+        self, players: Sequence[Any], adviser: Any
+    ) -> tuple[dict[int, Seat], Seat | Judge]:
+        """The opponents by seat, and the adviser. No object gets two of these jobs."""
+        if adviser is None:
+            adviser = Judge(self.rules, HINT_SECONDS)
+        specs = {seat: player for seat, player in enumerate(players) if seat != self.seat}
+        if not isinstance(adviser, Judge):
+            specs[self.seat] = adviser
+        made = seats_for([*specs.values()], self.rules, [self._seed_for(seat) for seat in specs])
+        seats = dict(zip(specs, made, strict=True))
+        return seats, seats.pop(self.seat, adviser)
 
     @property
     def games(self) -> list[Game]:
@@ -120,8 +125,14 @@ class Sitting:
     def can_undo(self) -> bool:
         return self._last_choice() is not None
 
-    def record(self, game: Game) -> Record:
-        return Record(game, self.players)
+    def record(self, index: int = -1) -> Record:
+        """A copy of one game. A loaded one keeps its comments, and its names unless played on."""
+        game, loaded = self.games[index], self._loaded.get(index % len(self.games))
+        if loaded is None:
+            return Record(game.clone(), self.players)
+        is_open = game is self.game and not game.is_over
+        is_played_on = is_open or game.history != loaded.game.history
+        return continued(loaded, game.clone(), self.players if is_played_on else loaded.players)
 
     def score(self) -> str:
         played = sum(game.is_over for game in self.games)
@@ -167,10 +178,12 @@ class Sitting:
 
     def hint(self) -> Hint:
         self._check_turn()
-        return self._adviser(self.game, self._seed_here(_HINT))
+        if isinstance(self._adviser, Judge):
+            return _judges_hint(self._adviser, self.game)
+        return _players_hint(self._adviser, self.game, self._seed_here(_HINT))
 
     def _seed_for(self, *place: int) -> int:
-        """Chance depends on the place in the series, so a break or an undo changes nothing."""
+        """A seed for this place in the series. It is the same after a resume or an undo."""
         sequence = np.random.SeedSequence(self._seed, spawn_key=place)
         return int(sequence.generate_state(1, np.uint64)[0])
 
@@ -187,7 +200,7 @@ class Sitting:
         return game.current_player == self.seat and len(game.legal_actions()) > 1
 
     def _last_choice(self) -> int | None:
-        """How many steps came before it."""
+        """How many steps came before the person's last choice, or None if there was none."""
         game, last = rewound(self.game), None
         for steps, action in enumerate(self.game.history):
             within_lead = game.phase == "lead" and turn_goes_on(game)
@@ -204,4 +217,4 @@ class Sitting:
     def _extend_log(self) -> None:
         for turn in islice(turns(self.game), len(self.log), None):
             if not turn_goes_on(turn.after):
-                self.log.append(list(tell(turn, self.names, self._show)))
+                self.log.append(list(narrate(turn, self.names, self._show)))

@@ -1,4 +1,4 @@
-"""A sitting in a terminal: it prints the game, and reads moves and commands."""
+"""A session in a terminal: it prints the game, and reads moves and commands."""
 
 import re
 import sys
@@ -7,15 +7,14 @@ from pathlib import Path
 
 from agents.play import words
 from agents.play.console import Console
-from agents.play.lessons import Lesson, lessons
-from agents.play.names import YOU, short_names
-from agents.play.session import Sitting
+from agents.play.session import Session
+from agents.play.words import YOU, Lesson, lessons, printable, short_names
 from agents.process import flush_output, shell_command
-from fool_env import PASS, Game, IllegalAction, InputError, Record
-from fool_env.cards import parse_card, split_words
+from fool_env import PASS, Game, IllegalAction, InputError
+from fool_env.cards import parse_cards, split_words
 from fool_env.drawing.text import result, table_lines
 from fool_env.errors import shown, suggestion
-from fool_env.files import check_writable, read_bytes
+from fool_env.files import check_writable, read_text
 from fool_env.records.record import write_records
 from fool_env.records.syntax import MAX_BYTES
 from fool_env.turns import turn_goes_on
@@ -33,7 +32,7 @@ def _check_lead_size(game: Game, cards: int) -> None:
         raise IllegalAction("a lead has one, three or five cards: a pair needs any third card")
 
 
-def _spelt_out(game: Game, words: Sequence[str]) -> list[str]:
+def _action_names(game: Game, words: Sequence[str]) -> list[str]:
     """The entry as names of actions."""
     names = ["pass" if word.lower() in (*_TAKE, "pass") else word for word in words]
     if game.phase == "defence" and [name.lower() for name in names[-2:]] == ["pass", "all"]:
@@ -41,20 +40,20 @@ def _spelt_out(game: Game, words: Sequence[str]) -> list[str]:
         names[-1:] = ["pass"] * max(0, unanswered - len(names) + 1)
     elif game.phase == "ring" and len(names) == 2 and words[0].lower() in (*_TAKE, "capture"):
         del names[0]
-    names = [name if name == "pass" else parse_card(name) for name in names]
-    cards = [name for name in names if name != "pass"]
+    cards = parse_cards(name for name in names if name != "pass")
     if repeated := [card for card in cards if cards.count(card) > 1]:
         raise IllegalAction(f"{repeated[0]} is there twice")
     if game.phase == "lead":
         _check_lead_size(game, len(game.lead) + len(cards))
         return cards or names
-    return names
+    answers = iter(cards)
+    return [name if name == "pass" else next(answers) for name in names]
 
 
 def actions_for(game: Game, words: Sequence[str]) -> list[int]:
     """All the steps of one entry. It is tried on a copy, so a wrong one changes nothing."""
     trial = game.clone()
-    for index, name in enumerate(_spelt_out(game, words)):
+    for index, name in enumerate(_action_names(game, words)):
         if index and not (turn_goes_on(trial) and trial.phase == game.phase):
             extra = "take" if name == "pass" else name
             raise IllegalAction(f"{extra} is one too many: your turn is over before it")
@@ -65,7 +64,7 @@ def actions_for(game: Game, words: Sequence[str]) -> list[int]:
 
 
 def as_typed(game: Game, actions: Sequence[str]) -> str:
-    """The entry for these actions in this position."""
+    """What a person would type for these actions."""
     if game.phase == "lead":
         return " ".join(name for name in actions if name != "pass") or "pass"
     word = "take" if game.phase == "defence" else "pass"
@@ -73,29 +72,29 @@ def as_typed(game: Game, actions: Sequence[str]) -> str:
 
 
 class SaveFile:
-    """A failed save does not end the game: it is reported, and the next one tries again."""
+    """The file of a series. If a save fails, play goes on, and the next save tries again."""
 
     def __init__(self, path: Path, *, overwrite: bool) -> None:
         check_writable(path, overwrite=overwrite)
         self.path = path
         self.failure: InputError | None = None
         self._expected = self._attempted = self._content()
-        self._texts: dict[int, tuple[tuple[int, ...], str]] = {}
+        self._texts: dict[int, tuple[tuple[int, ...], str]] = {}  # By game: history and record.
 
-    def _content(self) -> bytes | None:
+    def _content(self) -> str | None:
         try:
-            return read_bytes(self.path, MAX_BYTES) if self.path.is_file() else None
+            return read_text(self.path, MAX_BYTES) if self.path.is_file() else None
         except InputError:
             return None
 
-    def text(self, records: Sequence[Record]) -> str:
-        for index, record in enumerate(records):  # Only the last one or two are new.
-            if index not in self._texts or self._texts[index][0] != record.game.history:
-                self._texts[index] = record.game.history, str(record)
-        return "\n".join(self._texts[index][1] for index in range(len(records)))
+    def text(self, session: Session) -> str:
+        for index, game in enumerate(session.games):  # Only the last one or two have changed.
+            if index not in self._texts or self._texts[index][0] != game.history:
+                self._texts[index] = game.history, str(session.record(index))
+        return "\n".join(text for _, text in self._texts.values())
 
-    def write(self, records: Sequence[Record]) -> None:
-        text = self.text(records)
+    def write(self, session: Session) -> None:
+        text = self.text(session)
         try:
             found = self._content()
             if found not in (None, self._expected, self._attempted):
@@ -103,7 +102,7 @@ class SaveFile:
                     f"{self.path} was changed by another program, and is left as it is"
                 )
             # Ctrl-C may come on either side of the write, so both contents count as ours.
-            self._expected, self._attempted = found, text.encode()
+            self._expected, self._attempted = found, text
             if found != self._attempted:
                 write_records(self.path, text)
             self.failure = None
@@ -128,28 +127,23 @@ _HELP = """\
 
 
 class _Quit(Exception):
-    """The person has had enough."""
+    """The person wants to stop."""
 
 
-class Dialogue:
-    """`saved` holds the records of the games that the sitting starts with."""
+class Terminal:
+    """Runs a session by questions and typed entries, and saves it in `file`, if there is one."""
 
-    def __init__(
-        self, sitting: Sitting, console: Console, saved: Sequence[Record], file: SaveFile | None
-    ) -> None:
-        self._sitting, self._console, self._file = sitting, console, file
-        self._records = list(saved)
-        if saved and not sitting.game.is_over:  # Finished games keep the names of who played them.
-            self._records[-1] = sitting.record(sitting.game)
-        self._told = 0  # How many turns of this game have been printed.
-        self._untaught = [] if saved else lessons(sitting.rules)
+    def __init__(self, session: Session, console: Console, file: SaveFile | None) -> None:
+        self._session, self._console, self._file = session, console, file
+        self._turns_printed = 0  # Of the present game.
+        self._lessons_left = [] if session.games else lessons(session.rules)
 
     def run(self) -> None:
         try:
             self._welcome()
             while True:
                 self._play_on()
-                if self._sitting.game.is_over:
+                if self._session.game.is_over:
                     self._ask_for_more()
                 else:
                     self._ask_for_move()
@@ -161,62 +155,61 @@ class Dialogue:
             self._leave()
 
     def _welcome(self) -> None:
-        sitting = self._sitting
-        kinds = short_names(sorted(set(sitting.players) - {YOU}))
-        print(f"Round Fool for {sitting.rules.players}, against {', '.join(kinds)}.")
-        if sitting.games:
-            print(f"Taking up game {len(sitting.games)}. {sitting.score()}")
-            self._told = max(0, len(sitting.log) - sitting.rules.players)
+        session = self._session
+        kinds = short_names(sorted(set(session.players) - {YOU}))
+        print(f"Round Fool for {session.rules.players}, against {', '.join(kinds)}.")
+        if session.games:
+            print(f"Resuming game {len(session.games)}. {session.score()}")
+            self._turns_printed = max(0, len(session.log) - session.rules.players)
         self._teach(self._new_lessons("ring"))
         self._console.explain(
             "Type a card as 7h, 10s or qd. You can also type hint, undo, rules, help or quit. "
             "A move without a choice plays itself."
         )
-        if sitting.games:
+        if session.games:
             print()
         else:
             self._deal()
 
     def _new_lessons(self, phase: str) -> list[Lesson]:
-        due = [lesson for lesson in self._untaught if phase in lesson.phases]
-        self._untaught = [lesson for lesson in self._untaught if lesson not in due]
+        due = [lesson for lesson in self._lessons_left if phase in lesson.phases]
+        self._lessons_left = [lesson for lesson in self._lessons_left if lesson not in due]
         return due
 
     def _teach(self, due: Sequence[Lesson]) -> None:
         self._console.explain(*(f"{lesson.title.upper()}. {lesson.text}" for lesson in due))
 
     def _deal(self) -> None:
-        sitting = self._sitting
-        sitting.deal()
-        game, self._told = sitting.game, 0
-        self._records.append(sitting.record(game))
+        session = self._session
+        session.deal()
+        game, self._turns_printed = session.game, 0
         self._save()
-        print(f"\nGame {len(sitting.games)}. {sitting.names[game.dealer]} dealt.")
-        print(self._console.dress(f"Ring: {' '.join(game.ring)}   Centre: {game.centre}"))
+        print(f"\nGame {len(session.games)}. {session.names[game.dealer]} dealt.")
+        print(self._console.with_cards(f"Ring: {' '.join(game.ring)}   Centre: {game.centre}"))
 
     def _play_on(self) -> None:
-        self._save_and_tell()
-        for _ in self._sitting.play_on():
-            if not turn_goes_on(self._sitting.game):
-                self._save_and_tell()
+        self._save_and_print_turns()
+        for _ in self._session.play_on():
+            if not turn_goes_on(self._session.game):
+                self._save_and_print_turns()
         self._save()
 
-    def _save_and_tell(self) -> None:
+    def _save_and_print_turns(self) -> None:
         self._save()
-        for lines in self._sitting.log[self._told :]:
+        for lines in self._session.log[self._turns_printed :]:
             print(*lines, sep="\n")
-            flush_output()  # Nobody plays on at a terminal that has gone.
-            self._told += 1
-        if due := self._new_lessons(self._sitting.game.phase):
+            flush_output()  # It raises if the terminal was closed, which ends the session.
+            self._turns_printed += 1
+        if due := self._new_lessons(self._session.game.phase):
             self._teach(due)
             print()
 
     def _show_table(self) -> None:
-        sitting = self._sitting
-        print("", *table_lines(sitting.view, sitting.names, self._console.card), sep="\n")
+        session = self._session
+        print("", *table_lines(session.view, session.names, self._console.card), sep="\n")
 
     def _question(self) -> str:
-        game = self._sitting.game
+        game = self._session.game
         cards = [name for name in map(game.action_name, game.legal_actions()) if name != "pass"]
         if game.phase == "ring":
             return f"Your {game.drawn} beats {' '.join(cards)}. Which do you capture?"
@@ -224,22 +217,22 @@ class Dialogue:
             return f"Beat {game.to_answer} with {' or '.join(cards)}, or type take."
         if game.lead:
             return f"Add the rest of your lead, from {' '.join(cards)}."
-        return words.leads(game)
+        return words.lead_prompt(game)
 
     def _ask_for_move(self) -> None:
         self._show_table()
-        before = self._sitting.game.history
-        while self._sitting.game.history == before:
-            print(self._console.dress(self._question()))
+        before = self._session.game.history
+        while self._session.game.history == before:
+            print(self._console.with_cards(self._question()))
             entry = self._console.ask("> ")
             try:
-                if not self._obey(entry):
+                if not self._run_command(entry):
                     self._move(split_words(entry))
             except InputError as error:
                 self._refuse(error)
 
     def _refuse(self, error: InputError) -> None:
-        print(self._console.dress(f"No: {words.with_full_stop(words.refusal(error))}"))
+        print(self._console.with_cards(f"No: {words.with_full_stop(words.refusal(error))}"))
 
     def _move(self, typed: list[str]) -> None:
         known = (*_COMMANDS, "take", "pass")
@@ -247,26 +240,26 @@ class Dialogue:
         if re.fullmatch("[a-z]{3,}", word) and word not in known:
             raise InputError(f"{shown(word)} is no card or command; {suggestion(word, known)}")
         if typed:
-            self._sitting.play(actions_for(self._sitting.game, typed))
+            self._session.play(actions_for(self._session.game, typed))
 
     def _ask_for_more(self) -> None:
-        sitting = self._sitting
+        session = self._session
         self._show_table()
-        print(words.outcome(sitting.view), result(sitting.game, sitting.names))
-        print(sitting.score())
-        while sitting.game.is_over:
+        print(words.outcome(session.view), result(session.game, session.names))
+        print(session.score())
+        while session.game.is_over:
             entry = self._console.ask("Another game? (yes or no) ")
             if entry.lower() in ("n", "no", "нет"):
                 raise _Quit
             try:
                 if entry.lower() in ("", "y", "yes", "да"):
                     self._deal()
-                elif not self._obey(entry):
+                elif not self._run_command(entry):
                     raise InputError("this game is over; type yes, no or undo")
             except InputError as error:
                 self._refuse(error)
 
-    def _obey(self, entry: str) -> bool:
+    def _run_command(self, entry: str) -> bool:
         """Carry out the entry if it is a command."""
         word, _, rest = entry.lstrip("\ufeff").partition(" ")
         command = _SHORT.get(word.lower(), word.lower())
@@ -286,20 +279,19 @@ class Dialogue:
             case "help":
                 print(_HELP)
             case "rules":
-                self._teach(lessons(self._sitting.rules))
+                self._teach(lessons(self._session.rules))
                 print()
         return True
 
     def _hint(self) -> None:
-        hint = self._sitting.hint()
-        entry = as_typed(self._sitting.game, hint.actions)
-        print(self._console.dress(f"Hint: {entry} ({hint.grounds})."))
+        hint = self._session.hint()
+        entry = as_typed(self._session.game, hint.actions)
+        print(self._console.with_cards(f"Hint: {entry} ({hint.reason})."))
 
     def _undo(self) -> None:
-        sitting = self._sitting
-        sitting.undo()
-        self._records[-1] = sitting.record(sitting.game)
-        self._told = len(sitting.log)
+        session = self._session
+        session.undo()
+        self._turns_printed = len(session.log)
         print("Taken back.")
 
     def _save_as(self, name: str) -> None:
@@ -313,14 +305,14 @@ class Dialogue:
         print("Not saved." if self._file.failure else f"Saved in {self._file.path}.")
 
     def _save(self) -> None:
-        if self._file and self._records:
-            self._file.write(self._records)
+        if self._file and self._session.games:
+            self._file.write(self._session)
 
     def _leave(self) -> None:
         self._save()
-        if self._file is None or not self._records:
+        if self._file is None or not self._session.games:
             return
         if self._file.failure:
-            print(f"\n{self._file.text(self._records)}")
+            print("", *map(printable, self._file.text(self._session).split("\n")), sep="\n")
             raise InputError(f"{self._file.failure}; the record is printed above instead")
         print(f"\nSaved. To go on: {shell_command('fool', 'play', '--save', self._file.path)}")

@@ -1,13 +1,36 @@
-"""What is said to the person: turns, moves to make, refusals, chances and results."""
+"""What a person reads: names, turns, moves, refusals, chances, results and the rules in brief."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from fool_env import IllegalAction, InputError, Rules, View
+from fool_env.cards import card_label
 from fool_env.display import counted
 from fool_env.drawing.text import ShowCard
 from fool_env.table import Table
 from fool_env.turns import Turn
+
+YOU = "You"
+_MAX_NAME = 24
+_CARD = re.compile(r"(?<![\w'])[2-9TJQKA][SHDC](?![\w'])")
+_SWEEPS = {
+    "centre": "captures the centre card",
+    "added": "captures a card that joined the ring after the deal",
+    "count": "makes the ninth capture of the game",
+}
+
+
+def printable(text: str) -> str:
+    """Text without control characters, by which a file could send commands to the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def short_names(players: Sequence[str]) -> list[str]:
+    """Names that fit a line and tell the seats apart."""
+    names = [printable(name).strip() or "Seat" for name in players]
+    names = [name if len(name) <= _MAX_NAME else f"...{name[3 - _MAX_NAME :]}" for name in names]
+    return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
 
 
 def _span(rules: Rules) -> float:
@@ -33,7 +56,7 @@ def _listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: str) -> str:
+def _defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: str) -> str:
     """Answers to led cards in words. `take` is that verb in the tense wanted."""
     answers = list(zip(lead, actions, strict=False))
     beaten = [f"{show(led)} with {show(card)}" for led, card in answers if card != "pass"]
@@ -46,7 +69,7 @@ def defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: s
     return ", and ".join(parts)
 
 
-def deed(turn: Turn, show: ShowCard) -> str:
+def turn_text(turn: Turn, show: ShowCard) -> str:
     """What the mover did, such as "led 6S 6H 9D"."""
     before, cards = turn.before, [show(card) for card in turn.actions if card != "pass"]
     if before.phase == "ring":
@@ -54,7 +77,7 @@ def deed(turn: Turn, show: ShowCard) -> str:
         return f"{drew} and captured {cards[0]}" if cards else f"{drew}, which joined the ring"
     if before.phase == "lead":
         return f"led {' '.join(cards)}"
-    return defence(before.lead, turn.actions, show, take="took")
+    return _defence(before.lead, turn.actions, show, take="took")
 
 
 def _swept(turn: Turn, show: ShowCard) -> tuple[str, int]:
@@ -67,10 +90,10 @@ def _swept(turn: Turn, show: ShowCard) -> tuple[str, int]:
     return f"swept the table{cause}: {rest or 'nothing else was left'}", len(table)
 
 
-def tell(turn: Turn, names: Sequence[str], show: ShowCard) -> Iterator[str]:
-    """A line for the turn, and one for each thing that came of it."""
+def narrate(turn: Turn, names: Sequence[str], show: ShowCard) -> Iterator[str]:
+    """A line for the turn, and one for each result of it, such as a sweep or a refill."""
     before, after, mover = turn.before, turn.after, names[turn.seat]
-    yield f"{mover} {deed(turn, show)}."
+    yield f"{mover} {turn_text(turn, show)}."
     if before.phase == "lead" or after.phase in ("ring", "defence"):
         return
     sizes = list(before.hand_sizes)  # As they would be without a refill.
@@ -90,15 +113,12 @@ def tell(turn: Turn, names: Sequence[str], show: ShowCard) -> Iterator[str]:
         yield f"{names[after.attacker]} showed the lowest trump, {trump}, to attack first."
 
 
-_CARD = re.compile(r"(?<![\w'])[2-9TJQKA][SHDC](?![\w'])")
-
-
-def dressed(text: str, show: ShowCard) -> str:
-    """Show every card that a text of ours names. What is quoted stays as it was typed."""
+def with_cards(text: str, show: ShowCard = card_label) -> str:
+    """Format every card that a text of ours names. What is quoted stays as it was typed."""
     return _CARD.sub(lambda match: show(match[0]), text)
 
 
-def move(table: Table, actions: Sequence[str], show: ShowCard) -> str:
+def move(table: Table, actions: Sequence[str], show: ShowCard = card_label) -> str:
     """The steps from here within one turn, such as "beat 7♠ with A♦, and take 6♥"."""
     cards = " ".join(show(card) for card in actions if card != "pass")
     if table.phase == "ring":
@@ -108,11 +128,20 @@ def move(table: Table, actions: Sequence[str], show: ShowCard) -> str:
         if not cards:
             return "close the lead"
         return f"add {cards} to the lead" if table.lead else f"lead {cards}"
-    return defence(table.lead[len(table.answers) :], actions, show, take="take")
+    return _defence(table.lead[len(table.answers) :], actions, show, take="take")
 
 
-def leads(table: Table) -> str:
-    """The leads for which both hands of this bout are large enough."""
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def action_label(table: Table, action: str) -> str:
+    """A card, or what `pass` means now, such as "Take 7♠"."""
+    return capitalised(move(table, [action])) if action == "pass" else card_label(action)
+
+
+def lead_prompt(table: Table) -> str:
+    """It offers only the leads for which both hands are large enough."""
     room = min(table.hand_sizes[seat or 0] for seat in (table.attacker, table.defender))
     shapes = ["one card", "a pair and a card", "two pairs and a card"][: (room + 1) // 2]
     return f"Lead {', or '.join(shapes)}."
@@ -140,3 +169,61 @@ def outcome(view: View) -> str:
     if yours > 0:
         return "You won!"
     return "Nobody lost."
+
+
+class Lesson(NamedTuple):
+    title: str
+    text: str
+    phases: tuple[str, ...]
+    """The phases of the game in which a newcomer needs it."""
+
+
+def _aim(rules: Rules) -> str:
+    loser = (
+        "The last player left holding cards is the fool."
+        if rules.goal == "last_fool"
+        else "As soon as someone has no cards, all who still hold some have lost."
+    )
+    return (
+        f"First you win a hand of cards from the table, then you race to get rid of it. {loser} "
+        "A card beats a lower card of its suit (aces are high), and a trump beats every other suit."
+    )
+
+
+def _ring(rules: Rules) -> str:
+    return (
+        "The centre card's suit is trumps. In turn, each player draws a card. If it "
+        "beats an open card, they must capture one, and both go to their hand; if not, it joins "
+        f"the ring. Whoever {_SWEEPS[rules.ninth_card]}, or draws the last card, sweeps up all "
+        "that is left. High cards and pairs make a good hand; a heap of low cards does not."
+    )
+
+
+def _bouts(rules: Rules) -> str:
+    text = (
+        "The attacker leads one card, or a pair and any card (7S 7H QD), or two pairs "
+        "and any card, but never more cards than the defender holds. The defender beats or takes "
+        "each one, and beaten cards leave the game. A defender who beats them all attacks next; "
+        "one who takes any loses that turn."
+    )
+    if rules.stock == "refill":
+        text += " Hands are refilled to five cards while the stock lasts."
+    return text
+
+
+def _end(rules: Rules) -> str:
+    return (
+        "If the last players run out of cards in the same bout, it is a draw. After "
+        f"{rules.stalemate_after} bouts in a row without a discard, it is a stalemate. The loser "
+        "deals the next game."
+    )
+
+
+def lessons(rules: Rules) -> list[Lesson]:
+    """The rules in a few paragraphs, worded for the options in use."""
+    return [
+        Lesson("The aim", _aim(rules), ("ring", "lead", "defence")),
+        Lesson("The ring", _ring(rules), ("ring",)),
+        Lesson("The bouts", _bouts(rules), ("lead", "defence")),
+        Lesson("The end", _end(rules), ()),
+    ]

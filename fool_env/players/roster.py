@@ -318,6 +318,15 @@ class Seat:
             action = self.entry.ask(self.player, state, rng, log, is_first)
         return action
 
+    def catch_up(self, game: Game, rng: Rng) -> None:
+        """Show a player with `new_game` the mover's earlier turns, but not the present one."""
+        self._seen = None
+        if hasattr(self.player, "new_game"):
+            self.player.new_game()
+            for state, log, _ in self._turns(game)[:-1]:
+                self.entry.ask(self.player, state, rng, log, False)
+            self._seen = None
+
 
 def choose_together(seats: Sequence[Seat], games: Sequence[Game], rngs: Rng) -> Ints:
     """`Seat.choose` for several objects of one batched player, each with its game."""

@@ -81,6 +81,7 @@ def test_ctrl_c_while_an_opponent_thinks_keeps_the_move_just_typed(fool):
         ("6s 9c 10c", "cannot be made into a pair and a card"),
         ("6s 6h 9c 10c ad", "more than the defender's 4"),
         ("6s 6s 9c", "6♠ is there twice"),
+        ("6s 10h tc", "'tc' is ambiguous beside '10h'"),
         ("pass", "must lead a card"),
         ("hnit", "did you mean 'hint'"),
         ("6x", "not a card"),
@@ -185,3 +186,21 @@ def test_a_file_that_someone_else_changed_is_left_and_another_can_be_named(fool)
     assert "changed by another program" in fool(PLAY, [interfere, "save game", "save other"])
     assert Path("game").read_text() == "theirs"
     assert Record.load("other").game.rules == Rules()
+
+
+def test_a_persons_comments_are_kept_through_play_undo_and_further_games(fool):
+    begin_at(LEADING)
+    fool("play --save game", ["6s 6h 9c"])
+    notes = ["# my analysis", "# too early", "# to be continued"]
+    text = Path("game").read_text().replace("0: 6S 6H 9C", f"0: 6S 6H 9C  {notes[1]}")
+    Path("game").write_bytes(f"{notes[0]}\n{text}{notes[2]}\n".encode("utf-8-sig"))
+    for entries in (["quit"], ["undo", "ad"], [like_greedy] * 8):
+        fool("play --save game --seed 1", entries)
+        assert [Path("game").read_text("utf-8").count(note) for note in notes] == [1, 1, 1]
+    assert len(saved()) > 1
+    assert "# taken back: 0: 6S 6H 9C  # too early" in Path("game").read_text()
+
+
+def test_a_series_that_names_a_players_seed_still_resumes(fool):
+    begin_at(LEADING, ["You", "random:seed=3"])
+    assert "against random." in fool("play --save game", ["ad"])

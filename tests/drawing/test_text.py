@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from agents.play.words import tell
+from agents.play.words import narrate
 from fool_env import Game, Rules
 from fool_env.turns import turns
 
@@ -41,7 +41,7 @@ def test_a_defence_is_shown_and_told():
         "Seat 1 to beat or take 6H.",
     ]
     game.step("KD")
-    assert [line for turn in turns(game) for line in tell(turn, ["Ann", "Bo"], str)] == [
+    assert [line for turn in turns(game) for line in narrate(turn, ["Ann", "Bo"], str)] == [
         "Ann led 6S 6H AD.",
         "Bo beat 6S with 7S and 6H with KD, and took AD.",
         "Ann drew 1 card from the stock.",
@@ -53,7 +53,7 @@ def test_without_a_refill_nobody_is_said_to_draw_from_the_stock():
         game, choices = Game(Rules(4), seed), random.Random(seed)
         while not game.is_over:
             game.step(choices.choice(game.legal_actions()))
-        story = "\n".join(line for turn in turns(game) for line in tell(turn, "ABCD", str))
+        story = "\n".join(line for turn in turns(game) for line in narrate(turn, "ABCD", str))
         assert "from the stock" not in story
         assert story.count("swept") == 1
         assert story.count("went out") == game.hand_sizes.count(0)

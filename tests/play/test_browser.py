@@ -8,8 +8,8 @@ from IPython.core.formatters import DisplayFormatter
 from playwright.sync_api import expect
 
 import agents
-from agents.play.labels import spoken
 from fool_env import Game, Record, Rules
+from fool_env.cards import card_label
 from tests.drawing.tables import after
 
 pytestmark = pytest.mark.browser
@@ -106,7 +106,7 @@ def test_a_whole_game_by_clicking_with_its_lessons_and_log(run_cell, page, tmp_p
     page.screenshot(path=tmp_path / "end.png")
 
     log = part(widget, "log")
-    assert f"drew {spoken(Game(seed=SEED).drawn)}" in log.inner_text().splitlines()[0]
+    assert f"drew {card_label(Game(seed=SEED).drawn)}" in log.inner_text().splitlines()[0]
     assert log.evaluate("log => log.scrollTop") > 0
     log.press("Home")
     expect(log).to_have_js_property("scrollTop", 0)

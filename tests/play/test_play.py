@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import agents
-from agents.play.labels import spoken
 from fool_env import Game, InputError, Record, Rules, Series
+from fool_env.cards import card_label
 from tests.drawing.tables import PACK, after, cards_in, words_in
 
 
@@ -51,7 +51,7 @@ def test_the_browser_gets_no_card_that_the_seat_has_not_seen(players, seat):
             sent = all_that_is_sent(widget)
             named = set(re.findall(r'(?<=")\w[SHDC](?=\\?")|(?:10|\w)[♠♥♦♣]', sent))
             assert named >= set(view.hand)
-            assert not named & {*unseen, *map(spoken, unseen)}
+            assert not named & {*unseen, *map(card_label, unseen)}
             if game.is_over:
                 break
             send(widget, "play", str(rng.choice(widget._shown["legal"])))
