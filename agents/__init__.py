@@ -12,7 +12,7 @@ from agents.players.sb3 import from_model
 from agents.solver import action_values, solve, solve_many
 from agents.solver.ring import expected_value
 from agents.training import make_sb3_env, save_model
-from agents.training.api import train
+from agents.training.train import train
 from fool_env.players.names import make_player as make
 
 __all__ = [

@@ -184,13 +184,6 @@ class Blueprint:
         return {key: value for key, value in self.settings.items() if not _is_plain(value)}
 
     @property
-    def content(self) -> Any:
-        """For a fingerprint: all that defines the network, besides its `architecture`."""
-        if self._is_built:
-            return self.code, repr(self._network)
-        return partial(self.code, **self.others) if self.others else self.code
-
-    @property
     def architecture(self) -> Custom:
         plain = {key: _encoded(value) for key, value in self.settings.items() if _is_plain(value)}
         return Custom(self.name, plain, sorted(self.others), self.memory)

@@ -25,13 +25,13 @@ from fool_env.rules import Rules
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 NETWORK, OPTIMIZER, LEAGUE = "network", "optimizer", "league"
-_FORMAT, _VERSION = "round-fool checkpoint", 2
+_FORMAT, _VERSION = "round-fool checkpoint", 3
 _MAX_BYTES = 4 * 2**30
 
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """`measures` do not depend on the opponent, so all points of these `steps` have the same."""
+    """A fool rate. `measures`, such as the puzzle score, are alike for all opponents."""
 
     steps: int
     opponent: str
@@ -51,6 +51,8 @@ class RunState:
     """Where a run stands. `seconds` counts learning alone, without evaluation.
 
     Until the network is built there is no `architecture`, and the checkpoint has no tensors.
+    A resume knows the run's parts by `identities`, and its network by `outputs` on fixed
+    positions. `stopped` says that a callback ended the learning.
     """
 
     rules: Rules
@@ -60,7 +62,9 @@ class RunState:
     seconds: float = 0.0
     curve: list[CurvePoint] = field(default_factory=list)
     results: list[CurvePoint] = field(default_factory=list)
-    fingerprints: dict[str, Any] = field(default_factory=dict)
+    identities: dict[str, Any] = field(default_factory=dict)
+    outputs: Any = None
+    stopped: bool = False
     architecture: Architecture | None = None
 
     @property
@@ -69,6 +73,14 @@ class RunState:
         if self.settings.minutes is None:
             return min(1.0, self.steps / self.settings.steps)
         return min(1.0, self.seconds / (60 * self.settings.minutes))
+
+    @property
+    def is_learning(self) -> bool:
+        return self.progress < 1 and not self.stopped
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.results)
 
 
 def grouped(group: str, tensors: Tensors) -> Tensors:
@@ -84,7 +96,10 @@ def checkpoint_bytes(state: RunState, tensors: Tensors) -> bytes:
     note = {"format": _FORMAT, "version": _VERSION, **asdict(state)}
     if state.architecture:
         note |= architecture_entries(state.architecture)
-    return tensor_bytes(tensors, json.dumps(note))
+    data = tensor_bytes(tensors, json.dumps(note))
+    if len(data) > _MAX_BYTES:
+        raise InputError(f"the network is too large: a checkpoint has at most {_MAX_BYTES:,} bytes")
+    return data
 
 
 def _results_in_card(folder: Path, steps: int) -> list[Any]:
@@ -96,13 +111,13 @@ def _results_in_card(folder: Path, steps: int) -> list[Any]:
 
 
 def _from_version_1(folder: Path, stored: dict[str, Any], tensors: Tensors) -> Tensors:
-    """It knew one network, Adam, and self-play against the league alone, and goes on so."""
+    """Such a run goes on as it began: with Adam, and self-play only against the league."""
     settings = stored["settings"]
     settings |= {"optimizer": "adam", "sample_share": 1.0, "league": 1.0}
     settings["minibatch"] = min(settings["minibatch"], MAX_ROLLOUT)
     settings["evaluation_games"] = min(settings["evaluation_games"], MAX_EVALUATION_GAMES)
     stored["results"] = _results_in_card(folder, stored["steps"])
-    stored |= {"fingerprints": {}, "architecture": CardScorer.name}
+    stored["architecture"] = CardScorer.name
     renamed = {}
     for name, tensor in tensors.items():
         if name.startswith("adam."):
@@ -144,7 +159,10 @@ def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
             float(stored["seconds"]),
             [_stored_point(point) for point in stored["curve"]],
             [_stored_point(point) for point in stored["results"]],
-            dict(stored["fingerprints"]),
+            # Versions 1 and 2 have none of these, and resume by names alone.
+            dict(stored.get("identities", {})),
+            stored.get("outputs"),
+            bool(stored.get("stopped")),
         )
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is corrupt: {error}") from None

@@ -1,4 +1,4 @@
-"""Try a user's module and reward before the long work starts, and check a network on saving."""
+"""Try a user's module before the long work starts, and check a network on saving."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,8 +24,6 @@ from agents.players.module import (
     torch_threads,
 )
 from agents.training.networks import Network
-from agents.training.rollouts import Reward, reward_name, shaped
-from agents.training.vec_env import SB3VecEnv
 from fool_env.arrays import Bytes, Flags
 from fool_env.envs.batch import Batch
 from fool_env.errors import InputError
@@ -217,17 +215,3 @@ def checked_model(network: Network, blueprint: Blueprint | None, details: dict[s
     model = Model(network.rules, network.architecture, tensors, details, outputs)
     check_saved(model, blueprint)
     return model
-
-
-def try_reward(reward: Reward, rules: Rules, memory: bool) -> None:
-    envs = SB3VecEnv(_GAMES, memory=memory, skip_forced=True, **vars(rules))
-    envs.seed(0)
-    before: Any = envs.reset()
-    steps = []
-    for _ in range(_MOVES_BETWEEN_STEPS):
-        actions = envs.action_masks().argmax(axis=1)
-        after, rewards, done, _ = envs.step(actions)
-        steps.append((before, actions, rewards, after, done))
-        before = after
-    with blamed_on(reward_name(reward), "on a rollout"):
-        shaped(reward, *(np.concatenate(column) for column in zip(*steps, strict=True)))

@@ -1,18 +1,19 @@
-"""The folder of a run: choosing it, holding it, and writing to it."""
+"""The folder of a run: its files, its lock, and writing to it."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from agents.network.model import CARD_FILE, WEIGHTS_FILE
 from agents.training.checkpoint import CHECKPOINT_FILE
 from fool_env.errors import InputError
-from fool_env.files import check_writable, explained, write_together
+from fool_env.files import StrPath, check_writable, explained, write_together
 
 CURVE_PICTURE, CURVE_CSV, RESULTS_CSV = "curve.png", "curve.csv", "results.csv"
 LOGS, KEPT = "tensorboard", "checkpoints"
@@ -20,24 +21,12 @@ _FILES = (CARD_FILE, WEIGHTS_FILE, CHECKPOINT_FILE, CURVE_PICTURE, CURVE_CSV, RE
 _LOCK = ".lock"
 _DRAFTS = ".*.partial"
 _RUNS = Path("runs")
-
-
-class Output(NamedTuple):
-    """Files by their path in the folder, and scalars for the log as (tag, value, step)."""
-
-    files: dict[str, bytes]
-    scalars: list[tuple[str, float, int]]
+_TRIAL_SECONDS = 1  # Two runs that only try the same lock must not refuse each other.
 
 
 def _numbered(folder: Path, prefix: str) -> dict[int, Path]:
     names = (re.fullmatch(f"{prefix}([0-9]+)", path.name) for path in folder.glob(f"{prefix}*"))
     return dict(sorted((int(name[1]), folder / name[0]) for name in names if name))
-
-
-def default_folder(resume: bool) -> Path:
-    """The next free `runs/run-N`, or to resume, the last one."""
-    last = max(_numbered(_RUNS, "run-"), default=0)
-    return _RUNS / f"run-{max(last, 1) if resume else last + 1}"
 
 
 def seed_folder(folder: Path, seed: int) -> Path:
@@ -51,7 +40,7 @@ def seed_folders(folder: Path) -> dict[int, Path]:
 
 def kept_models(folder: Path) -> dict[int, Path]:
     found = _numbered(folder / KEPT, "")
-    return {steps: path for steps, path in found.items() if (path / CARD_FILE).exists()}
+    return {steps: path for steps, path in found.items() if own_files(path)}
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -72,7 +61,7 @@ def remove(files: list[Path], folder: Path) -> None:
                 (folder / parent).rmdir()
 
 
-def write_files(folder: Path, files: dict[str, bytes]) -> None:
+def write_files(folder: Path, files: Mapping[Any, bytes]) -> None:
     paths = {folder / name: content for name, content in files.items()}
     for parent in {path.parent for path in paths}:
         with explained("make the folder", parent):
@@ -80,22 +69,61 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
     write_together(paths)
 
 
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Keep other runs out. The system frees the lock however the process ends."""
-    made = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
-    with explained("make the folder", folder):
+def _make(out: StrPath | None, resume: bool) -> Path:
+    """Without `out`, a new `runs/run-N`, or to resume, the last one."""
+    last = max(_numbered(_RUNS, "run-"), default=0)
+    if out is not None or (resume and last):
+        folder = _RUNS / f"run-{last}" if out is None else Path(out)
         folder.mkdir(parents=True, exist_ok=True)
-    check_writable(folder / CHECKPOINT_FILE, overwrite=True)
+        return folder
+    _RUNS.mkdir(exist_ok=True)
+    for number in count(last + 1):
+        folder = _RUNS / f"run-{number}"
+        with suppress(FileExistsError):  # Another run has just taken this number.
+            folder.mkdir()
+            break
+    return folder
+
+
+def _lock(folder: Path, seconds: float = 0) -> FileLock:
     lock = FileLock(folder / _LOCK)
+    with explained("lock", folder):
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout:
+            raise InputError(f"another run is using {folder}") from None
+    return lock
+
+
+def _check_relatives(folder: Path) -> None:
+    """A training with seeds uses each seed's folder, though it locks only the one above them.
+
+    So each side takes its own lock first and then tries the other's. That needs no open file for
+    each seed.
+    """
+    real = folder.resolve()
+    above = [real.parent] if real in _numbered(real.parent, "seed-").values() else []
+    for relative in [*above, *_numbered(folder, "seed-").values()]:
+        if (relative / _LOCK).exists():
+            _lock(relative, _TRIAL_SECONDS).release()
+
+
+@contextmanager
+def holding(out: StrPath | None, resume: bool = False) -> Iterator[Path]:
+    """Make the folder, and keep other runs out. The system frees the lock however a run ends."""
+    with explained("make the folder", _RUNS if out is None else out):
+        wanted = _RUNS if out is None else Path(out)
+        made = [path for path in (wanted, *wanted.parents) if not os.path.lexists(path)]
+        folder = _make(out, resume)
+    if out is None:
+        made.insert(0, folder)
+    check_writable(folder / CHECKPOINT_FILE, overwrite=True)
+    lock = _lock(folder)
     try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another run is using {folder}") from None
-    try:
-        for draft in folder.glob(_DRAFTS):  # Left by a run that was killed while it wrote.
-            draft.unlink()
-        yield
+        _check_relatives(folder)
+        for draft in [*folder.glob(_DRAFTS), *folder.glob(f"seed-*/{_DRAFTS}")]:
+            draft.unlink()  # Left by a run that was killed while it wrote.
+        yield folder
     finally:
         is_refused = made and not own_files(folder)
         if is_refused:  # It leaves nothing behind.

@@ -14,7 +14,7 @@ from stable_baselines3.common.logger import Logger
 from agents.network.tensors import Tensors
 from agents.players.module import load_into, module_outputs, seeded, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
-from agents.training.checks import try_module, try_reward
+from agents.training.checks import try_module
 from agents.training.distributed import Group, start_group
 from agents.training.networks import Network, new_network
 from agents.training.parts import Parts
@@ -115,10 +115,8 @@ class Learner:
             if parts.blueprint:
                 if self._rank == 0:
                     try_module(parts.blueprint, rules, self._device)
-                module_outputs(self.network.layers, rules, settings.memory)  # Sizes lazy layers.
+                module_outputs(self.network.layers, rules, parts.memory)  # Sizes lazy layers.
                 self.network.keep_unused_copy()
-            if parts.reward and self._rank == 0:
-                try_reward(parts.reward, rules, settings.memory)
             if weights := group_of(stored, NETWORK) or parts.initial_weights:
                 load_into(self.network.layers, weights)
             self.league = League(self.network) if SELF in settings.opponents else None
@@ -179,10 +177,10 @@ class Learner:
             opposed,
             size - opposed,
             _FIRST_DEAL_SEED + seed,
-            memory=settings.memory,
+            memory=parts.memory,
             skip_forced=not self.network.is_recurrent,  # Its state must see every move.
             threads=settings.threads,
-            starts=parts.starts.for_games,
+            starts=parts.starts,
         )
 
     @property

@@ -1,60 +1,80 @@
-"""The players, network, reward and starts of a run, made from names or given as objects."""
+"""What a run is made of: its players, network, functions and starts, by name or as objects.
+
+A checkpoint stores no code. It stores each part's identity, by which a resume knows it again.
+"""
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import partial
-from itertools import count
-from typing import Any
+from functools import cached_property, partial
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
 
 from agents.arena.entrants import checked_name
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
-from agents.network.model import Architecture, architecture_from, load_model
-from agents.network.modules import Blueprint, Custom
-from agents.network.tensors import Tensors, tensor_bytes
-from agents.players.identity import identify
+from agents.network.model import CARD_FILE, Architecture, Model, architecture_from, load_model
+from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
+from agents.network.tensors import weights_hash
+from agents.players.identity import difference, identify
+from agents.players.ppo import FOLDER, MASTER, network_name
 from agents.training.checkpoint import RunState
-from agents.training.curriculum import Curriculum
 from agents.training.settings import SELF
-from fool_env.errors import InputError, shown, suggestion
-from fool_env.players.names import UnknownPlayer, find_in_source, parse_settings, seated_player
+from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
+from fool_env.errors import InputError, real_number, shown, suggestion
+from fool_env.files import read_text
+from fool_env.game import Game
+from fool_env.players.names import (
+    UnknownPlayer,
+    find_in_source,
+    name_of,
+    parse_settings,
+    seated_player,
+)
 from fool_env.players.protocol import Player
 from fool_env.players.roster import Roster
+from fool_env.rules import Rules
 
-BASELINES = ("random", "greedy", "heuristic")
-_SCHEDULES = ("learning_rate", "entropy")
-BUILT_IN = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
+SCHEDULES = ("learning_rate", "entropy")
+FUNCTIONS = ("loss", "reward", "starts", *SCHEDULES)
+"""The settings that may name a function of the user's."""
+
+_BASELINES = ("random", "greedy", "heuristic")
+_COMPILED = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
+_SHIPPED = {"ppo": FOLDER, MASTER: FOLDER / MASTER}
+_MAX_STARTS_BYTES = 20_000_000
+# Checkpoints store results that depend on these, so they never change.
+_FIXED_DECISIONS, _FIXED_STARTS = 256, 16
 
 
 @dataclass
 class Objects:
-    """What a caller gave as objects. Settings hold only their names."""
+    """What a caller gave as objects: the players by name, and the others by their setting."""
 
     players: dict[str, Any] = field(default_factory=dict)
-    network: Any = None
-    reward: Any = None
-    starts: Any = None
-    loss: Any = None
-    learning_rate: Any = None
-    entropy: Any = None
+    others: dict[str, Any] = field(default_factory=dict)
 
     def named(self, given: dict[str, Any]) -> dict[str, Any]:
         """The same settings with a name in place of each object, which is kept here."""
         named = dict(given)
-        for key in given.keys() & {"opponents", "against"}:
-            named[key] = self._player_names(given[key])
-        for key in given.keys() & {"init", "starts"}:
-            if isinstance(given[key], os.PathLike):
-                named[key] = os.fsdecode(given[key])
-        for key in given.keys() & {"network", "reward", "starts", "loss", *_SCHEDULES}:
-            if callable(given[key]) if key in _SCHEDULES else not isinstance(named[key], str):
-                setattr(self, key, given[key])
-                named[key] = _name_of(given[key])
-        if "device" in given:
-            named["device"] = str(given["device"])
+        for key, value in given.items():
+            if key in ("opponents", "against"):
+                named[key] = self._player_names(value)
+            elif key in ("init", "starts") and isinstance(value, os.PathLike):
+                named[key] = os.fsdecode(value)
+            elif key == "device":
+                named[key] = str(value)
+            elif key in SCHEDULES and not callable(value):
+                continue
+            elif key in ("network", *FUNCTIONS) and not isinstance(value, str):
+                self.others[key], named[key] = value, name_of(value)
         return named
 
     def _player_names(self, given: Any) -> list[str]:
@@ -67,22 +87,17 @@ class Objects:
     def _name(self, spec: Any, name: str | None = None) -> str:
         if isinstance(spec, str) and name in (None, spec):
             return spec
-        name = name or (os.fsdecode(spec) if isinstance(spec, os.PathLike) else _name_of(spec))
+        name = name or name_of(spec)
         for number in count(1):
             free = name if number == 1 else f"{name} #{number}"
-            if free not in (*BASELINES, SELF) and self.players.setdefault(free, spec) is spec:
-                return free
-        raise AssertionError
+            if free not in (*_BASELINES, SELF) and self.players.setdefault(free, spec) is spec:
+                break
+        return free
 
 
-def _name_of(thing: Any) -> str:
-    thing = thing.func if isinstance(thing, partial) else thing
-    name = getattr(thing, "name", None) or getattr(thing, "__name__", None)
-    return name if isinstance(name, str) else type(thing).__name__
-
-
-def is_built_in(network: str) -> bool:
-    return network.partition(":")[0] in (*BUILT_IN, *BUILT_IN.values())
+def without_file(name: str) -> str:
+    """`mine.py:late:cards=6` gives `late:cards=6`."""
+    return re.sub(r"^.+?:(?=[A-Za-z_]\w*(:|$))", "", name)
 
 
 def _player(spec: Any, seed: int) -> Player:
@@ -94,97 +109,273 @@ def _player(spec: Any, seed: int) -> Player:
         raise
 
 
-def _function(key: str, spec: Any) -> Callable[..., Any] | None:
-    if isinstance(spec, str) and (found := find_in_source(spec)):
-        spec, settings = found
-        if settings and callable(spec):
-            spec = partial(spec, **settings)
-    if spec is not None and not callable(spec):
-        raise InputError(f"{key} must be a function, or file.py:function, not {shown(spec)}")
-    return spec
+def _from_source(spec: Any) -> Any:
+    """What `file.py:name:key=value` names. Anything else stays as it is."""
+    if not (isinstance(spec, str) and (found := find_in_source(spec))):
+        return spec
+    thing, settings = found
+    if settings and not callable(thing):
+        raise InputError(f"{shown(spec)} is no function, and takes no settings")
+    return partial(thing, **settings) if settings else thing
 
 
-def _falling(first: float, progress: float) -> float:
-    return first * (1 - progress)
+def checked_function(key: str, spec: Any) -> Any:
+    function = _from_source(spec)
+    if function is not None and not callable(function):
+        raise InputError(f"{key} must be a function, or file.py:function, not {shown(function)}")
+    return function
 
 
-def _schedule(key: str, spec: Any) -> Any:
-    return partial(_falling, spec) if isinstance(spec, float) else _function(key, spec)
+class Schedule:
+    """A function of the progress, from 0 to 1. A number falls linearly to zero."""
+
+    def __init__(self, key: str, spec: Any) -> None:
+        self._key, self.given = (
+            key,
+            spec if isinstance(spec, float) else checked_function(key, spec),
+        )
+        with blamed_on(key, "at the progress 0"):
+            self(0.0)
+
+    def __call__(self, progress: float) -> float:
+        if isinstance(self.given, float):
+            return self.given * (1 - progress)
+        return real_number(f"{self._key}({progress:.3g})", self.given(progress), low=0)
 
 
-def _network(spec: Any, earlier: Architecture | None) -> tuple[Architecture, Blueprint | None]:
-    """Without a name, the network is that of the checkpoint or the first model, or else ours."""
-    if spec is None:
-        if isinstance(earlier, Custom):
-            raise InputError(
-                f"the network is of the class {shown(earlier.module)}, which runs only if you name "
-                "it: give --network FILE.py:CLASS, or network=CLASS"
-            )
+def is_file_of_positions(name: str) -> bool:
+    """Such a name never runs code."""
+    return os.path.isfile(name)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+
+
+def _read_positions(path: str, rules: Rules) -> list[Game]:
+    if path.endswith(".py"):
+        raise InputError(f"name the function or the list in {path}, as in {path}:starts")
+    lines = read_text(path, _MAX_STARTS_BYTES).split("\n")
+    games = [
+        checked_start(position, rules, f"{path}: line {number}")
+        for number, line in enumerate(lines, 1)
+        if (position := line.partition("#")[0].strip())
+    ]
+    if not games:
+        raise InputError(f"{path} holds no position")
+    return games
+
+
+def _starts(spec: Any, rules: Rules) -> Any:
+    """A list of games, a function, or None."""
+    if isinstance(spec, str) and not is_file_of_positions(spec):
+        spec = _from_source(spec)
+    if isinstance(spec, str) and (is_file_of_positions(spec) or "trump=" not in spec):
+        spec = _read_positions(spec, rules)
+    starts = checked_starts(spec, rules)
+    return starts.games if isinstance(starts, ListedStarts) else spec
+
+
+def _positions_hash(games: list[Game | None]) -> str:
+    """By public members, which stay the same between releases."""
+    contents = [
+        game and (game.trump, game.hands, game.stock, game.view(0).observation().tobytes())
+        for game in games
+    ]
+    return hashlib.sha256(repr(contents).encode()).hexdigest()
+
+
+def _fixed_starts(function: Callable[..., Any], rules: Rules) -> str:
+    with blamed_on("starts", "to give a position"):
+        starts = [function(np.random.default_rng(seed)) for seed in range(_FIXED_STARTS)]
+    name = "what starts returned"
+    return _positions_hash([None if s is None else checked_start(s, rules, name) for s in starts])
+
+
+def _fixed_rewards(reward: Callable[..., Any], rules: Rules, memory: bool) -> list[float]:
+    """Sums of what a reward function gives for the decisions of a few seeded games."""
+    from agents.training.rollouts import reward_name, shaped  # It loads PyTorch.
+
+    rows: list[tuple[Any, ...]] = []
+    for seed in count():
+        game, decisions = Game(rules, seed), dict[int, list[tuple[Any, int]]]()
+        for step in count():
+            if (seat := game.current_player) is None:
+                break
+            legal = game.legal_actions()
+            action = legal[step % len(legal)]
+            decisions.setdefault(seat, []).append((game.view(seat).observation(memory), action))
+            game.step(action)
+        for seat, own in decisions.items():
+            rows += [
+                (seen, action, 0, after, False) for (seen, action), (after, _) in pairwise(own)
+            ]
+            rows.append((*own[-1], game.returns[seat], own[-1][0], True))
+        if len(rows) >= _FIXED_DECISIONS:
+            break
+    before, actions, rewards, after, done = map(np.array, zip(*rows, strict=True))
+    with blamed_on(reward_name(reward), "on a rollout"):
+        results = shaped(reward, before, actions, rewards.astype(np.float32), after, done)
+    return [float(results[first::16].sum()) for first in range(16)]
+
+
+def _function_identity(function: Any, results: Callable[[], Any] = lambda: None) -> dict[str, Any]:
+    """Its name, the plain arguments of a `partial`, and its results if it repeats them."""
+    keywords = function.keywords if isinstance(function, partial) else {}
+    settings = {k: repr(v) for k, v in keywords.items() if isinstance(v, str | int | float | None)}
+    first = results()
+    repeated = first if first == results() else None
+    return {"name": name_of(function), "settings": settings, "results": repeated}
+
+
+def is_same_part(stored: Any, found: Any) -> bool:
+    """Compare two identities of a function or of a list of starts."""
+    if not (isinstance(stored, dict) and isinstance(found, dict)):
+        return stored == found
+    if (stored["name"], stored["settings"]) != (found["name"], found["settings"]):
+        return False
+    before, now = stored["results"], found["results"]
+    if isinstance(before, list) and isinstance(now, list):  # Processors round differently.
+        return np.allclose(before, now, rtol=1e-4, atol=1e-6)
+    return before in (None, now)
+
+
+def is_built_in(network: str) -> bool:
+    return network.partition(":")[0] in (*_COMPILED, *_COMPILED.values(), CARD_NET)
+
+
+def network_label(architecture: Architecture) -> str:
+    """For a table: a built-in network's name or a class's, with any settings of its own."""
+    if isinstance(architecture, Custom):
+        return str(architecture).replace("()", "")
+    name = next(name for name, stored in _COMPILED.items() if stored == architecture.name)
+    usual = vars(type(architecture)())
+    sizes = [f"{key}={size}" for key, size in vars(architecture).items() if size != usual[key]]
+    return f"{name}({', '.join(sizes)})" if sizes else name
+
+
+def _compiled_network(spec: str, memory: bool) -> Architecture:
+    name, _, sizes = spec.partition(":")
+    architecture = architecture_from(_COMPILED.get(name, name), parse_settings(sizes))
+    if isinstance(architecture, Mlp) and not memory:
+        return replace(architecture, memory=False)
+    return architecture
+
+
+def _network(
+    spec: Any, earlier: Architecture | None, memory: bool
+) -> tuple[Architecture, Blueprint | None]:
+    """Without a `spec`, the network is the `earlier` one, or else the card scorer."""
+    if spec is None and not isinstance(earlier, Custom):
         return earlier or CardScorer(), None
-    if isinstance(spec, str) and is_built_in(spec):
-        name, _, sizes = spec.partition(":")
-        return architecture_from(BUILT_IN.get(name, name), parse_settings(sizes)), None
-    if isinstance(spec, str) and ":" not in spec:
-        hint = suggestion(spec, BUILT_IN)
-        raise InputError(f"unknown network {shown(spec)}; {hint} (or name yours as file.py:Class)")
-    blueprint = Blueprint(spec)
+    if spec is None and isinstance(earlier, Custom) and not earlier.is_ours:
+        raise InputError(
+            f"the network is of the class {shown(earlier.module)}, which runs only if you name "
+            "it: give --network FILE.py:CLASS, or network=CLASS"
+        )
+    if isinstance(spec, str) and spec.partition(":")[0] != CARD_NET:
+        if is_built_in(spec):
+            return _compiled_network(spec, memory), None
+        if ":" not in spec:
+            hint = suggestion(spec, [*_COMPILED, CARD_NET])
+            raise InputError(
+                f"unknown network {shown(spec)}; {hint} (or name yours as file.py:Class)"
+            )
+    blueprint = Blueprint(CARD_NET if spec is None else spec, memory)
     if isinstance(earlier, Custom):
         blueprint.adopt(earlier)
     return blueprint.architecture, blueprint
 
 
-def weights_digest(tensors: Tensors) -> str:
-    return hashlib.sha256(tensor_bytes(tensors)).hexdigest()
+def load_init(init: str, rules: Rules) -> Model:
+    """The saved model at this path, or else the shipped network of this name."""
+    if init in _SHIPPED and not Path(init, CARD_FILE).exists():
+        return load_model(_SHIPPED[init] / network_name(rules))
+    return load_model(init)
 
 
 class Parts:
-    """Making them runs whatever code the settings name. `like` is a sibling run's network."""
+    """Making them runs whatever code the settings name. The seeds of a training share them.
+
+    `like` is the network of another seed, for a run that has not begun.
+    """
 
     def __init__(self, state: RunState, objects: Objects, like: Architecture | None = None) -> None:
         rules, settings = state.rules, state.settings
+        given = vars(settings) | objects.others
         if SELF in settings.against:
             raise InputError(f"against cannot be {SELF!r}: a player is always level with itself")
-        self._rules = rules
+        self.workers = 1  # The cores for this one run.
+        self._rules, self._opponents = rules, [name for name in settings.opponents if name != SELF]
         self._specs = {
             name: objects.players.get(name, name)
-            for name in (*BASELINES, *settings.opponents, *settings.against)
-            if name != SELF
+            for name in (*_BASELINES, *self._opponents, *settings.against)
         }
-        self.players = {name: _player(spec, settings.seed) for name, spec in self._specs.items()}
+        self._make_players(settings.seed)
         Roster(list(self.players.values()), rules)  # Each may refuse the rules.
-        self.opponents = [(name, self.players[name]) for name in settings.opponents if name != SELF]
-        self.reward = _function("reward", objects.reward or settings.reward)
-        self.loss = _function("loss", objects.loss or settings.loss)
-        self.learning_rate: Callable[[float], float] = _schedule(
-            "learning_rate", objects.learning_rate or settings.learning_rate
-        )
-        self.entropy: Callable[[float], float] = _schedule(
-            "entropy", objects.entropy or settings.entropy
-        )
-        self.memory = settings.memory
-        self.workers = 1  # The cores for this one run.
-        self.starts = Curriculum(
-            settings.starts if objects.starts is None else objects.starts, rules
-        )
 
-        init = load_model(settings.init) if settings.init and not state.architecture else None
-        self.initial_weights = init.tensors if init else {}
+        self.loss = checked_function("loss", given["loss"])
+        self.reward = checked_function("reward", given["reward"])
+        self.learning_rate = Schedule("learning_rate", given["learning_rate"])
+        self.entropy = Schedule("entropy", given["entropy"])
+        self.starts = _starts(given["starts"], rules)
+
+        init = load_init(settings.init, rules) if settings.init and not state.architecture else None
+        self.init, self.initial_weights = init, init.tensors if init else {}
         earlier = like or (init.architecture if init else state.architecture)
-        network = objects.network if objects.network is not None else settings.network
-        self.architecture, self.blueprint = _network(network, earlier)
+        self.architecture, self.blueprint = _network(given["network"], earlier, settings.memory)
+        self.memory = self.blueprint.memory if self.blueprint else settings.memory
         if init and not self.blueprint and init.architecture != self.architecture:
             raise InputError(f"{settings.init} is a {init.architecture}, not a {self.architecture}")
+        if not settings.memory and getattr(self.architecture, "memory", True):
+            raise InputError(
+                f"memory=False does not suit this {network_label(self.architecture)}, which reads "
+                "the slices of memory: train a new card-net or mlp, or a network of your own"
+            )
 
-    def fingerprints(self) -> dict[str, Any]:
-        """Of all that shapes the learning, by content. Take them before the players play."""
-        rules = self._rules
-        opponents = [identify(self._specs[name], one, rules) for name, one in self.opponents]
-        found = {
-            "opponents": opponents,
-            "reward": None if self.reward is None else _name_of(self.reward),
-            "starts": self.starts.fingerprint(),
-            "network": self.blueprint.name if self.blueprint else None,
-        }
-        return found | (
-            {"init": weights_digest(self.initial_weights)} if self.initial_weights else {}
-        )
+    def _make_players(self, seed: int) -> None:
+        self._seed = seed
+        self.players = {name: _player(spec, seed) for name, spec in self._specs.items()}
+        self.opponents = [(name, self.players[name]) for name in self._opponents]
+
+    def for_run(self, state: RunState) -> Self:
+        """With players that are made from this run's seed, as they would be in a run alone."""
+        if state.settings.seed == self._seed:
+            return self
+        parts = copy(self)
+        parts._make_players(state.settings.seed)
+        for index, name in enumerate(self._opponents):
+            is_loaded_again = isinstance(self._specs[name], str | os.PathLike)
+            if is_loaded_again and (change := self.opponent_change(index, state)):
+                raise InputError(
+                    f"the opponent {name} has changed since the first seed: it had {change}"
+                )
+        return parts
+
+    def _trial_player(self, name: str) -> tuple[Any, Player, Rules]:
+        """Made with one seed for all runs, so that its identity is the same in all."""
+        return self._specs[name], _player(self._specs[name], 0), self._rules
+
+    def opponent_change(self, index: int, stored: RunState) -> str:
+        """What the stored run's opponent had instead. Empty if this is the same player."""
+        identity = stored.identities["opponents"][index]
+        return difference(identity, *self._trial_player(self._opponents[index]))
+
+    @cached_property
+    def identities(self) -> dict[str, Any]:
+        """As JSON data, by setting. The network is known by its outputs instead."""
+        rules, found = self._rules, dict.fromkeys(FUNCTIONS)
+        found["opponents"] = [identify(*self._trial_player(name)) for name in self._opponents]
+        if self.loss is not None:
+            found["loss"] = _function_identity(self.loss)
+        if self.reward is not None:
+            results = partial(_fixed_rewards, self.reward, rules, self.memory)
+            found["reward"] = _function_identity(self.reward, results)
+        if isinstance(self.starts, list):
+            found["starts"] = _positions_hash(self.starts)
+        elif self.starts is not None:
+            found["starts"] = _function_identity(
+                self.starts, partial(_fixed_starts, self.starts, rules)
+            )
+        for key, schedule in zip(SCHEDULES, (self.learning_rate, self.entropy), strict=True):
+            given = schedule.given
+            found[key] = _function_identity(given) if callable(given) else given
+        if self.init:
+            found["init"] = weights_hash(self.init.tensors)
+        return found

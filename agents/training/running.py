@@ -1,27 +1,30 @@
-"""Drive trainers to their end, here or on workers, and keep their folders up to date."""
+"""Drive the runs to their end, here or on workers, and keep their folders up to date."""
 
 import _thread
+import gc
 import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
+from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from agents.network.modules import Blueprint
 from agents.process import on_stop_signals
-from agents.training.checkpoint import RunState
-from agents.training.folder import LOGS, Output, write_files
-from agents.training.logs import Log
-from agents.training.trainer import Trainer
+from agents.training.checkpoint import RunState, load_checkpoint
+from agents.training.folder import LOGS, write_files
+from agents.training.parts import Parts
+from agents.training.trainer import Output, Trainer
 from agents.workers import Pool, WorkerDied, finished, remote_pool
 from fool_env.errors import InputError
+from fool_env.files import explained
 
 _SLICE_SECONDS = 10  # The most that a killed worker or an interrupt costs a run on workers.
 _MOST_DEATHS_IN_A_ROW = 3
@@ -68,130 +71,248 @@ class Stop:
 
 @dataclass
 class Job:
-    """A run and its folder. `state` is as the folder was last told."""
+    """One run and its folder. It has a trainer only while it is its turn."""
 
     folder: Path
-    trainer: Trainer
-    blueprint: Blueprint | None
-    state: RunState = field(init=False)
-    _log: Log | None = None
+    state: RunState
+    parts: Parts
+    callback: Any
+    trainer: Trainer | None = None
+    _log: SummaryWriter | None = None
 
-    def __post_init__(self) -> None:
-        self.state = self.trainer.state
-        self._first_step = self.state.steps + 1 if self.state.curve else 0
+    def build(self) -> Trainer:
+        """From the folder's checkpoint, if the run has begun."""
+        if self.trainer is None:
+            stored = load_checkpoint(self.folder)[1] if self.state.architecture else {}
+            self.trainer = Trainer(
+                self.state, self.parts.for_run(self.state), stored, self.callback
+            )
+        return self.trainer
+
+    def open_log(self) -> None:
+        """TensorBoard then hides what an earlier start logged after its last checkpoint."""
+        first_step = self.state.steps + 1 if self.state.curve else 0
+        with explained("write", self.folder / LOGS):
+            self._log = SummaryWriter(self.folder / LOGS, purge_step=first_step)
 
     def write(self, output: Output) -> None:
+        assert self._log
         write_files(self.folder, output.files)
-        self._log = self._log or Log(self.folder / LOGS, self._first_step)
-        self._log.add(output.scalars)
+        with explained("write", self.folder / LOGS):
+            for name, value, steps in output.scalars:
+                self._log.add_scalar(name, value, steps)
+            self._log.flush()
+
+    def free_trainer(self) -> None:
+        if self.trainer:
+            self.trainer.learner.close()
+            self.trainer = None
+
+    def close(self) -> None:
+        self.free_trainer()
+        if self._log:
+            with suppress(OSError):  # `write` has told of it.
+                self._log.close()
+            self._log = None
 
 
-class _Bar:
-    def __init__(self, jobs: list[Job], shown: bool) -> None:
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        self._jobs = jobs
-        self.bar = tqdm(
-            total=1.0, initial=self._progress(), bar_format=layout, mininterval=1, disable=not shown
-        )
+class _Task(NamedTuple):
+    """A pickled trainer on its way to a worker, and how many workers it has outlived."""
 
-    def _progress(self) -> float:
-        return min(1.0, sum(job.state.progress for job in self._jobs) / len(self._jobs))
-
-    def show(self, latest: RunState) -> None:
-        points = [point for point in latest.curve if point.steps == latest.curve[-1].steps]
-        rates = ", ".join(f"{point.opponent} {point.fool_rate:.1%}" for point in points)
-        self.bar.set_postfix_str(rates, refresh=False)
-        steps = sum(job.state.steps for job in self._jobs)
-        self.bar.set_description_str(f"{steps:,} samples", refresh=False)
-        self.bar.n = self._progress()
-        self.bar.update(0)
-
-
-def _run_here(job: Job, bar: _Bar, stop: Stop) -> None:
-    trainer, saved_at = job.trainer, time.perf_counter()
-    try:
-        while not trainer.is_finished:
-            had_budget = trainer.state.progress < 1
-            with stop.working(at_once=trainer.evaluates_next):
-                trainer.advance()
-            is_due = time.perf_counter() - saved_at >= trainer.state.settings.checkpoint_seconds
-            if is_due or (had_budget and trainer.state.progress == 1):
-                job.write(trainer.take_output(checkpoint=True))
-                saved_at = time.perf_counter()
-            else:
-                job.write(trainer.take_output(checkpoint=False))
-            bar.show(job.state)
-    finally:
-        if trainer.is_sound:
-            job.write(trainer.take_output(checkpoint=True))
+    job: Job
+    trainer: bytes
+    deaths: int = 0
 
 
 class _Slice(NamedTuple):
-    trainer: bytes | None  # None once it has finished
+    """What a worker sends back after some seconds of a run."""
+
+    trainer: bytes | None  # None once the run has ended
     state: RunState
     output: Output
+    error: Exception | None
+    callback_failed: bool
 
 
-def _advance_packed(packed: bytes) -> _Slice:
-    """The whole trainer travels, so a run is the same on any number of workers."""
-    try:
-        trainer: Trainer = cloudpickle.loads(packed)
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"a worker cannot load the run: {error}") from error
-    seconds = min(_SLICE_SECONDS, trainer.state.settings.checkpoint_seconds)
-    deadline = time.perf_counter() + seconds
-    trainer.advance()
-    while not trainer.is_finished and time.perf_counter() < deadline:
-        trainer.advance()
-    output = trainer.take_output(checkpoint=True)
-    return _Slice(
-        None if trainer.is_finished else cloudpickle.dumps(trainer), trainer.state, output
-    )
-
-
-def packed(trainer: Trainer) -> bytes:
+def pickled(trainer: Trainer) -> bytes:
     try:
         return cloudpickle.dumps(trainer)
     except Exception as error:  # Pickling runs the user's own code.
         raise InputError(f"cannot send the run to workers: {error}") from error
 
 
-def _run_on(pool: Pool, jobs: list[Job], bar: _Bar, stop: Stop) -> None:
-    under_way: dict[Any, tuple[Job, bytes, int]] = {}
+def _sendable(error: Exception) -> Exception:
+    """The error with its traceback as a note, or its text if it cannot be pickled."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        error = cloudpickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    error.add_note(f"In a worker:\n{trace}")
+    return error
 
-    def submit(job: Job, trainer: bytes, deaths: int = 0) -> None:
-        under_way[pool.submit(trainer)] = job, trainer, deaths
 
-    for job in jobs:
-        submit(job, packed(job.trainer))
-    while under_way:
-        with stop.working(at_once=True):
-            future = finished(list(under_way))
-        job, trainer, deaths = under_way.pop(future)
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
+def _work_on(data: bytes) -> _Slice:
+    """The whole trainer travels, so a run is the same on any number of workers."""
+    try:
+        trainer: Trainer = cloudpickle.loads(data)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"a worker cannot load the run: {error}") from error
+    state = trainer.state
+    deadline = time.perf_counter() + min(_SLICE_SECONDS, state.settings.checkpoint_seconds)
+    try:
+        trainer.advance()
+        while not (state.is_finished or trainer.has_new_point) and time.perf_counter() < deadline:
+            trainer.advance()
+    except Exception as error:
+        output = Output({}, [])
+        with suppress(Exception):  # The first error is the one to tell.
+            output = trainer.take_output(checkpoint=True)
+        return _Slice(None, state, output, _sendable(error), trainer.callback_failed)
+    output = trainer.take_output(checkpoint=True)
+    return _Slice(None if state.is_finished else pickled(trainer), state, output, None, False)
+
+
+class Runner:
+    """Runs the jobs. One that fails spares the others, unless its callback raised."""
+
+    def __init__(self, jobs: list[Job], progress: bool) -> None:
+        self.stop, self._jobs = Stop(), jobs
+        self._first_error: Exception | None = None
+        self._failures: list[str] = []
+        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        self._bar = tqdm(
+            total=1.0,
+            initial=self._progress(),
+            bar_format=layout,
+            mininterval=1,
+            disable=not progress,
+        )
+
+    def run(self, workers: int, scheduler: str | None) -> None:
+        """Raises KeyboardInterrupt for a stop signal, once all is saved."""
+        with on_stop_signals(self.stop.note), self._bar, ExitStack() as stack:
+            for job in self._jobs:
+                stack.enter_context(closing(job))
+                if job.state.is_finished:
+                    job.close()
+            waiting = [job for job in self._jobs if not job.state.is_finished]
+            if workers == 1 and scheduler is None:
+                for job in waiting:
+                    self._run_here(job)
+                    job.close()
+                    if job is not waiting[-1]:
+                        gc.collect()  # A learner has cycles, and its arrays are large.
+            elif waiting:
+                with remote_pool(_work_on, min(workers, len(waiting)), scheduler) as pool:
+                    self._run_on(pool, waiting)
+        self._raise_failures()
+
+    def _run_here(self, job: Job) -> None:
+        try:
+            with self.stop.working(at_once=True):
+                trainer = job.build()
+            job.open_log()
+        except Exception as error:
+            self._note_failure(job, error)
+            return
+        saved_at = time.perf_counter()
+        try:
+            while not job.state.is_finished:
+                with self.stop.working(at_once=trainer.evaluates_next):
+                    trainer.advance()
+                is_due = time.perf_counter() - saved_at >= job.state.settings.checkpoint_seconds
+                checkpoint = is_due or trainer.has_new_point or job.state.is_finished
+                job.write(trainer.take_output(checkpoint))
+                if checkpoint:
+                    saved_at = time.perf_counter()
+                self._show(job.state)
+        except Exception as error:
+            with suppress(Exception):  # The first error is the one to tell.
+                job.write(trainer.take_output(checkpoint=True))
+            self._note_failure(job, error, trainer.callback_failed)
+        except BaseException:
+            job.write(trainer.take_output(checkpoint=True))
+            raise
+
+    def _run_on(self, pool: Pool, waiting: list[Job]) -> None:
+        under_way: dict[Any, _Task] = {}
+        while waiting or under_way:
+            if waiting and len(under_way) < pool.room():
+                task = self._first_task(waiting.pop(0))
+            else:
+                with self.stop.working(at_once=True):
+                    future = finished(list(under_way))
+                task = self._next_task(under_way.pop(future), future)
+            if task:
+                under_way[pool.submit(task.trainer)] = task
+
+    def _first_task(self, job: Job) -> _Task | None:
+        try:
+            with self.stop.working(at_once=True):
+                trainer = pickled(job.build())
+            job.open_log()
+        except Exception as error:
+            self._note_failure(job, error)
+            return None
+        finally:
+            job.free_trainer()
+            gc.collect()
+        return _Task(job, trainer)
+
+    def _next_task(self, task: _Task, future: Any) -> _Task | None:
+        """Store what a worker has done. None if the run has ended."""
+        job = task.job
         try:
             done: _Slice = future.result()
-        except WorkerDied:
-            if deaths + 1 == _MOST_DEATHS_IN_A_ROW:
-                raise
-            print(f"round-fool: a worker died; {job.folder} goes on with another", file=sys.stderr)
-            submit(job, trainer, deaths + 1)
-            continue
-        job.write(done.output)
-        job.state = done.state
-        bar.show(job.state)
-        if done.trainer:
-            submit(job, done.trainer)
-
-
-def run_jobs(
-    jobs: list[Job], workers: int, scheduler: str | None, progress: bool, stop: Stop
-) -> None:
-    """Raises KeyboardInterrupt for a stop signal, once all is saved."""
-    bar = _Bar(jobs, progress)
-    with on_stop_signals(stop.note), bar.bar:
-        if workers == 1 and scheduler is None:
-            for job in jobs:
-                _run_here(job, bar, stop)
+            job.write(done.output)
+        except WorkerDied as death:
+            if task.deaths + 1 < _MOST_DEATHS_IN_A_ROW:
+                notice = f"round-fool: a worker died; {job.folder} goes on with another"
+                self._bar.write(notice, file=sys.stderr)
+                return task._replace(deaths=task.deaths + 1)
+            self._note_failure(job, death)
+        except InputError as error:
+            self._note_failure(job, error)
         else:
-            with remote_pool(_advance_packed, min(workers, len(jobs)), scheduler) as pool:
-                _run_on(pool, jobs, bar, stop)
+            job.state = done.state
+            self._show(job.state)
+            if done.trainer:
+                return _Task(job, done.trainer)
+            if done.error is not None:
+                self._note_failure(job, done.error, done.callback_failed)
+        job.close()
+        return None
+
+    def _note_failure(self, job: Job, error: Exception, stops_all: bool = False) -> None:
+        if stops_all or len(self._jobs) == 1:
+            raise error
+        failure = f"seed {job.state.settings.seed} failed: {_cause(error)}"
+        self._bar.write(f"round-fool: {failure}", file=sys.stderr)
+        self._failures.append(failure)
+        self._first_error = self._first_error or error  # Each error keeps its trainer alive.
+
+    def _raise_failures(self) -> None:
+        error = self._first_error
+        if isinstance(error, InputError):
+            raise InputError("; ".join(self._failures)) from error
+        if error is not None:
+            error.add_note("\n".join(self._failures))
+            raise error
+
+    def _progress(self) -> float:
+        shares = [job.state.progress if job.state.is_learning else 1 for job in self._jobs]
+        return min(1.0, sum(shares) / len(shares))
+
+    def _show(self, latest: RunState) -> None:
+        points = [point for point in latest.curve if point.steps == latest.curve[-1].steps]
+        rates = ", ".join(f"{point.opponent} {point.fool_rate:.1%}" for point in points)
+        steps = sum(job.state.steps for job in self._jobs)
+        self._bar.set_postfix_str(rates, refresh=False)
+        self._bar.set_description_str(f"{steps:,} samples", refresh=False)
+        self._bar.n = self._progress()
+        self._bar.update(0)

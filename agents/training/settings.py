@@ -17,6 +17,16 @@ MAX_EVALUATION_GAMES = MAX_GAMES - MAX_PLAYERS  # The arena rounds up to whole d
 _BYTES_A_SAMPLE, _BYTES_IN_A_MINIBATCH = 6_000, 16_000  # At their peak, with our network.
 _SAMPLES_A_MINUTE = 5_000_000
 _DIVISORS = ((5_000_000, 1), (1_000_000, 2), (250_000, 4), (0, 8))  # From so many samples on.
+_WHOLE_RANGES = {
+    "seed": (0, None),
+    "minibatch": (2, MAX_ROLLOUT),
+    "evaluations": (1, 10**9),
+    "evaluation_games": (1, MAX_EVALUATION_GAMES),
+    "exploitability": (1, MAX_DEALS),
+    "threads": (1, MAX_THREADS),
+}
+_UP_TO_ONE = ("learning_rate", "gamma", "gae_lambda", "sample_share", "league")
+_ABOVE_ZERO = ("minutes", "learning_rate", "clip_range", "sample_share", "league")
 
 
 def number_or_name(text: str) -> float | str:
@@ -39,10 +49,10 @@ class Settings:
     network: str | None = _setting(
         None,
         str,
-        "card-scorer (the default), card-scorer-2, mlp or file.py:Class, with :key=value",
+        "card-scorer (the default), card-scorer-2, card-net, mlp or file.py:Class, with :key=value",
         "NAME",
     )
-    memory: bool = _setting(True, bool, "whether the observation says which cards have been seen")
+    memory: bool = _setting(True, bool, "give the network the observation's slices of memory")
     loss: str | None = _setting(None, str, "file.py:function that gives the loss", "NAME")
     reward: str | None = _setting(None, str, "file.py:function that shapes the rewards", "NAME")
     starts: str | None = _setting(
@@ -51,7 +61,9 @@ class Settings:
     steps: int = _setting(2_500_000, int, "samples in all; forced moves are not samples")
     minutes: float | None = _setting(None, float, "train for this long instead")
     seed: int = _setting(0, int, "fixes the whole run")
-    init: str | None = _setting(None, str, "start from this saved model", "DIR")
+    init: str | None = _setting(
+        None, str, "start from this saved model, or from ppo or master", "DIR"
+    )
     num_envs: int = _setting(1024, int, "games played at once; fewer in a short run")
     rollout_steps: int = _setting(64, int, "samples from each game between updates")
     minibatch: int = _setting(
@@ -99,18 +111,18 @@ class Settings:
     def rollout(self) -> int:
         return self.num_envs * self.rollout_steps
 
-    def check_memory(self) -> None:
-        """Else the system would end the run at its first update."""
+    def check_memory(self, runs: int) -> None:
+        """Refuse so many runs at once if the system would kill them at their first update."""
         if not hasattr(os, "sysconf"):
             return
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         minibatch = min(self.minibatch, self.rollout)
-        needed = self.rollout * _BYTES_A_SAMPLE + minibatch * _BYTES_IN_A_MINIBATCH
+        needed = runs * (self.rollout * _BYTES_A_SAMPLE + minibatch * _BYTES_IN_A_MINIBATCH)
         if needed > memory:
             raise InputError(
                 f"a rollout of {self.rollout:,} samples and a minibatch of {minibatch:,} need "
-                f"about {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}: lower "
-                "num_envs, rollout_steps or minibatch"
+                f"about {needed / 1e9:.0f} GB{f' for {runs} workers' if runs > 1 else ''}, and "
+                f"this machine has {memory / 1e9:.0f}: lower num_envs, rollout_steps or minibatch"
             )
 
 
@@ -124,18 +136,6 @@ def new_settings(given: dict[str, Any]) -> Settings:
     divisor = next(divisor for least, divisor in _DIVISORS if samples >= least)
     smaller = {name: getattr(Settings, name) // divisor for name in ("num_envs", "minibatch")}
     return Settings(**smaller | given)
-
-
-_WHOLE_RANGES = {
-    "seed": (0, None),
-    "minibatch": (2, MAX_ROLLOUT),
-    "evaluations": (1, 10**9),
-    "evaluation_games": (1, MAX_EVALUATION_GAMES),
-    "exploitability": (1, MAX_DEALS),
-    "threads": (1, MAX_THREADS),
-}
-_UP_TO_ONE = ("learning_rate", "gamma", "gae_lambda", "sample_share", "league")
-_ABOVE_ZERO = ("minutes", "learning_rate", "clip_range", "sample_share", "league")
 
 
 def _checked(setting: Any, value: Any) -> Any:

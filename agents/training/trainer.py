@@ -1,4 +1,4 @@
-"""A run in memory, which can travel to a worker: it learns, evaluates, and says what to write."""
+"""A run in memory: it learns, evaluates, and calls the callback. It writes no file itself."""
 
 import platform
 import re
@@ -7,25 +7,36 @@ from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from agents.arena import Estimate, match
-from agents.network.model import model_files
+from agents.evaluation.exact_response import exact_fool_rate
+from agents.evaluation.puzzles import RULES as PUZZLE_RULES
+from agents.evaluation.puzzles import puzzle_score
+from agents.network.model import Model, check_outputs, model_files
 from agents.network.tensors import Tensors
+from agents.report.rows import Row
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, RunState, checkpoint_bytes
-from agents.training.checks import checked_model
-from agents.training.curve import curve_csv, curve_rows
-from agents.training.folder import CURVE_CSV, KEPT, Output
+from agents.training.checks import checked_model, network_outputs
+from agents.training.folder import KEPT
 from agents.training.learner import Learner
-from agents.training.measures import measured
 from agents.training.parts import Parts
+from agents.training.results import EXPLOITABILITY, PUZZLES_SOLVED, rows_of, table_files
 from agents.training.rollouts import Diverged
 from agents.training.settings import SELF
-from fool_env.errors import InputError
+from fool_env.errors import InputError, shown
 
 _CURVE_OPPONENTS = ("greedy", "heuristic")
 _CURVE_GAMES = 1000
-# The curve guides tuning, so the final table has deals of its own.
-_CURVE_SEED, _FINAL_SEED = 1_000_001, 2_000_002
+# The curve guides tuning, so the final table has other deals.
+_CURVE_SEED, _FINAL_SEED, _EXPLOITABILITY_SEED = 1_000_001, 2_000_002, 3_000_003
+
+
+class Output(NamedTuple):
+    """Files by their path in the run's folder, and scalars for the log as (name, value, steps)."""
+
+    files: dict[str, bytes]
+    scalars: list[tuple[str, float, int]]
 
 
 def processor_name() -> str:
@@ -35,87 +46,173 @@ def processor_name() -> str:
     return platform.processor() or platform.machine()
 
 
-class Trainer:
-    """Call `advance` until `is_finished`, and `take_output` now and then."""
+class Training:
+    """What a callback is given after each update."""
 
-    def __init__(self, state: RunState, parts: Parts, stored: Tensors) -> None:
-        state.architecture = parts.architecture
-        self.state, self._players, self._blueprint = state, parts.players, parts.blueprint
-        self._learner = Learner(state.rules, state.settings, parts, stored, state.steps)
-        self._owes_point, self._has_diverged = not state.curve, False
-        self._output = Output({}, [])
+    def __init__(self, trainer: "Trainer") -> None:
+        self._trainer = trainer
 
     @property
-    def is_finished(self) -> bool:
-        return bool(self.state.results)
+    def seed(self) -> int:
+        """That of this run, which tells the runs of several seeds apart."""
+        return self._trainer.state.settings.seed
+
+    @property
+    def steps(self) -> int:
+        """The samples so far."""
+        return self._trainer.state.steps
+
+    @property
+    def network(self) -> Any:
+        """The `torch.nn.Module` that is being trained, and not a copy."""
+        return self._trainer.learner.network.layers
+
+    def curve(self) -> list[Row]:
+        """The learning curve so far, in the rows of `Run.curve`."""
+        return rows_of(self._trainer.state.curve)
+
+    def log(self, name: str, value: Any) -> None:
+        """Add a number to TensorBoard's log, at the present steps.
+
+        Args:
+            name: Such as "my/metric".
+            value: A number, or a tensor that holds one.
+        """
+        if not isinstance(name, str):
+            raise InputError(f"log needs a name first, not {shown(name)}")
+        try:
+            number = float(value.item() if hasattr(value, "item") else value)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"log needs one number for {name}, not {shown(value)}") from None
+        self._trainer.log(name, number)
+
+    def stop(self) -> None:
+        """Learn no more. The run is evaluated, and ends as a finished one."""
+        self._trainer.state.stopped = True
+
+
+class Trainer:
+    """Call `advance` until the state `is_finished`, and `take_output` after each call.
+
+    It can be pickled between calls, which is how a run goes to a worker and back.
+    """
+
+    def __init__(self, state: RunState, parts: Parts, stored: Tensors, callback: Any) -> None:
+        self.state, self._players, self._callback = state, parts.players, callback
+        self._blueprint = parts.blueprint
+        self.learner = Learner(state.rules, state.settings, parts, stored, state.steps)
+        state.architecture = parts.architecture
+        self.has_new_point = self.callback_failed = self.has_diverged = False
+        self._owes_point, self._owes_callback = not state.curve, False
+        self._output = Output({}, [])
+        try:
+            if parts.blueprint:
+                self._check_module(parts.init)
+        except BaseException:
+            self.learner.close()
+            raise
+
+    def _check_module(self, init: Model | None) -> None:
+        """With weights from a file, a module must give the outputs that it gave then."""
+        state = self.state
+        expected = init.outputs if init and init.rules == state.rules else state.outputs
+        check_outputs(
+            expected,
+            network_outputs(self.learner.network),
+            str(state.architecture),
+            "its code has changed, or it was built with other arguments",
+        )
 
     @property
     def evaluates_next(self) -> bool:
         """Evaluation changes nothing until it is done, so it may be interrupted."""
-        return self._owes_point or self.state.progress == 1
+        return self._owes_point or not (self._owes_callback or self.state.is_learning)
 
     def advance(self) -> None:
-        """One update, one point of the curve, or the final table."""
+        """One point of the curve, the callback, one update, or the final table."""
         state = self.state
-        if self._owes_point or (state.progress == 1 and state.curve[-1].steps < state.steps):
+        if self._owes_point or (not state.is_learning and state.curve[-1].steps < state.steps):
             self._extend_curve()
-        elif state.progress < 1:
+        elif self._owes_callback:
+            self._call_back()
+        elif state.is_learning:
             self._update()
         else:
-            state.results = self._evaluate(
-                self._players,
-                state.settings.evaluation_games,
-                _FINAL_SEED,
-                state.curve[-1].measures,
-            )
+            games, measures = state.settings.evaluation_games, state.curve[-1].measures
+            state.results = self._evaluate(self._players, games, _FINAL_SEED, measures)
+
+    def log(self, name: str, value: float) -> None:
+        self._output.scalars.append((name, value, self.state.steps))
 
     def _update(self) -> None:
         state, settings = self.state, self.state.settings
         before = state.progress
         try:
-            metrics, seconds = self._learner.update(before)
+            metrics, seconds = self.learner.update(before)
         except Diverged:
-            self._has_diverged = True
+            self.has_diverged = True
             raise InputError(
                 f"the network gives NaN after {state.steps:,} samples, so its last checkpoint "
                 "stands. A new run may do better with a lower learning_rate"
             ) from None
-        state.steps, state.seconds = self._learner.steps, state.seconds + seconds
-        metrics["time/samples_per_second"] = settings.rollout / seconds
-        self._output.scalars.extend((name, value, state.steps) for name, value in metrics.items())
+        metrics["time/samples_per_second"] = (self.learner.steps - state.steps) / seconds
+        state.steps, state.seconds = self.learner.steps, state.seconds + seconds
+        for name, value in metrics.items():
+            self.log(name, value)
         points = settings.evaluations
         self._owes_point = int(state.progress * points) > int(before * points)
+        self._owes_callback = self._callback is not None
+
+    def _call_back(self) -> None:
+        self._owes_callback = False
+        try:
+            self._callback(Training(self))
+        except BaseException:
+            self.callback_failed = True
+            raise
+
+    def _deals(self, first_seed: int) -> int:
+        """Each seed has deals of its own, so that an interval over seeds covers their luck too."""
+        return (first_seed + self.state.settings.seed) % 2**128
 
     def _evaluate(
-        self, names: Iterable[str], games: int, seed: int, measures: dict[str, Estimate]
+        self, names: Iterable[str], games: int, first_seed: int, measures: dict[str, Estimate]
     ) -> list[CurvePoint]:
-        player, rules, points = self._learner.network.player(), self.state.rules, []
+        state, player, seed = self.state, self.learner.network.player(), self._deals(first_seed)
+        points = []
         for name in names:
-            rate = match(player, self._players[name], rules, games=games, seed=seed).fool_rate
-            points.append(
-                CurvePoint(self.state.steps, name, rate.value, rate.low, rate.high, measures)
-            )
+            rate = match(player, self._players[name], state.rules, games=games, seed=seed).fool_rate
+            points.append(CurvePoint(state.steps, name, rate.value, rate.low, rate.high, measures))
         return points
+
+    def _measures(self) -> dict[str, Estimate]:
+        rules, settings = self.state.rules, self.state.settings
+        player, found = self.learner.network.player(), {}
+        if rules == PUZZLE_RULES:
+            found[PUZZLES_SOLVED] = puzzle_score(player, progress=False).solved
+        if deals := settings.exploitability:
+            found[EXPLOITABILITY] = exact_fool_rate(
+                player, rules, deals, self._deals(_EXPLOITABILITY_SEED), threads=settings.threads
+            )
+        return found
 
     def _extend_curve(self) -> None:
         state, settings = self.state, self.state.settings
         names = dict.fromkeys((*_CURVE_OPPONENTS, *settings.opponents, *settings.against))
         names.pop(SELF, None)
-        measures = measured(self._learner.network.player(), state.rules, settings)
-        games = min(_CURVE_GAMES, settings.evaluation_games)
+        measures, games = self._measures(), min(_CURVE_GAMES, settings.evaluation_games)
         points = self._evaluate(names, games, _CURVE_SEED, measures)
-        state.curve, self._owes_point = state.curve + points, False
-        self._output.scalars.extend(
-            (f"fool_rate/{point.opponent}", point.fool_rate, state.steps) for point in points
-        )
-        self._output.scalars.extend(
-            (f"eval/{name}", found.value, state.steps) for name, found in measures.items()
-        )
         if settings.keep_checkpoints:
-            for name, content in self._model_files(points).items():
+            for name, content in model_files(self._model(points)).items():
                 self._output.files[f"{KEPT}/{state.steps}/{name}"] = content
+        state.curve = state.curve + points
+        self._owes_point, self.has_new_point = False, True
+        for point in points:
+            self.log(f"fool_rate/{point.opponent}", point.fool_rate)
+        for name, found in measures.items():
+            self.log(f"eval/{name}", found.value)
 
-    def _model_files(self, results: list[CurvePoint]) -> dict[str, bytes]:
+    def _model(self, results: list[CurvePoint]) -> Model:
         state, settings = self.state, self.state.settings
         threads, device = settings.threads, settings.device
         details = {
@@ -128,18 +225,18 @@ class Trainer:
             "settings": asdict(settings),
             "results": [asdict(result) for result in results],
         }
-        return model_files(checked_model(self._learner.network, self._blueprint, details))
+        return checked_model(self.learner.network, self._blueprint, details)
 
     def take_output(self, checkpoint: bool) -> Output:
-        """What is new since the last call, and if asked, all the files of the run as it stands."""
-        output, self._output = self._output, Output({}, [])
-        if checkpoint:
-            output.files[CHECKPOINT_FILE] = checkpoint_bytes(self.state, self._learner.tensors())
-            output.files.update(self._model_files(self.state.results))
-            output.files[CURVE_CSV] = curve_csv(curve_rows(self.state.curve))
-        return output
+        """What is new since the last call. A `checkpoint` adds all the run's files.
 
-    @property
-    def is_sound(self) -> bool:
-        """False if an update spoilt the network. One that was cut short leaves it usable."""
-        return not self._has_diverged and self._learner.is_finite()
+        A network that is no longer finite is never saved: the last checkpoint stands.
+        """
+        output, state = self._output, self.state
+        self._output, self.has_new_point = Output({}, []), False
+        if checkpoint and not self.has_diverged and self.learner.is_finite():
+            model = self._model(state.results)
+            state.outputs = model.outputs
+            output.files[CHECKPOINT_FILE] = checkpoint_bytes(state, self.learner.tensors())
+            output.files.update(model_files(model) | table_files(state.curve, state.results))
+        return output

@@ -6,9 +6,10 @@ import torch
 
 import agents
 from agents.network.model import load_model
-from fool_env import Game, observation_size
+from fool_env import Game, Rules, observation_size
 
 DATA = Path(__file__).parents[1] / "data"
+SMALL = Rules(deck=16)  # It has no puzzle score, which takes most of a tiny run's time.
 TINY = {"num_envs": 16, "rollout_steps": 8, "evaluations": 2, "evaluation_games": 10}
 
 SOURCE = """

@@ -4,6 +4,7 @@ import errno
 import inspect
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -17,10 +18,10 @@ from agents.cli import main
 from agents.cli.arguments import Parser
 from agents.cli.train import add_arguments
 from agents.network.card_scorer import CardScorer
-from agents.training import Run
+from agents.training import Run, Runs
 from agents.training.checkpoint import group_of, load_checkpoint
 from agents.training.folder import holding
-from fool_env import Rules
+from fool_env import InputError, Rules
 from tests.training.support import DATA, SOURCE, contents
 
 RELEASED = DATA / "run_v1"
@@ -65,7 +66,7 @@ def test_a_checkpoint_of_format_1_resumes():
     )
 
 
-@pytest.mark.parametrize("name", ["run_v1", "run_v2"])
+@pytest.mark.parametrize("name", ["run_v1", "run_v2", "run_v3"])
 def test_a_run_of_each_format_opens_whole_and_resumes(name):
     run = Run.load(shutil.copytree(DATA / name, Path("run")))
     assert run.curve()
@@ -84,7 +85,6 @@ def test_a_run_of_each_format_opens_whole_and_resumes(name):
         ("--out run --overwrite --opponents gredy", "did you mean 'greedy'"),
         ("--out run --overwrite --opponents run --players 3", "players=2"),
         ("--out run --overwrite --init nowhere", "not a saved model"),
-        ("--out nowhere --resume", "no run to resume"),
         ("--out run/model.json/deeper", "cannot make the folder"),
         ("--steps 0", "steps must be"),
         ("--minutes nan", "minutes must be"),
@@ -99,7 +99,10 @@ def test_a_run_of_each_format_opens_whole_and_resumes(name):
         ("--against self", "against cannot be"),
         ("--league 0.5", "needs 'self'"),
         ("--reward nothing", "reward must be"),
-        ("--workers 2", "several seeds"),
+        ("--no-memory", "does not suit"),
+        ("--learning-rate fast", "--learning-rate"),
+        ("--out run --resume --learning-rate 0.1", "learning_rate=.*, not 0.1"),
+        ("--out run --resume --init ppo", "init=None, not ppo"),
         ("--overwrite", "needs --out"),
         ("--out run --resume --seeds 2", "single run"),
         ("--out run --resume --network mlp", "started with the network"),
@@ -115,7 +118,7 @@ def test_a_mistake_gets_one_line_and_changes_nothing(capsys, flags, cause):
     before = contents("run")
     assert train(flags) == 2
     (line,) = capsys.readouterr().err.splitlines()
-    assert cause in line
+    assert re.search(cause, line)
     assert contents("run") == before
     assert [path.name for path in Path().iterdir()] == ["run"]
 
@@ -131,6 +134,36 @@ def test_two_runs_cannot_share_a_folder(capsys):
     with holding(Path("run")):
         assert train(f"{QUICK} --steps 128 --out run") == 2
     assert "another run is using" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("held", "wanted"), [("runs", "runs/seed-1"), ("runs/seed-1", "runs")])
+def test_a_seeds_folder_is_locked_with_its_training(held, wanted):
+    with holding(held):
+        with pytest.raises(InputError, match="another run is using"), holding(wanted):
+            pass
+        with holding("runs/other"):
+            pass
+
+
+def test_runs_that_start_together_each_get_a_folder(monkeypatch):
+    # As if both had looked before either made its folder.
+    monkeypatch.setattr("agents.training.folder._numbered", lambda folder, prefix: {})
+    with holding(None) as first, holding(None) as second:
+        assert (first, second) == (Path("runs/run-1"), Path("runs/run-2"))
+
+
+def test_functions_and_seeds_may_be_named_by_flags():
+    Path("mine.py").write_text(
+        "def steady(progress, rate): return rate\n"
+        "def same(network, samples, ppo_loss): return ppo_loss\n"
+        "def stop(training): training.stop()\n"
+    )
+    named = "--learning-rate mine.py:steady:rate=0.01 --loss mine.py:same"
+    flags = f"{QUICK} --deck 16 --seeds 7 3 --callback mine.py:stop --out runs/job --resume"
+    assert train(f"{flags} {named}") == 0
+    assert [(run.seed, run.steps) for run in Runs.load("runs/job")] == [(3, 128), (7, 128)]
+    assert train(flags) == 2
+    assert train(f"{flags} {named.replace('0.01', '0.02')}") == 2
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(capsys, monkeypatch):
@@ -192,11 +225,11 @@ def test_a_full_disk_under_overwrite_leaves_the_old_run(monkeypatch):
     assert contents("run") == before
 
 
-def test_a_log_that_cannot_be_written_costs_no_run(capsys):
+def test_a_log_that_cannot_be_written_is_named_before_the_work(capsys):
     Path("run").mkdir()
     Path("run/tensorboard").touch()
-    assert train(f"{QUICK} --steps 256 --out run") == 0
-    assert capsys.readouterr().err.count("going on without") == 1
+    assert train(f"{QUICK} --steps 256 --out run") == 2
+    assert "cannot write run/tensorboard" in capsys.readouterr().err
 
 
 def test_a_run_that_is_stopped_while_it_loads_resumes_with_its_settings(monkeypatch):
@@ -204,7 +237,7 @@ def test_a_run_that_is_stopped_while_it_loads_resumes_with_its_settings(monkeypa
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr("agents.training.starting.Parts", stopped)
+        patch.setattr("agents.training.train.Parts", stopped)
         assert train(f"{QUICK} --players 4 --seed 7 --out run") == 130
     assert train("--out run --resume --steps 128") == 0
     run = Run.load("run")
@@ -221,7 +254,7 @@ def test_an_opponent_may_move_but_not_change(capsys):
     assert train("--out new --resume --steps 256") == 0
     capsys.readouterr()
     assert train("--out run --resume --steps 512") == 2
-    assert "weights have changed" in capsys.readouterr().err
+    assert "other weights" in capsys.readouterr().err
 
 
 def test_a_users_network_runs_only_when_it_is_named(capsys):

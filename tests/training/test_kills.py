@@ -12,6 +12,8 @@ import agents
 from agents.cli import main
 from agents.training.checkpoint import CHECKPOINT_FILE, load_checkpoint
 
+pytestmark = pytest.mark.slow
+
 ROLLOUT = 128
 FLAGS = "--opponents self --num-envs 16 --rollout-steps 8 --evaluations 1 --evaluation-games 10"
 

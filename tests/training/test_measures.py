@@ -8,16 +8,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import agents
 from agents.arena import Estimate
-from agents.training import Run, measures
+from agents.training import Run
 from agents.training.checkpoint import CurvePoint
-from agents.training.curve import mean_over_seeds
+from agents.training.results import mean_over_seeds
 from fool_env import Rules
 from tests.training.support import Net, train
 
 
 def test_a_measure_joins_a_run_that_began_without_it(monkeypatch):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(measures, "PUZZLE_RULES", None)
+        earlier_release.setattr("agents.training.trainer.PUZZLE_RULES", None)
         before = train(out="run", network=Net).curve()
     run = agents.train(out="run", resume=True, steps=512, network=Net, progress=False)
     *_, last = curve = run.curve()

@@ -11,10 +11,12 @@ import pytest
 import torch
 
 import agents
+from agents.network.model import load_model
 from agents.players.model import own_rules, saved_model
+from agents.players.ppo import FOLDER
 from agents.training import Run
-from fool_env import InputError, Rules, observation_slices
-from tests.training.support import DATA, Net, train, views, weights
+from fool_env import InputError, Rules, observation_size, observation_slices
+from tests.training.support import DATA, SMALL, Net, train, views, weights
 
 
 class Last:
@@ -67,6 +69,62 @@ def test_each_kept_checkpoint_is_a_player():
     with pytest.raises(InputError, match=r"choose from \[0, 128, 256\]"):
         run.player(5)
     assert train(out="run", overwrite=True).checkpoints() == {}
+    assert not Path("run/checkpoints").exists()
+
+
+@pytest.mark.parametrize(
+    ("network", "label"),
+    [
+        (None, "card-scorer on"),
+        ("mlp:hidden=6", "mlp(hidden=(6,)) on"),
+        ("card-net", "card-net on"),
+        (partial(Net, width=5), "Net(width=5) on"),
+    ],
+)
+def test_the_module_and_the_table_are_those_of_the_trained_network(network, label):
+    run, view = train(rules=SMALL, network=network), next(views(0, SMALL))
+    module = run.module()
+    inputs = torch.tensor(view.observation()[None]).float(), torch.tensor(view.action_mask()[None])
+    logits, values = module(inputs[0], inputs[1].bool())
+    odds = logits[0, view.legal_actions()].softmax(0).detach()
+    assert not module.training
+    assert values.item() == pytest.approx(run.player().value(view), abs=1e-4)
+    expected = run.player().probabilities(view)[view.legal_actions()]
+    np.testing.assert_allclose(odds, expected, atol=1e-4)
+    assert repr(Run.load(run.folder)).startswith(f"Trained {label} 256 samples")
+
+
+def test_card_net_plays_and_resumes_without_being_named_again():
+    train(rules=SMALL, network="card-net:width=16", memory=False, out="run")
+    run = agents.train(out="run", resume=True, steps=384, progress=False)
+    assert run.steps == 384
+    assert not Run.load("run").module().memory
+    assert agents.match("run", "greedy", SMALL, games=4).games == 4
+    assert not train(rules=SMALL, init="run").module().memory
+
+
+def test_an_mlp_without_memory_gets_the_short_observation():
+    run = train(rules=SMALL, network="mlp:hidden=6", memory=False)
+    assert weights(run)["hidden.0.weight"].shape == (6, observation_size(SMALL, memory=False))
+
+
+@pytest.mark.parametrize(("name", "folder"), [("ppo", "3-players"), ("master", "master/3-players")])
+def test_a_run_starts_from_a_shipped_network(name, folder):
+    run = train(players=3, init=name, learning_rate=1e-12, optimizer="adam", steps=1)
+    shipped = load_model(FOLDER / folder).tensors
+    np.testing.assert_allclose(weights(run)["score.weight"], shipped["score.weight"], atol=1e-6)
+
+
+def test_a_schedule_is_asked_for_the_progress_of_each_update():
+    asked = []
+
+    def learning_rate(progress):
+        asked.append(progress)
+        return 0.0
+
+    run = train(rules=SMALL, learning_rate=learning_rate, steps=512, keep_checkpoints=True)
+    assert asked[-4:] == [0, 0.25, 0.5, 0.75]
+    np.testing.assert_equal(weights(run), load_model(run.checkpoints()[0]).tensors)
 
 
 def test_a_run_starts_from_a_model_of_any_architecture():
@@ -96,7 +154,7 @@ def broken(change):
         (broken(lambda logits, values: (logits, values / 0)), "NaN or infinite values"),
         (broken(lambda logits, values: (logits, (values * 0).sqrt())), "infinite gradients"),
         (broken(lambda logits, values: (logits.detach(), values)), "do not depend"),
-        (broken(lambda logits, values: logits @ logits), "Broken failed in forward.*test_api.py"),
+        (broken(lambda logits, values: logits @ logits), "Broken failed in forward.*test_train.py"),
         (partial(Net, wdth=3), "did you mean 'width'"),
         (lambda: None, "failed to be made from the rules"),
         (lambda rules: 5, "not a torch.nn.Module"),
@@ -119,6 +177,16 @@ def test_a_wrong_network_is_named_before_anything_is_written(network, cause):
         ({"opponents": []}, "empty"),
         ({"opponents": [5]}, "not a player"),
         ({"minutes": True, "steps": None}, "minutes must be"),
+        ({"seeds": [1, 1]}, "different seeds"),
+        ({"seeds": []}, "different seeds"),
+        ({"seeds": range(10**12)}, "1 to 1,000"),
+        ({"seeds": [1, 2], "seed": 1}, "not both"),
+        ({"callback": 5}, "callback must be"),
+        ({"loss": 5}, "loss must be"),
+        ({"gamma": 1.5}, "gamma must be"),
+        ({"entropy": lambda progress: -1}, r"entropy\(0\) must be"),
+        ({"learning_rate": lambda: 1}, "learning_rate failed"),
+        ({"memory": False}, "memory=False does not suit this card-scorer"),
         ({"out": 5}, "not a file's path"),
         ({"reward": lambda *arrays: 1.0}, "must return an array of shape"),
         ({"reward": lambda o, a, r, n, d: r * np.nan}, "NaN"),
@@ -161,16 +229,13 @@ def test_an_interrupt_saves_and_says_how_to_go_on():
 
 
 def test_a_network_that_diverges_leaves_its_last_sound_checkpoint():
-    class Diverging(Net):
-        def forward(self, observations, masks):
-            logits, values = super().forward(observations, masks)
-            if self.training and self.body[1].num_batches_tracked > 3:
-                return logits, values * torch.nan
-            return logits, values
+    def diverge(training):
+        if training.steps == 384:
+            training.network.head.bias.register_hook(lambda gradient: gradient * torch.nan)
 
     with pytest.raises(InputError, match="NaN after 384 samples"):
-        train(out="run", network=Diverging, steps=1000, checkpoint_seconds=0)
-    run = Run.load("run", Diverging)
+        train(out="run", network=Net, callback=diverge, steps=1000, checkpoint_seconds=0)
+    run = Run.load("run", Net)
     assert run.steps == 384
     assert np.isfinite(run.player().value(next(views(0))))
 
@@ -230,3 +295,9 @@ def test_a_stuck_update_is_cut_short_and_the_run_saved(monkeypatch):
     monkeypatch.setattr("agents.training.running._GRACE_SECONDS", 0.01)
     with pytest.raises(KeyboardInterrupt, match="saved at 128 samples"):
         train(out="run", reward=stuck)
+
+
+def test_a_name_stays_text_in_a_spreadsheet():
+    train(rules=SMALL, out="run", against={"=1+1": "random"})
+    for name in ("curve.csv", "results.csv"):
+        assert '"\'=1+1"' in Path("run", name).read_text()

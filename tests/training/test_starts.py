@@ -63,6 +63,11 @@ def test_a_file_of_positions_is_read_again_and_may_move_but_not_change():
         resume()
 
 
+def test_files_with_byte_order_marks_may_be_joined():
+    Path("starts.txt").write_bytes(f"# endings\r\n{SHORT}\r\n".encode("utf-8-sig") * 2)
+    np.testing.assert_equal(weights(train(starts="starts.txt")), weights(train(starts=[SHORT] * 2)))
+
+
 def test_a_function_in_a_file_runs_only_when_it_is_named():
     Path("mine.py").write_text(SOURCE)
     train(out="run", starts="mine.py:late:share=0.9")
