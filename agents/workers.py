@@ -62,7 +62,7 @@ def thread_pool(work: Work, workers: int) -> Iterator[Pool]:
     """Threads of this process. On leaving, queued tasks are dropped and none is waited for."""
     executor = ThreadPoolExecutor(workers, "round-fool")
     try:
-        yield Pool(partial(executor.submit, work), lambda: 2 * workers)
+        yield Pool(lambda task: executor.submit(work, task), lambda: 2 * workers)
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
 
