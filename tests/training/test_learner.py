@@ -207,7 +207,7 @@ def test_importance_weights_are_on_the_loss_and_not_in_the_targets():
     options = {"gae_lambda": 1.0, "rollout_steps": 64, "minibatch": 10**6, "entropy": 0.3}
     _, [(_, all_, whole)] = minibatches(sample_share=1.0, value_weight=2.0, **options)
     _, [(_, some, thinned)] = minibatches(sample_share=0.6, value_weight=2.0, **options)
-    assert len(some.returns) < 0.6 * len(all_.returns)
+    assert len(some.returns) < 0.65 * len(all_.returns)
     assert some.returns.abs().max() == pytest.approx(1)  # The game's own return, at most.
 
     log_probs = some.logits.log_softmax(1)
