@@ -36,7 +36,7 @@ class Noting:
 
 def test_two_processes_train_one_network_on_games_of_their_own():
     loss = Noting()
-    with closing(new_learner(workers=2, loss=loss, opponents="self")) as learner:
+    with closing(new_learner(workers=2, loss=loss, opponents="self", sample_share=1)) as learner:
         assert learner.ppo.collector.games.size == 32
         learner.update(0)
         (weights, seen), (their_weights, their_seen) = map(torch.load, ("False.pt", "True.pt"))
