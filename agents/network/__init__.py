@@ -1,1 +1,1 @@
-"""The policy network: its inputs, its compiled forward pass, and its files."""
+"""Networks: their inputs, their compiled forward passes, and the files of a model."""

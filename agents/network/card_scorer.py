@@ -1,9 +1,10 @@
-"""Our network: it sums up the position, and scores each legal action by the same small layers."""
+"""The card scorer: it sums up the position, and scores each legal action by the same layers."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import accumulate
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -18,22 +19,76 @@ from agents.network.architecture import (
     rounded_up,
     with_policies,
 )
+from agents.network.comparisons import compare_action, compare_position
 from agents.network.dense import LANES, aligned, dense, inputs_above
-from agents.network.feature_sets import BASIC, COMPARED, FeatureSet
-from agents.network.features import BOARDS_SIZE, read_boards
+from agents.network.feature_names import (
+    ACTION,
+    COMPARED_ACTION,
+    COMPARED_POSITION,
+    POSITION,
+    Blocks,
+    names,
+)
+from agents.network.features import (
+    BOARDS_SIZE,
+    Setting,
+    describe_action,
+    describe_position,
+    read_boards,
+    setting_of,
+)
 from agents.network.tensors import Tensors
-from fool_env.arrays import Floats
-from fool_env.engine.bitboards import without_lowest
+from fool_env.arrays import Bytes, Flags, Floats
+from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.state import DECK, PLAYER, PLAYERS, REFILL, State
 from fool_env.errors import whole_number
-from fool_env.jit import float_kernel, shared
-from fool_env.jit.intrinsics import lowest, scratch
+from fool_env.jit import float_kernel, kernel, shared
+from fool_env.jit.intrinsics import gather, lowest, scratch
 from fool_env.observation import observation_length, write_observation
 from fool_env.players.policies import Weights
 from fool_env.rules import Rules
 
+Kernel = Callable[..., Any]
+
 _SMALLEST_OBSERVATION = observation_length(2, True)
 _PER_PLAYER = observation_length(3, True) - _SMALLEST_OBSERVATION
+
+
+class FeatureSet:
+    """The kernels that describe a position and an action, and the lengths of what they write."""
+
+    def __init__(
+        self, of_position: Kernel, of_action: Kernel, position: Blocks, action: Blocks
+    ) -> None:
+        self.of_position, self.of_action = of_position, of_action
+        self.position_size, self.action_size = len(names(position)), len(names(action))
+
+        @kernel
+        def describe_batch(
+            observations: Bytes, masks: Flags, setting: Setting, positions: Floats, actions: Floats
+        ) -> None:
+            boards, row = scratch(BOARDS_SIZE, np.int64), 0
+            for game in range(len(observations)):
+                read_boards(observations[game], setting, boards)
+                of_position(observations[game], setting, boards, positions[game])
+                legal = gather(masks[game], 0, ACTIONS)
+                while legal:
+                    of_action(boards, lowest(legal), actions[row])
+                    legal = without_lowest(legal)
+                    row += 1
+
+        self._describe_batch = describe_batch
+
+    def describe(self, observations: Bytes, masks: Flags, rules: Rules) -> tuple[Floats, Floats]:
+        """A row for each game, and one for each legal action. The arrays must fit the rules."""
+        positions = np.empty((len(masks), self.position_size), np.float32)
+        actions = np.empty((np.count_nonzero(masks), self.action_size), np.float32)
+        self._describe_batch(observations, masks, setting_of(rules), positions, actions)
+        return positions, actions
+
+
+BASIC = FeatureSet(describe_position, describe_action, POSITION, ACTION)
+COMPARED = FeatureSet(compare_position, compare_action, COMPARED_POSITION, COMPARED_ACTION)
 
 
 @dataclass(frozen=True)
@@ -108,7 +163,7 @@ def _kernels(architecture: CardScorer) -> Kernels:
     n_wide, n_summary, n_joint, n_narrow = asdict(padded).values()
     features = architecture.features
     n_position, n_action = features.position_size, features.action_size
-    describe_position, describe_action = features.of_position, features.of_action
+    of_position, of_action = features.of_position, features.of_action
     n_used = max(n_position, n_wide, n_summary, n_joint)
     at_position, at_summary, at_context, at_action, at_blend, at_score, at_value, _ = accumulate(
         ((inputs + 1) * outputs for inputs, outputs in padded.layers().values()), initial=0
@@ -129,7 +184,7 @@ def _kernels(architecture: CardScorer) -> Kernels:
 
         write_observation(state, state[PLAYER], observation)
         read_boards(observation, setting, boards)
-        describe_position(observation, setting, boards, position)
+        of_position(observation, setting, boards, position)
         n = inputs_above(position, -np.inf, used)
         dense(weights[at_position:], position, used[:n], wide, n_wide)
         n = inputs_above(wide, 0, used)
@@ -137,7 +192,7 @@ def _kernels(architecture: CardScorer) -> Kernels:
         n = inputs_above(summary, 0, used)
         dense(weights[at_context:], summary, used[:n], context, n_joint)
         while actions:
-            describe_action(boards, lowest(actions), action)
+            of_action(boards, lowest(actions), action)
             n = inputs_above(action, -np.inf, used)
             dense(weights[at_action:], action, used[:n], joint, n_joint)
             for unit in range(n_joint):

@@ -1,6 +1,6 @@
 """The inputs that `card-scorer-2` adds: the mover's hand against the next seat's, card by card.
 
-Saved models depend on these values. `layout.py` names them, in the order in which they are written.
+Saved models depend on these values. `feature_names.py` names them, in the same order.
 """
 
 from agents.network.feature_names import (

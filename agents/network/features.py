@@ -3,7 +3,7 @@
 One vector describes the position, and one describes each legal action. None of them names a plain
 suit or a seat, so every card shares the same weights, and one network fits any number of players.
 Saved models depend on these values: a change needs a new architecture beside this one.
-`layout.py` names them, in the order in which they are written here.
+`feature_names.py` names them, in the order in which they are written here.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""The features of our network, for networks of the user's own."""
+"""The card scorer's features, for networks of the user's own."""
 
 import sys
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.card_scorer import BASIC
 from agents.network.feature_names import ACTION, ACTION_FEATURES, POSITION, names
-from agents.network.feature_sets import BASIC
-from fool_env.arrays import Bytes
+from fool_env.arrays import Bytes, Flags
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError
 from fool_env.observation import observation_length
@@ -28,8 +28,8 @@ def _array(value: Any) -> NDArray[Any]:
     return value.detach().cpu().numpy() if _is_tensor(value) else np.asarray(value)
 
 
-def checked_arrays(observations: Any, masks: Any, rules: Rules) -> tuple[Bytes, NDArray[np.bool_]]:
-    """As the kernels, which trust their input, take them."""
+def checked_arrays(observations: Any, masks: Any, rules: Rules) -> tuple[Bytes, Flags]:
+    """Check the arrays and convert them, since the kernels trust their input."""
     observations, masks = _array(observations), _array(masks)
     size = observation_length(rules.players, True)
     if observations.shape[1:] != (size,) or masks.size != len(observations) * ACTIONS:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from agents.network.feature_sets import BASIC, COMPARED
+from agents.network.card_scorer import BASIC, COMPARED
 from agents.training import card_features, feature_names
 from fool_env import PASS, Batch, Game, InputError, Rules
 

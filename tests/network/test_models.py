@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import agents
-from agents.network.card_scorer import CardScorer
-from agents.network.feature_sets import BASIC, COMPARED
+from agents.network.card_scorer import BASIC, COMPARED, CardScorer
 from agents.network.model import load_model, model_files
 from agents.players.model import LiveNetwork
 from agents.players.ppo import FOLDER, MASTER, network_name
@@ -22,6 +23,7 @@ from agents.training.folder import write_files
 from fool_env import Batch, Game, InputError, Rules
 
 RELEASED = Path(__file__).parents[1] / "data" / "run_v1"
+WITH_OUTPUTS = RELEASED.with_name("model_outputs_v1")
 CARD = json.loads((RELEASED / "model.json").read_text())
 
 
@@ -43,6 +45,31 @@ def test_a_model_of_format_1_judges_as_it_did(stored):
     found = [[player.value(view), player.probabilities(view).max()] for view in views(1)]
     expected = json.loads((stored / "judgements.json").read_text())
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_a_stored_model_gives_its_outputs_and_other_weights_are_refused(tmp_path):
+    model = load_model(WITH_OUTPUTS)
+    assert len(model.outputs) == 18  # Two positions of each phase, in three games.
+    assert agents.make(WITH_OUTPUTS).act(view := next(views(0))) in view.legal_actions()
+    for factor, outcome in [(1 + 1e-6, nullcontext()), (1.05, pytest.raises(InputError))]:
+        tensors = model.tensors | {"scale": model.tensors["scale"] * np.float32(factor)}
+        write_files(tmp_path, model_files(replace(model, tensors=tensors)))
+        with outcome:
+            agents.make(tmp_path)
+
+
+@pytest.mark.parametrize("outputs", [[], [[]], [["1"]], 5, [[1.0, None]]])
+def test_malformed_outputs_are_named(folder, outputs):
+    (folder / "model.json").write_text(json.dumps(CARD | {"outputs": outputs}))
+    with pytest.raises(InputError, match="corrupt: its outputs"):
+        agents.make(folder)
+
+
+def test_a_copy_shares_the_weights_but_not_the_random_numbers():
+    player = agents.make(f"model:path={RELEASED},sample=true", seed=0)
+    twin = deepcopy(player)
+    assert twin.policy(Rules())[1] is player.policy(Rules())[1]
+    assert [twin.act(view) for view in views(1)] == [player.act(view) for view in views(1)]
 
 
 def test_a_model_plays_without_pytorch():

@@ -4,6 +4,7 @@ import json
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -212,6 +213,12 @@ def test_a_recurrent_player_draws_by_its_probabilities(recurrent):
     shares = np.bincount(player.act_together(copies, *rows), minlength=53) / 4000
     assert player.probabilities(view).max() < 0.9
     np.testing.assert_allclose(shares, player.probabilities(view), atol=0.03)
+
+
+def test_a_stored_recurrent_model_gives_its_outputs():
+    folder = Path(__file__).parents[1] / "data" / "model_recurrent_v1"
+    assert load_model(folder).outputs
+    assert not saved_model(folder, network=Recurrent).memory
 
 
 def test_search_refuses_a_recurrent_model(recurrent):

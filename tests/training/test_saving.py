@@ -1,5 +1,7 @@
 """`CardPolicy` and `save_model`, in plain Stable-Baselines3 calls."""
 
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 import agents
 from agents.training import CardPolicy
-from fool_env import InputError, Rules
+from fool_env import PASS, Batch, InputError, Rules
 from tests.training.support import DATA, views
 
 QUICK = {"n_steps": 32, "n_epochs": 2, "learning_rate": 0.01, "seed": 0}
@@ -102,6 +104,39 @@ def test_an_activation_that_would_be_lost_is_refused():
     model = MaskablePPO("MlpPolicy", agents.make_sb3_env(2), policy_kwargs=options)
     with pytest.raises(InputError, match="no activation LeakyReLU"):
         agents.save_model(model, "folder")
+
+
+def test_layers_that_the_settings_do_not_describe_are_refused():
+    model = MaskablePPO("MlpPolicy", agents.make_sb3_env(2), seed=0)
+    model.policy.mlp_extractor.policy_net[1] = torch.nn.ReLU()
+    with pytest.raises(InputError, match="not those that its settings describe"):
+        agents.save_model(model, "folder")
+    assert not Path("folder").exists()
+
+
+def test_a_model_that_was_saved_with_int8_observations_is_saved_and_plays():
+    MaskablePPO("MlpPolicy", agents.make_sb3_env(2, dtype="int8"), **QUICK).learn(64).save("model")
+    model = MaskablePPO.load("model")
+    assert_plays_as(
+        model, agents.make(agents.save_model(model, "folder", normalise=False)), Rules()
+    )
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=5, stock="refill", goal="first_out")])
+def test_card_policy_passes_in_a_finished_game(rules):
+    policy = MaskablePPO(CardPolicy, agents.make_sb3_env(1, **vars(rules))).policy
+    batch = Batch(rules, 20, seed=0, autoreset=False)
+    out = batch.reset()
+    while not out.done.all():
+        out = batch.step(batch.actions_of("greedy"))
+    seen = [
+        batch.game(n).view(seat).observation() for n in range(20) for seat in range(rules.players)
+    ]
+    masks = np.tile(np.arange(53) == PASS, (len(seen), 1))
+    actions, values, log_probs = policy(torch.tensor(np.array(seen)).float(), action_masks=masks)
+    assert (actions == PASS).all()
+    assert values.isfinite().all()
+    assert (log_probs == 0).all()
 
 
 def test_a_stored_mlp_judges_as_it_did():
