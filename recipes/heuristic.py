@@ -22,16 +22,25 @@ def _player(table: np.ndarray) -> Heuristic:
 
 
 def _loss(table: np.ndarray, best: np.ndarray, column: int, games: int, seed: int) -> float:
-    return float(
-        np.mean(
-            [
-                match(_player(table), rival, rules, games=games, seed=seed).fool_rate.value
-                * rules.players
-                for rules in _RULES_BY_COLUMN[column]
-                for rival in ("greedy", _player(best))
-            ]
-        )
-    )
+    """The mean fool rate, relative to that of equal players."""
+    rates = [
+        match(_player(table), rival, rules, games=games, seed=seed).fool_rate.value * rules.players
+        for rules in _RULES_BY_COLUMN[column]
+        for rival in ("greedy", _player(best))
+    ]
+    return float(np.mean(rates))
+
+
+def _tune(best: np.ndarray, column: int, rounds: int, games: int, rng: np.random.Generator) -> None:
+    """Improve one column of the weights, in place. Its rule sets share the games."""
+    spread, games = np.full(len(WEIGHTS), 0.4), games // len(_RULES_BY_COLUMN[column])
+    for seed in range(rounds):
+        tables = np.repeat(best[None], _CANDIDATES, axis=0)
+        tables[:, column] += spread * rng.standard_normal((_CANDIDATES, len(WEIGHTS)))
+        losses = [_loss(table, best, column, games, seed) for table in tables]
+        kept = tables[np.argsort(losses)[:_KEPT], column]
+        best[column], spread = kept.mean(0), 0.6 * spread + 0.4 * kept.std(0) + 0.01
+        print(f"column {column}, round {seed}: {np.median(losses):.3f}", flush=True)
 
 
 def main() -> None:
@@ -40,15 +49,8 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=2000)
     arguments = parser.parse_args()
     rng, best = np.random.default_rng(0), np.array(list(WEIGHTS.values())).T.copy()
-    for column, rule_sets in enumerate(_RULES_BY_COLUMN):
-        spread, games = np.full(len(WEIGHTS), 0.4), arguments.games // len(rule_sets)
-        for seed in range(arguments.rounds):
-            tables = np.repeat(best[None], _CANDIDATES, axis=0)
-            tables[:, column] += spread * rng.standard_normal((_CANDIDATES, len(WEIGHTS)))
-            losses = [_loss(table, best, column, games, seed) for table in tables]
-            kept = tables[np.argsort(losses)[:_KEPT], column]
-            best[column], spread = kept.mean(0), 0.6 * spread + 0.4 * kept.std(0) + 0.01
-            print(f"column {column}, round {seed}: {np.median(losses):.3f}", flush=True)
+    for column in range(len(_RULES_BY_COLUMN)):
+        _tune(best, column, arguments.rounds, arguments.games, rng)
     for name, row in zip(WEIGHTS, best.T, strict=True):
         print(f'    "{name}": {tuple(row.round(2).tolist())},')
 

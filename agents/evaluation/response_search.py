@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from agents.network.card_scorer import CardScorer
 from agents.players.ppo import network_name, shipped_weights
+from agents.search.rollouts import sample_worlds
 from agents.search.tree import BOUT_SHARE, LEAST_WEIGHT, RING_SHARE
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import ACTIONS
@@ -25,7 +26,7 @@ from fool_env.engine.state import (
     POSITION_WORDS,
     State,
 )
-from fool_env.envs.stepping import play_forced, redeal_all
+from fool_env.envs.stepping import play_forced
 from fool_env.jit import kernel
 from fool_env.players.loop import CALLER, ORDER, Tables
 from fool_env.players.policies import Weights
@@ -254,13 +255,11 @@ class Rollouts:
 
     def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         simulator, weighing = self._simulator, self._weighing
-        dealt, rngs = np.tile(simulator.root.states, (len(worlds), 1)), worlds[:, None].copy()
-        redeal_all(0, len(dealt), dealt, rngs)
-        rngs = np.tile(rngs, (len(actions), 1))
+        dealt, rngs, chosen = sample_worlds(simulator.root.states[0], actions, worlds)
         tables = simulator.fork(simulator.root, np.zeros(len(rngs), np.int64), rngs)
         states = tables.states
-        states[:] = np.tile(dealt, (len(actions), 1))
-        rows, chosen = np.arange(len(states)), actions.repeat(len(worlds))
+        states[:] = dealt
+        rows = np.arange(len(states))
         estimates = np.zeros(len(states), np.float32)
         results, weights = np.zeros(len(states)), np.ones(len(states))
         while len(rows):

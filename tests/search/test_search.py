@@ -1,5 +1,6 @@
 """`search`: its budgets, what it may know, and the models that guide it."""
 
+import copy
 import itertools
 import pickle
 import random
@@ -10,7 +11,9 @@ import numpy as np
 import pytest
 
 import agents
+from agents.players.identity import weights_of
 from agents.players.ppo import FOLDER
+from agents.players.random import Random
 from agents.players.search import Search
 from agents.solver.prover import Prover
 from agents.solver.relaxed import NODES
@@ -59,6 +62,63 @@ def test_estimates_cover_every_action_and_find_the_win():
     estimates = agents.make("search:simulations=64", seed=0).estimates(game.view(0))
     assert estimates.keys() == set(game.legal_actions())
     assert estimates[game.action_id("AS")] > 0.5 > -0.5 > estimates[game.action_id("6H")]
+
+
+@pytest.mark.parametrize("rules", [Rules(stock="refill"), Rules(players=3)], ids=str)
+def test_the_estimates_of_all_seats_average_zero(rules):
+    """Weak opponents, or the network's own values, would each add about 0.1."""
+    search, master, values = agents.make("search:simulations=40", 0), agents.make("master"), []
+    for seed in range(40):
+        game = Game(rules, seed)
+        for _ in range(rules.players):  # In the ring, the seats take turns.
+            if game.phase == "ring":
+                view = game.view(game.current_player)
+                game.step(action := master.act(view))
+                values.append(search.estimates(view)[action])
+    assert abs(np.mean(values)) < 0.035
+
+
+def test_the_weak_models_change_its_moves_but_not_its_hints_or_estimates(monkeypatch):
+    games = [Game(Rules(players=3), seed) for seed in range(20)]
+    views = [game.view(game.current_player) for game in games]
+
+    def answers():
+        search = agents.make("search:simulations=40", 0)
+        methods = search.hint, search.estimates, search.act
+        return [list(map(method, views)) for method in methods]
+
+    hints, estimates, moves = answers()
+    monkeypatch.setattr("agents.players.search.Greedy", Random)
+    monkeypatch.setattr("agents.players.search.Heuristic", Random)
+    *others, other_moves = answers()
+    assert others == [hints, estimates]
+    assert other_moves != moves
+
+
+def test_it_is_recorded_with_the_weights_that_it_plays():
+    def weights(name, players=2):
+        return weights_of(agents.make(name), Rules(players))
+
+    assert weights("search") == weights("master") != weights("ppo")
+    assert weights("search", players=3) == weights("master", players=3) != weights("master")
+    assert weights(f"search:model={MODEL}") == weights(str(MODEL))
+
+
+def test_seats_share_it_but_not_the_notes_of_a_wrapper_or_a_subclass():
+    class Wrapper:
+        def __init__(self):
+            self.search, self.notes = agents.make(SEARCH), []
+
+    class Subclass(Search):
+        def __init__(self):
+            super().__init__(simulations=1)
+            self.notes = []
+
+    wrapper, subclass = Wrapper(), Subclass()
+    assert copy.deepcopy(wrapper).search is wrapper.search
+    for player in (wrapper, subclass):
+        copy.deepcopy(player).notes.append("seen")
+        assert player.notes == []
 
 
 def test_a_tiny_budget_in_seconds_still_gives_a_legal_move():
@@ -125,6 +185,7 @@ def first_view(seed):
     return game.view(game.current_player)
 
 
+@pytest.mark.slow
 def test_search_makes_a_weak_model_stronger():
     guided = f"search:model={MODEL},simulations=32"
     assert agents.match(guided, str(MODEL), games=60, seed=0).fool_rate.high < 0.5

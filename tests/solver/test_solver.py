@@ -150,6 +150,21 @@ def test_a_larger_win_in_the_relaxed_game_has_a_proof_without_it():
     assert min(np.bincount([seat for _, seat in wins])) > 100
 
 
+def test_a_relaxed_win_meets_the_opponent_who_takes_a_card_that_it_could_beat():
+    """Only 6H wins here. The opponent can beat it with 9H, but may also take it."""
+    trumps, other = bits(["8S", "TS", "KS"]), bits(["6S", "QS", "AS", "8H", "9H", "8C"])
+    table, task = np.zeros(1 << 12, np.int64), prover.Prover(prover.Budget()).task
+
+    def wins(hand, other, nodes):
+        task[relaxed.GIVE_UP_AT] = task[relaxed.NODES] + nodes
+        return relaxed.wins_relaxed(table, task, hand, other, 1)
+
+    # Without nodes, the search knows only what an earlier proof has left in the table.
+    assert not wins(trumps, other | bits(["6H"]), nodes=0)
+    assert wins(trumps | bits(["6H"]), other, nodes=10_000)
+    assert wins(trumps, other | bits(["6H"]), nodes=0)
+
+
 def test_the_relaxed_game_has_room_for_a_hand_full_of_pairs():
     hand = bits(sorted(pack(52))[: relaxed.MOST_CARDS])
     listed = list_leads(hand, hand, 5, np.empty(MAX_LEADS, np.int64))

@@ -1,5 +1,6 @@
 """Each recipe runs at a small size, and writes what the package would read."""
 
+import ast
 import json
 
 import numpy as np
@@ -34,6 +35,7 @@ def run(recipe, monkeypatch, *flags):
     recipe.main()
 
 
+@pytest.mark.slow
 def test_the_card_scorers_train_in_their_order(tmp_path):
     for name, (_, rules, *_) in networks.STAGES.items():
         networks.train(name, tmp_path / "runs", tmp_path / "out", **SMALL)
@@ -55,6 +57,7 @@ def test_a_scorer_whose_parent_is_missing_says_so(tmp_path):
         networks.train("master/3-players", tmp_path, tmp_path)
 
 
+@pytest.mark.slow
 def test_the_value_networks_learn(tmp_path, monkeypatch):
     afterstates.train("bouts", tmp_path, tmp_path, positions=60_000)
     afterstates.train("ring", tmp_path, tmp_path, positions=5000)
@@ -77,6 +80,7 @@ def test_the_value_networks_learn(tmp_path, monkeypatch):
     assert (tmp_path / "bouts.safetensors").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RECIPES)
 def test_self_play_gives_the_shipped_networks_the_targets_that_they_predict(name):
     recipe, weights = RECIPES[name], trained("bouts", "ring")
@@ -94,6 +98,7 @@ def test_each_value_network_has_the_card_of_its_recipe(name):
     assert card["positions"] == pytest.approx(RECIPES[name].positions, rel=0.001)
 
 
+@pytest.mark.slow
 def test_the_solvers_ordering_is_fitted(tmp_path, monkeypatch):
     monkeypatch.setattr(ordering, "ORDERING_FILE", tmp_path / "ordering.json")
     run(ordering, monkeypatch, "--games", 4, "--steps", 50)
@@ -102,13 +107,25 @@ def test_the_solvers_ordering_is_fitted(tmp_path, monkeypatch):
     assert np.isfinite(weights).all()
 
 
-def test_the_heuristic_is_tuned(monkeypatch, capsys):
-    monkeypatch.setattr(heuristic, "_CANDIDATES", 3)
-    run(heuristic, monkeypatch, "--rounds", 1, "--games", 60)
+@pytest.mark.slow
+def test_tuning_makes_a_bad_heuristic_better(monkeypatch, capsys):
+    monkeypatch.setattr(heuristic, "WEIGHTS", dict.fromkeys(heuristic.WEIGHTS, (0.0, 0.0, 0.0)))
+    monkeypatch.setattr(heuristic, "_RULES_BY_COLUMN", ([Rules()],))
+    monkeypatch.setattr(heuristic, "_CANDIDATES", 16)
+    monkeypatch.setattr(heuristic, "_KEPT", 4)
+    run(heuristic, monkeypatch, "--rounds", 3, "--games", 100)
     printed = capsys.readouterr().out
-    assert all(f'"{name}": (' in printed for name in heuristic.WEIGHTS)
+    tuned = ast.literal_eval("{" + printed[printed.index('"') :] + "}")
+    assert tuned.keys() == heuristic.WEIGHTS.keys()
+
+    def fool_rate(weights):
+        player = heuristic._player(np.array(list(weights.values())).T)
+        return agents.match(player, "greedy", games=1000, seed=1000).fool_rate
+
+    assert fool_rate(tuned).high < fool_rate(heuristic.WEIGHTS).low - 0.1
 
 
+@pytest.mark.slow
 def test_puzzles_are_made(tmp_path, monkeypatch):
     monkeypatch.setattr(puzzles, "_GAMES_A_ROUND", 200)
     files = "--work", tmp_path / "work", "--out", tmp_path / "puzzles"
@@ -116,6 +133,7 @@ def test_puzzles_are_made(tmp_path, monkeypatch):
     assert len(Puzzles.load(tmp_path / "puzzles")) == 3
 
 
+@pytest.mark.slow
 def test_exploitability_is_measured(tmp_path, monkeypatch):
     stored = json.loads(exploitability.FILE.read_text())
     monkeypatch.setattr(exploitability, "FILE", tmp_path / "figures.json")
