@@ -37,7 +37,9 @@ CALL = "from mine.outer import outer; print(outer(14), sum(outer.stats.cache_hit
 def install(tmp_path):
     """A copy of the engine that a test may edit, without the environments' slow imports."""
     skip = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "fool_env/engine", tmp_path / "fool_env/engine", ignore=skip)
+    for folder in ("fool_env/engine", "fool_env/jit"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=skip)
+    shutil.copy(ROOT / "fool_env/arrays.py", tmp_path / "fool_env")
     (tmp_path / "fool_env/__init__.py").touch()
     (tmp_path / "mine").mkdir()
     sources = {"__init__": "", "constants": "BONUS = 100", "inner": INNER, "outer": OUTER}
@@ -68,6 +70,7 @@ def edit(path, old, new):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_until_a_callee_or_a_constant_changes(install):
     message = "round-fool: compiling kernels for this machine, once..."
     assert call_on_terminal(install) == (101, False, message)
@@ -78,6 +81,7 @@ def test_the_cache_is_used_until_a_callee_or_a_constant_changes(install):
     assert call(install) == (227, False)
 
 
+@pytest.mark.slow
 def test_a_cut_off_cache_is_rebuilt_and_a_pipe_gets_no_message(install):
     with (install / "errors").open("w") as errors:
         assert call(install, stderr=errors) == (101, False)
@@ -88,6 +92,7 @@ def test_a_cut_off_cache_is_rebuilt_and_a_pipe_gets_no_message(install):
     assert call(install) == (101, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="on Windows, no variable moves the user's cache")
 def test_a_read_only_install_caches_elsewhere_or_not_at_all(install):
     # A file in the folder's place stops even the superuser.
@@ -104,6 +109,7 @@ def test_a_read_only_install_caches_elsewhere_or_not_at_all(install):
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048)); "
 
 
+@pytest.mark.slow
 def test_a_full_disk_does_not_bring_old_code_back(install):
     pytest.importorskip("resource")
     assert call(install) == (101, False)
@@ -113,6 +119,7 @@ def test_a_full_disk_does_not_bring_old_code_back(install):
     assert [path.suffix for path in (install / "mine/__pycache__").iterdir()] == [".nbc"]
 
 
+@pytest.mark.slow
 def test_processors_that_share_a_folder_never_load_each_others_code(install):
     assert call(install) == (101, False)
     (ours,) = install.rglob("*.nbc")
@@ -123,6 +130,7 @@ def test_processors_that_share_a_folder_never_load_each_others_code(install):
     assert call(install) == (101, False)
 
 
+@pytest.mark.slow
 def test_the_cache_follows_the_loaded_code_and_not_its_file(install):
     (install / "mine/inner.py").write_text(
         INNER.replace("from mine.constants import BONUS", "from . import constants").replace(
@@ -134,6 +142,7 @@ def test_the_cache_follows_the_loaded_code_and_not_its_file(install):
     assert call(install) == (101, False)
 
 
+@pytest.mark.slow
 def test_a_constant_that_changes_after_a_first_use_poisons_no_entry(install):
     assert call(install, first="import mine.inner as m; m.inner(1); m.BONUS = 7; ") == (8, False)
     assert call(install) == (101, False)
@@ -143,6 +152,7 @@ def test_a_kernel_is_pickled_by_name():
     assert pickle.loads(pickle.dumps(conceal)) is conceal
 
 
+@pytest.mark.slow
 def test_a_kernel_from_the_cache_brings_the_shared_kernel_that_it_calls(install):
     edit(install / "mine/inner.py", "inline", "shared")
     assert [call(install), call(install)] == [(101, False), (101, True)]
@@ -150,6 +160,7 @@ def test_a_kernel_from_the_cache_brings_the_shared_kernel_that_it_calls(install)
     assert call(install) == (101, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -177,6 +188,7 @@ def test_a_users_own_numba_function_can_call_a_kernel():
     assert ours.tolist() == theirs.tolist() != state.tolist()
 
 
+@pytest.mark.slow
 def test_games_are_played_with_numbas_compiler_turned_off(tmp_path):
     code = "import fool_env; g = fool_env.Game(seed=1); print(g.view(0).observation().tolist())"
     printed = run_python("-c", code, NUMBA_DISABLE_JIT=1, NUMBA_CACHE_DIR=tmp_path)
@@ -199,6 +211,7 @@ print(*before)
 """
 
 
+@pytest.mark.slow
 def test_every_kernel_has_one_fingerprint_in_all_processes(tmp_path):
     cold = run_python("-c", EVERY_FINGERPRINT, PYTHONHASHSEED=1, NUMBA_CACHE_DIR=tmp_path)
     assert cold == run_python("-c", EVERY_FINGERPRINT, PYTHONHASHSEED=2)
@@ -218,25 +231,20 @@ assert "+bmi2" not in cpu_target.target_context.codegen().magic_tuple()[2]
 """
 
 
-def test_the_engines_tests_pass_with_bounds_checks_on_a_generic_processor(tmp_path):
-    settings = {"NUMBA_BOUNDSCHECK": 1, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": tmp_path}
+@pytest.mark.slow
+def test_all_kernels_pass_their_tests_with_bounds_checks_on_a_generic_processor(tmp_path):
+    settings = {
+        "NUMBA_BOUNDSCHECK": 1,
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_OPT": 1,  # It compiles faster.
+        "NUMBA_CACHE_DIR": tmp_path,
+    }
     files = [f"tests/engine/test_{name}.py" for name in ("rules", "game", "views")]
-    files += [f"tests/envs/test_{name}.py" for name in ("batch", "vector", "v0")]
-    files += ["tests/players/test_baselines.py"]
-    printed = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, **settings)
-    assert " passed" in printed
-    run_python("-c", OUT_OF_BOUNDS, **settings)  # Both settings were really in force.
-
-
-def test_the_solver_the_search_and_the_arena_pass_with_bounds_checks(tmp_path):
-    settings = {"NUMBA_BOUNDSCHECK": 1, "NUMBA_OPT": 1, "NUMBA_CACHE_DIR": tmp_path}
-    file = "tests/players/test_extremes.py"
-    assert " passed" in run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", file, **settings)
+    files += [f"tests/envs/test_{name}.py" for name in ("batch", "vector")]
+    files += [f"tests/players/test_{name}.py" for name in ("baselines", "extremes")]
+    options = "-q", "-p", "no:cacheprovider", "-m", "not slow"
+    assert " passed" in run_python("-m", "pytest", *options, *files, **settings)
+    run_python("-c", OUT_OF_BOUNDS, **settings)  # The settings were really in force.
     checked = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbc")}
-    assert {
-        "claims.work_a_slice",
-        "bouts._grow",
-        "ring._try_captures",
-        "tree.try_actions",
-    } < checked
-    assert any(name.startswith("kernels.") for name in checked)
+    searches = {"bouts._grow", "tree.try_actions", "rollouts._try_captures"}
+    assert {"prover._run_slice", "rollouts.roll_out_each", *searches} < checked

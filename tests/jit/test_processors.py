@@ -2,8 +2,6 @@
 
 import json
 import re
-from collections import Counter
-from functools import cache
 
 import llvmlite.binding as llvm
 import numba
@@ -23,7 +21,6 @@ REGISTER_FLOATS = {"avx2": 8, "zen2": 8, "avx512": 16, "m1": 4}
 LAYER_WIDTHS = 128 + 96 + 64 + 64 + 32
 
 
-@cache
 def hot_kernels(*targets):
     """By kernel, its lines of assembly."""
     llvm.initialize_all_targets()
@@ -38,33 +35,30 @@ def hot_kernels(*targets):
     }
 
 
-@pytest.mark.parametrize("target", ["zen2", "avx512", "m1"])
-def test_no_hot_kernel_falls_back_to_scalar_code(target):
+@pytest.mark.slow
+@pytest.mark.parametrize(("target", "pdeps"), [("zen2", 0), ("avx512", 1), ("m1", 0)])
+def test_the_hot_kernels_suit_the_processor(target, pdeps):
     kernels = hot_kernels(target)
+
+    # None falls back to scalar code.
     assert len(kernels["write_both"]) < MOST_INSTRUCTIONS
     assert len(kernels["read_boards"]) < MOST_INSTRUCTIONS
     products = sum(bool(VECTOR_PRODUCT.match(line)) for line in kernels["evaluate"])
     assert products >= LAYER_WIDTHS / REGISTER_FLOATS[target]
 
-
-@pytest.mark.parametrize("target", ["zen2", "avx512", "m1"])
-def test_the_sums_of_a_layer_stay_in_registers(target):
-    """Then the loop over its inputs has little to do but load and multiply."""
-    loops = LOOP.findall("\n".join(hot_kernels(target)["evaluate"]))
+    # A layer's sums stay in registers, so the loop over its inputs only loads and multiplies.
+    loops = LOOP.findall("\n".join(kernels["evaluate"]))
     sizes = [(len(VECTOR_PRODUCT.findall(body)), len(body.splitlines())) for _, body in loops]
     assert sum(products > 0 for products, _ in sizes) >= 5
     assert all(lines <= 2 * products + 12 for products, lines in sizes if products)
 
+    # `pdep` is used only where it is fast.
+    assert sum(line.startswith("pdepq") for line in kernels["random_policy"]) == pdeps
 
+
+@pytest.mark.slow
 def test_code_that_suits_only_avx512_would_be_noticed():
     assert len(hot_kernels("avx512", "avx2")["write_both"]) > 2 * MOST_INSTRUCTIONS
-
-
-@pytest.mark.parametrize(("target", "uses"), [("zen2", 0), ("avx512", 1)])
-def test_pdep_is_used_only_where_it_is_fast(target, uses):
-    assert (
-        Counter(line.split()[0] for line in hot_kernels(target)["random_policy"])["pdepq"] == uses
-    )
 
 
 @pytest.mark.parametrize("avx512", [False, True])

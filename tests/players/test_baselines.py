@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 import agents
 from fool_env import Game, Rules
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Entry
 from fool_env.seeds import new_rng
 from tests.engine.support import RULE_SETS, label, positions, referee_of
 from tests.referee import RANKS, is_lead
@@ -50,16 +50,6 @@ def plain_greedy(referee):
     return [*by_cost(set(lead) - referee.lead), "pass"][0]
 
 
-def fool_rate(name, opponent, games):
-    roster, rng, lost = Roster([agents.make(name), agents.make(opponent)], Rules()), new_rng(0), 0
-    for number in range(games):
-        game, seat = Game(seed=number // 2), number % 2
-        while not game.is_over:
-            game.step(roster.choose(int(game.current_player != seat), game._state, rng))
-        lost += (1 - game.returns[seat]) / 2
-    return lost / games
-
-
 @pytest.mark.parametrize("rules", RULE_SETS, ids=label)
 def test_greedy_plays_as_specified(rules):
     seed = RULE_SETS.index(rules)
@@ -87,9 +77,10 @@ def test_random_is_uniform_and_repeats_by_its_seed():
     assert choices(0) == choices(0) != choices(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "opponent"), [("greedy", "random"), ("montecarlo", "greedy")])
 def test_each_baseline_is_the_fool_in_about_a_ninth_of_games_against_the_last(name, opponent):
-    assert 0.07 < fool_rate(name, opponent, 500) < 0.16
+    assert 0.07 < agents.match(name, opponent, games=500, seed=0).fool_rate.value < 0.16
 
 
 def test_montecarlo_finds_a_win_that_greedy_misses():
@@ -105,18 +96,18 @@ def test_a_compiled_player_is_legal_and_reads_nothing_hidden(name):
     player, rng, asked = agents.make(name), np.random.default_rng(0), Counter()
     stride = 12 if name == "montecarlo" else 3
     for seed, rules in enumerate(RULE_SETS):
-        roster = Roster([player], rules)
-        assert roster.handles[0, 0]
+        entry = Entry(player, rules)
+        assert entry.is_compiled
         for step, game in enumerate(positions(rules, seed)):
             if step > 90:
                 break
             if (step + seed) % stride or len(game.legal_actions()) < 2:
                 continue
             view, before = game.view(game.current_player), game._state.copy()
-            action = roster.choose(0, game._state, new_rng(step))
+            action = entry.choose(game._state[None], new_rng(step)[None]).item()
             assert action in game.legal_actions()
             assert np.array_equal(game._state, before)
-            assert roster.choose(0, view.sample(rng)._state, new_rng(step)) == action
+            assert entry.choose(view.sample(rng)._state[None], new_rng(step)[None]) == [action]
             player.reseed(step)
             assert player.act(view) == action
             asked[game.phase] += 1

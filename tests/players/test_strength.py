@@ -12,6 +12,8 @@ from fool_env.compiled import state_of
 from fool_env.players.roster import Roster
 from tests.referee import pack
 
+pytestmark = pytest.mark.slow
+
 SHIPPED = [*(Rules(players=n) for n in range(2, 7)), Rules(stock="refill")]
 
 

@@ -79,8 +79,10 @@ def test_the_estimates_of_all_seats_average_zero(rules):
 
 
 def test_the_weak_models_change_its_moves_but_not_its_hints_or_estimates(monkeypatch):
-    games = [Game(Rules(players=3), seed) for seed in range(20)]
-    views = [game.view(game.current_player) for game in games]
+    game, master, views = Game(Rules(stock="refill"), seed=0), agents.make("master"), []
+    while game.stock_size:
+        views.append(game.view(game.current_player))
+        game.step(master.act(views[-1]))
 
     def answers():
         search = agents.make("search:simulations=40", 0)

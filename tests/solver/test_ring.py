@@ -8,10 +8,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.arena.entrants import describe
-from agents.players import optimal
-from agents.players.identity import fingerprint
-from agents.solver.ring_task import TABLE_AT
+from agents.players.identity import weights_of
 from fool_env import Game, InputError, Rules
 from tests.engine.support import label, play_out, positions
 from tests.solver.support import SOLVED, late_rings, perfect_value, small_ring
@@ -137,12 +134,5 @@ def test_optimal_beats_heuristic_in_the_arena():
     assert agents.match("optimal", "heuristic", SOLVED, games=1000).fool_rate.high < 0.5
 
 
-def test_optimal_is_the_same_entrant_in_another_process(monkeypatch):
-    def identity():
-        player = agents.make("optimal")
-        return fingerprint(player, SOLVED), describe("optimal", "optimal", player, SOLVED)
-
-    before, elsewhere = identity(), optimal._context().copy()
-    elsewhere.view(np.int64)[TABLE_AT] += 64
-    monkeypatch.setattr(optimal, "_context", lambda: elsewhere)
-    assert identity() == before
+def test_optimal_is_not_recorded_with_addresses_that_differ_in_another_process():
+    assert weights_of(agents.make("optimal"), SOLVED) is None

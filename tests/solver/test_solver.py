@@ -18,6 +18,13 @@ from tests.engine.support import run_python
 from tests.referee import Referee, beats, is_lead, pack
 
 HARD = "6S 8S TS JS QS AS 7H JH QH KH AH 7D 9D TD AD 7C 8C TC"
+MORE_RULES = [
+    Rules(goal="first_out"),
+    Rules(stock="refill"),
+    Rules(players=3),
+    Rules(stalemate_after=1),
+    Rules(stalemate_after=3),
+]
 
 
 def hard_game():
@@ -29,16 +36,14 @@ def minimax(referee, seat, known):
     """The sign of this seat's return, with best play by the two who hold cards."""
     if referee.ending:
         return int(np.sign(referee.returns[seat]))
-    key = referee.key(), seat
+    key, mover = referee.key(), referee.player
     if key not in known:
-        goal = 1 if referee.player == seat else -1
-        best = -goal
+        best = -1
         for name in referee.legal():
-            best = goal * max(goal * best, goal * minimax(after(referee, name), seat, known))
-            if best == goal:
+            if (best := max(best, minimax(after(referee, name), mover, known))) == 1:
                 break
         known[key] = best
-    return known[key]
+    return known[key] if seat == mover else -known[key]
 
 
 def after(referee, name):
@@ -59,10 +64,8 @@ def random_hands(rng, cards):
     "rules",
     [
         Rules(),
-        Rules(goal="first_out"),
-        Rules(stock="refill"),
-        Rules(players=3),
-        *(Rules(stalemate_after=bouts) for bouts in (1, 2, 3)),
+        Rules(stalemate_after=2),
+        *(pytest.param(rules, marks=pytest.mark.slow) for rules in MORE_RULES),
     ],
     ids=str,
 )
@@ -134,6 +137,7 @@ def relaxed_wins(games, sizes):
                 yield hands, seat
 
 
+@pytest.mark.slow
 def test_a_win_in_the_relaxed_game_is_a_win():
     wins = list(relaxed_wins(1000, range(6, 11)))
     for hands, seat in wins:
@@ -218,6 +222,7 @@ def test_each_defence_is_listed_once():
         assert sorted(listed) == sorted(expected), (lead, hand)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("hands", "value"),
     [
