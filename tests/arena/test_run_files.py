@@ -12,11 +12,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.arena import Comparison, Sprt, runfile
-from agents.arena import entrants as entrants_module
 from agents.network.tensors import tensor_bytes
 from agents.players.greedy import Greedy, greedy_policy
 from fool_env import InputError, Rules
-from tests.arena.support import DATA, Fuse, Lowest, quietly, untimed
+from tests.arena.support import DATA, Dice, Fuse, Lowest, quietly, untimed
 
 PAIR = ["greedy", "random"]
 SAVED = DATA / "arena_run_v1.jsonl"
@@ -183,40 +182,32 @@ def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
         quietly([player, "greedy"], deals=4, save=run, resume=True)
 
 
-@pytest.fixture
-def first_release(monkeypatch):
-    """These files have `search`, which has changed since. All else in them must still fit."""
-    settings = entrants_module._settings
+@pytest.mark.parametrize("name", ["fingerprints", "networks"])
+def test_stored_runs_go_on(run, name, monkeypatch):
+    """These files have the `search` of release 0.1. All else in them must still fit."""
+    shutil.copy(DATA / f"arena_run_v1_{name}.jsonl", run)
+    entrants = {one.name: one.spec or Lowest() for one in runfile.read_run(run).plan.entrants}
+    differs = runfile.plays_differently
 
-    def as_they_were(text, player):
-        found = settings(text, player)
-        is_search = "simulations" in found
-        return {key: found[key] for key in ("seconds", "simulations")} if is_search else found
+    def but_for_search(entry, *arguments):
+        return type(entry.player).__name__ != "Search" and differs(entry, *arguments)
 
-    monkeypatch.setattr(entrants_module, "_settings", as_they_were)
-    monkeypatch.setattr("agents.arena.runfile.version", lambda name: "0.1.0")
-
-
-def test_a_stored_run_with_fingerprints_goes_on(run, first_release):
-    shutil.copy(DATA / "arena_run_v1_fingerprints.jsonl", run)
-    names = "random greedy heuristic montecarlo ppo ppo:sample=true search:simulations=2"
-    entrants = {name: name for name in names.split()}
-    entrants |= {"scorer": DATA / "run_v1", "mlp": DATA / "model_mlp_v1"}
-    stored = runfile.read_run(run).fingerprints
-    assert len(set(stored)) == len(entrants)
+    monkeypatch.setattr(runfile, "plays_differently", but_for_search)
+    monkeypatch.chdir(DATA.parents[1])
     assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
 
 
-def test_a_run_of_the_first_release_goes_on(run, first_release):
-    shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
-    entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
-    assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
+def test_a_run_file_of_release_0_2_goes_on(run):
+    shutil.copy(DATA / "arena_run_v1_search.jsonl", run)
+    entrants = {"it": Dice(), "search": "search:simulations=2", "ppo": "ppo"}
+    result = quietly(entrants, Rules(deck=20), deals=3, save=run, resume=True)
+    assert untimed(result)[1] == untimed(quietly(entrants, Rules(deck=20), deals=3))[1]
 
 
 def test_games_of_an_older_search_open_but_are_not_mixed_with_new_ones(run):
     shutil.copy(DATA / "arena_run_v1_networks.jsonl", run)
     entrants = {"it": Lowest(), "ppo": "ppo", "search": "search:simulations=2", "random": "random"}
-    with pytest.raises(InputError, match=r"the search of round-fool 0\.1\.0"):
+    with pytest.raises(InputError, match="another search, which made other moves"):
         quietly(entrants, save=run, resume=True)
     assert Comparison.load(run).deals == 1
     quietly(PAIR, deals=1, save=run, overwrite=True)

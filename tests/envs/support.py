@@ -8,7 +8,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-V0, ID = "fool_env:RoundFool-v0", "fool_env:RoundFool-v1"
+ID = "fool_env:RoundFool-v1"
 COPIES = [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
 needs_registry = pytest.mark.skipif(
     not hasattr(pettingzoo, "make"), reason="PettingZoo has a registry since 1.27"

@@ -10,7 +10,7 @@ import pytest
 import agents
 import fool_env
 from fool_env import InputError
-from tests.envs.support import COPIES, ID, V0, Dice, frozen
+from tests.envs.support import COPIES, ID, Dice, frozen
 
 
 def make_sb3_env():
@@ -36,10 +36,9 @@ def start(env):
     return str(env.unwrapped.game.view(0)) if said is None else str(frozen(said))
 
 
-@pytest.mark.filterwarnings("ignore:.*out of date")
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
-def test_version_1_has_the_values_of_version_0_as_floats(make):
-    old, new = make(V0), make(ID)
+def test_floats_have_the_values_of_bytes(make):
+    old, new = make(ID, dtype="int8"), make(ID)
     assert (old.observation_space.dtype, new.observation_space.dtype) == (np.int8, np.float32)
     np.testing.assert_array_equal(old.observation_space.high, new.observation_space.high)
     before, after = old.reset(seed=1), new.reset(seed=1)

@@ -19,7 +19,7 @@ from tests.engine.support import (
     run_python,
     stacked,
 )
-from tests.envs.support import COPIES, ID, V0, Dice, frozen, illegal, layers, pick
+from tests.envs.support import COPIES, ID, Dice, frozen, illegal, layers, pick
 
 
 def play(env, steps=2**63):
@@ -34,7 +34,7 @@ def episodes(env, seed, count=3):
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 6, "opponents": "random", "memory": False}])
-@pytest.mark.parametrize("name", [V0, ID])
+@pytest.mark.parametrize("name", [ID])
 def test_gymnasium_accepts_it(name, options):
     check_env(gymnasium.make(name, **options).unwrapped, skip_render_check=True)
 

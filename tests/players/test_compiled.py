@@ -12,7 +12,7 @@ from agents.arena import PlayerFailure
 from fool_env import Batch, Game, IllegalAction, InputError, Rules
 from fool_env import compiled as fc
 from fool_env.engine.chance import random_word
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Entry
 from fool_env.seeds import new_rng
 from tests.engine.support import ROOT, positions
 from tests.envs.support import ID
@@ -84,7 +84,7 @@ def test_its_generator_is_not_on_the_engines_stream():
     """The engine's generators can be run back to the pack."""
     player, rng, stream = Mine(keeps_its_generator, np.zeros(2, np.float32)), new_rng(0), new_rng(0)
     state = next(fc.state_of(game) for game in positions(REFILL, 1) if game.legal_actions()[1:])
-    Roster([player], REFILL).choose(0, state, rng)
+    Entry(player, REFILL).choose(state[None], rng[None])
     near = {stream.item()} | {int(n) for _ in range(9) for n in (random_word(stream), stream[0])}
     assert rng.item() in near
     assert player.weights.view(np.uint64).item() not in near | {0}

@@ -8,7 +8,7 @@ import pytest
 from gymnasium import wrappers
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import ConvertCallback
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
 import agents
 from fool_env import Batch, Game, InputError, Rules

@@ -10,7 +10,7 @@ import pytest
 from tests.project.test_public_names import CLASSES, MODULES, NOT_MADE_BY_USERS, is_ours
 
 # The first hands its keywords on to a method that the caller names. The second refuses them.
-TAKE_ANY_KEYWORD = {"RoundFool-v0 vector.call", "agents.training.CardPolicy"}
+TAKE_ANY_KEYWORD = {"RoundFool-v1 vector.call", "agents.training.CardPolicy"}
 # Named by the libraries that read them.
 CONVENTIONS = {"metadata"}
 

@@ -21,8 +21,8 @@ MODULES = (
     "agents.training",
 )
 CLASSES = {
-    "RoundFool-v0": "fool_env.envs.single:RoundFoolEnv",
-    "RoundFool-v0 vector": "fool_env.envs.vector:RoundFoolVectorEnv",
+    "RoundFool-v1": "fool_env.envs.single:RoundFoolEnv",
+    "RoundFool-v1 vector": "fool_env.envs.vector:RoundFoolVectorEnv",
     "random": "agents.players.random:Random",
     "greedy": "agents.players.greedy:Greedy",
     "heuristic": "agents.players.heuristic:Heuristic",
@@ -88,8 +88,8 @@ def surface():
     for name, thing in {
         "fool_env.Series": fool_env.Series(),
         "fool_env.raw_env": fool_env.raw_env(),
-        "RoundFool-v0": gymnasium.make("RoundFool-v0").unwrapped,
-        "RoundFool-v0 vector": gymnasium.make_vec("RoundFool-v0"),
+        "RoundFool-v1": gymnasium.make("RoundFool-v1").unwrapped,
+        "RoundFool-v1 vector": gymnasium.make_vec("RoundFool-v1"),
     }.items():
         yield from (f"{name}.{member}" for member in vars(thing) if not member.startswith("_"))
     for command in COMMANDS:

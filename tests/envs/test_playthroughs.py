@@ -1,6 +1,6 @@
-"""Version 0 never changes: these seeds give these deals, observations and rewards.
+"""These seeds give these deals, observations and rewards.
 
-A change of behaviour needs a new version, whose file `python -m tests.envs.test_v0` prints.
+A change needs a new version, whose file `python -m tests.envs.test_playthroughs` prints.
 """
 
 import zlib
@@ -10,7 +10,7 @@ import numpy as np
 
 import fool_env
 from tests.engine.support import ROOT, SOME_RULES, referee_of
-from tests.envs.support import V0, pick
+from tests.envs.support import ID, pick
 
 
 def checksum(*arrays):
@@ -38,8 +38,8 @@ def aec_game(rules, seed):
 
 
 def gymnasium_games(seed, **options):
-    env = gymnasium.make(V0, **options)
-    yield f"# RoundFool-v0: {options}, seed {seed}"
+    env = gymnasium.make(ID, **options)
+    yield f"# RoundFool-v1: {options}, seed {seed}"
     for number in range(2):
         (observation, info), ended = env.reset(seed=None if number else seed), False
         game = env.unwrapped.game
@@ -71,7 +71,7 @@ def playthroughs():
 
 
 def test_seeded_games_are_as_they_were():
-    assert list(playthroughs()) == (ROOT / "tests/data/v0_games.txt").read_text().splitlines()
+    assert list(playthroughs()) == (ROOT / "tests/data/playthroughs.txt").read_text().splitlines()
 
 
 if __name__ == "__main__":
