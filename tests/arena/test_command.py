@@ -26,11 +26,11 @@ import os, signal
 class Mine:
     moves = 0
     def act(self, view):
-        self.moves += 1
+        Mine.moves += 1
         print("thinking")
-        if self.moves == 500 and os.environ["FATE"] == "cheat":
+        if Mine.moves == 500 and os.environ["FATE"] == "cheat":
             return "2S"
-        if self.moves == 500 and os.environ["FATE"] == "term":
+        if Mine.moves == 500 and os.environ["FATE"] == "term":
             signal.raise_signal(signal.SIGTERM)
         return view.legal_actions()[0]
 """

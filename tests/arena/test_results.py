@@ -132,7 +132,8 @@ def test_each_seat_is_played_by_the_entrant_named_in_the_record():
             game.step(action)
 
 
-def test_a_record_has_the_real_moves_of_a_player_that_does_not_repeat():
+def test_a_record_has_the_real_moves_of_a_player_that_does_not_repeat(monkeypatch):
+    monkeypatch.setattr(Unrepeatable, "__deepcopy__", lambda self, memo: self, raising=False)
     player = Unrepeatable()
     made = []
     for record in records(quietly([player, "greedy"], deals=4)):
@@ -200,7 +201,7 @@ def test_the_output_says_who_cannot_be_told_apart():
 
 
 def test_time_goes_to_the_player_that_spent_it(monkeypatch):
-    monkeypatch.setattr("agents.arena.playing.perf_counter", itertools.count().__next__)
+    monkeypatch.setattr("fool_env.players.loop.perf_counter", itertools.count().__next__)
     rows = by_name(quietly([Lowest(), "montecarlo"], deals=2).standings())
     assert rows["Lowest"]["seconds_per_move"] == 1
     assert 0 < rows["montecarlo"]["seconds_per_move"] < 1

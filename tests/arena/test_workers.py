@@ -10,9 +10,9 @@ import pytest
 
 import agents
 from agents.arena import Comparison, PlayerFailure
-from agents.arena.games import advance_tables
 from agents.arena.playing import Host
 from fool_env import InputError, Rules
+from fool_env.players.loop import Tables
 from tests.arena.support import Assassin, Dice, Fuse, Lowest, quietly, untimed
 
 
@@ -122,18 +122,19 @@ def test_ctrl_c_leaves_a_stuck_thread(monkeypatch):
 
 
 def test_threads_give_up_a_game_that_never_ends(monkeypatch):
-    def advance(*arguments):
-        if len(arguments[-2]) > 2**16:  # The log of moves.
+    def advance(tables, *arguments):
+        if tables.lengths(slice(None)).max() > 2**16:
             endless.add(threading.current_thread())
-        return advance_tables(*arguments)
+        return real_advance(tables, *arguments)
 
-    endless = set()
-    monkeypatch.setattr("agents.arena.playing.advance_tables", advance)
+    endless, real_advance = set(), Tables.advance
+    monkeypatch.setattr(Tables, "advance", advance)
     monkeypatch.setattr("agents.arena.playing.MAX_MOVES", 10**8)
     with interrupted(lambda: endless):
         quietly(["greedy", "greedy"], Rules(6, stalemate_after=10**12), workers=2)
-    for thread in endless:
-        thread.join()
+    for thread in list(endless):
+        thread.join(60)
+        assert not thread.is_alive()
 
 
 @pytest.fixture(scope="module")
