@@ -1,5 +1,7 @@
 """Names for the types of arrays."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,3 +9,5 @@ Bytes = NDArray[np.int8]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
+Tensors = dict[str, NDArray[Any]]
+"""A network's weights, by the names that PyTorch gives them."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.evaluation.mistakes import Mistake, mistake_in
-from agents.network.tensors import load_tensors, tensor_bytes
+from agents.network.model import load_tensors, tensor_bytes
 from agents.report.intervals import Estimate, percent, share
 from agents.report.plots import dot_plot
 from agents.report.rows import Row, estimate_in, row_of

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.network.tensors import Tensors
-from fool_env.arrays import Flags, Floats
+from fool_env.arrays import Flags, Floats, Tensors
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, random_fraction
 from fool_env.engine.state import LEGAL, MAX_PLAYERS, State

@@ -37,8 +37,7 @@ from agents.network.features import (
     read_boards,
     setting_of,
 )
-from agents.network.tensors import Tensors
-from fool_env.arrays import Bytes, Flags, Floats
+from fool_env.arrays import Bytes, Flags, Floats, Tensors
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.state import DECK, PLAYER, PLAYERS, REFILL, State
 from fool_env.errors import whole_number

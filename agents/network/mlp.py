@@ -20,8 +20,7 @@ from agents.network.architecture import (
     with_policies,
 )
 from agents.network.dense import aligned, dense, inputs_above
-from agents.network.tensors import Tensors
-from fool_env.arrays import Floats
+from fool_env.arrays import Floats, Tensors
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.state import PLAYER, State
 from fool_env.errors import InputError, shown, suggestion, switch, whole_number

@@ -4,6 +4,7 @@ The card keeps the network's outputs on a few fixed positions. Whatever is built
 must give them again, so that the network that plays is the one that was trained.
 """
 
+import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
@@ -13,13 +14,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from agents.network.architecture import CompiledArchitecture
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
 from agents.network.modules import Custom
-from agents.network.tensors import MAX_MODEL_BYTES, Tensors, load_tensors, tensor_bytes
-from fool_env.arrays import Bytes, Flags
+from fool_env.arrays import Bytes, Flags, Tensors
 from fool_env.compiled import state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import LEGAL
@@ -46,7 +48,7 @@ _OWN_KEYS = (
     "rules",
     "outputs",
 )
-_MAX_CARD_BYTES = 2**20
+_MAX_CARD_BYTES, _MAX_WEIGHTS_BYTES = 2**20, 256 * 2**20
 _FOREIGN_SUFFIXES = (".zip", ".pt", ".pth", ".pkl", ".ckpt")
 _BINDING_RULES = [name for name in FIELDS if name != "stalemate_after"]
 
@@ -164,6 +166,39 @@ def stored_outputs(document: dict[str, Any], source: StrPath) -> Outputs | None:
     return outputs
 
 
+def _checksum(tensors: Tensors, note: str) -> str:
+    digest = hashlib.sha256(note.encode(errors="replace"))
+    for name in sorted(tensors):
+        digest.update(tensors[name].tobytes())
+    return digest.hexdigest()
+
+
+def tensor_bytes(tensors: Tensors, note: str = "") -> bytes:
+    """A safetensors file with a checksum. Checkpoints and puzzles use this format too."""
+    tensors = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    # One entry, because safetensors writes several in a random order.
+    return save(tensors, {"round-fool": _checksum(tensors, note) + note})
+
+
+def weights_hash(tensors: Tensors) -> str:
+    return hashlib.sha256(tensor_bytes(tensors)).hexdigest()
+
+
+def load_tensors(path: StrPath, limit: int) -> tuple[Tensors, str]:
+    """The tensors, and the note that was saved with them."""
+    data = read_bytes(path, limit)
+    try:
+        tensors = load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise InputError(f"{path} is cut off or corrupt: {error}") from None
+    entry = (header.get("__metadata__") or {}).get("round-fool", "")
+    checksum, note = entry[:64], entry[64:]
+    if checksum != _checksum(tensors, note):
+        raise InputError(f"{path} is corrupt, or was not written by round-fool: wrong checksum")
+    return tensors, note
+
+
 def architecture_from(name: str, sizes: dict[str, Any]) -> Architecture:
     kind = _ARCHITECTURES[name]
     known = [field.name for field in fields(kind)]
@@ -216,8 +251,8 @@ def model_files(model: Model) -> dict[str, bytes]:
     card = {"format": _FORMAT, "version": _VERSION, "observation_version": OBSERVATION_VERSION}
     card |= architecture_entries(model.architecture) | {"rules": asdict(model.rules)}
     weights = tensor_bytes(model.tensors)
-    if len(weights) > MAX_MODEL_BYTES:
-        raise InputError(f"the network is too large: a model has at most {MAX_MODEL_BYTES:,} bytes")
+    if len(weights) > _MAX_WEIGHTS_BYTES:
+        raise InputError(f"the network is too large: the limit is {_MAX_WEIGHTS_BYTES:,} bytes")
     outputs = {} if model.outputs is None else {"outputs": model.outputs}
     text = json.dumps(card | model.details | outputs, indent=2) + "\n"
     return {WEIGHTS_FILE: weights, CARD_FILE: text.encode()}
@@ -248,7 +283,7 @@ def load_model(path: StrPath) -> Model:
             f"{OBSERVATION_VERSION}; it may come from a newer one"
         )
     architecture, rules = stored_architecture(card, source), stored_rules(card, source)
-    tensors, _ = load_tensors(folder / WEIGHTS_FILE, MAX_MODEL_BYTES)
+    tensors, _ = load_tensors(folder / WEIGHTS_FILE, _MAX_WEIGHTS_BYTES)
     details = {key: value for key, value in card.items() if key not in _OWN_KEYS}
     model = Model(rules, architecture, tensors, details, stored_outputs(card, source))
     check_tensors(model, folder / WEIGHTS_FILE)

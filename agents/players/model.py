@@ -10,8 +10,8 @@ from agents.network.architecture import Compiled, CompiledArchitecture, Evaluate
 from agents.network.card_scorer import CardScorer
 from agents.network.model import Model, TrainedRules, check_outputs, compiled_outputs, load_model
 from agents.network.modules import Blueprint, Custom
-from agents.network.tensors import Tensors
 from agents.players.function import copy_sharing
+from fool_env.arrays import Tensors
 from fool_env.compiled import CompiledPlayer, state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import LEGAL

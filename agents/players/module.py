@@ -18,11 +18,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from agents.network.architecture import clamped, softmax
-from agents.network.model import Model, Outputs, TrainedRules, check_outputs, reference_outputs
+from agents.network.model import (
+    Model,
+    Outputs,
+    TrainedRules,
+    check_outputs,
+    reference_outputs,
+    weights_hash,
+)
 from agents.network.modules import Blueprint, Custom, blamed_on, uncompiled
-from agents.network.tensors import Tensors, weights_hash
 from agents.players.function import BatchedFunction, Function, copy_sharing
-from fool_env.arrays import Bytes, Flags, Floats, Ints
+from fool_env.arrays import Bytes, Flags, Floats, Ints, Tensors
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath

@@ -11,8 +11,7 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.spaces import Box, Dict
 
-from agents.network.model import TrainedRules
-from agents.network.tensors import weights_hash
+from agents.network.model import TrainedRules, weights_hash
 from agents.players.function import BatchedFunction
 from fool_env.arrays import Bytes, Flags, Floats
 from fool_env.engine.state import MAX_PLAYERS

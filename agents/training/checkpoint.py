@@ -13,12 +13,14 @@ from agents.network.model import (
     architecture_entries,
     check_tensors,
     load_model,
+    load_tensors,
     stored_architecture,
     stored_rules,
+    tensor_bytes,
 )
-from agents.network.tensors import Tensors, load_tensors, tensor_bytes
 from agents.report.intervals import Estimate
 from agents.training.settings import MAX_EVALUATION_GAMES, MAX_ROLLOUT, Settings
+from fool_env.arrays import Tensors
 from fool_env.errors import InputError, whole_number
 from fool_env.files import parse_json
 from fool_env.rules import Rules

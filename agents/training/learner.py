@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from agents.network.tensors import Tensors
 from agents.players.module import load_into, module_outputs, seeded, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
 from agents.training.checks import try_module
@@ -21,6 +20,7 @@ from agents.training.parts import Parts
 from agents.training.ppo import EverySeatPPO, Loss
 from agents.training.rollouts import Diverged, Games, Reward
 from agents.training.settings import SELF, Settings
+from fool_env.arrays import Tensors
 from fool_env.errors import InputError, shown
 from fool_env.players.names import make_player
 from fool_env.players.protocol import Player

@@ -20,9 +20,15 @@ import numpy as np
 from agents.arena.entrants import checked_name
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
-from agents.network.model import CARD_FILE, Architecture, Model, architecture_from, load_model
+from agents.network.model import (
+    CARD_FILE,
+    Architecture,
+    Model,
+    architecture_from,
+    load_model,
+    weights_hash,
+)
 from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
-from agents.network.tensors import weights_hash
 from agents.players.identity import difference, identify
 from agents.players.ppo import FOLDER, MASTER, network_name
 from agents.training.checkpoint import RunState

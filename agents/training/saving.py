@@ -22,14 +22,13 @@ from agents.network.model import (
     reference_outputs,
 )
 from agents.network.modules import Blueprint, blamed_on
-from agents.network.tensors import Tensors
 from agents.players.module import class_name, evaluating, module_outputs, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
 from agents.training.checks import check_playable, check_saved
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
-from fool_env.arrays import Bytes, Flags
+from fool_env.arrays import Bytes, Flags, Tensors
 from fool_env.envs.batch import Batch
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, explained

@@ -14,7 +14,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from agents.network.tensors import weights_hash
+from agents.network.model import weights_hash
 from agents.process import flag_for, shell_command
 from agents.solver.ring import check_solved
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, checkpoint_bytes, load_checkpoint

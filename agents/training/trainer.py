@@ -14,7 +14,6 @@ from agents.evaluation.exact_response import exact_fool_rate
 from agents.evaluation.puzzles import RULES as PUZZLE_RULES
 from agents.evaluation.puzzles import puzzle_score
 from agents.network.model import Model, check_outputs, model_files
-from agents.network.tensors import Tensors
 from agents.report.rows import Row
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, RunState, checkpoint_bytes
 from agents.training.checks import checked_model, network_outputs
@@ -24,6 +23,7 @@ from agents.training.parts import Parts
 from agents.training.results import EXPLOITABILITY, PUZZLES_SOLVED, rows_of, table_files
 from agents.training.rollouts import Diverged
 from agents.training.settings import SELF
+from fool_env.arrays import Tensors
 from fool_env.errors import InputError, shown
 
 _CURVE_OPPONENTS = ("greedy", "heuristic")

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from agents.arena import Comparison, Sprt, runfile
-from agents.network.tensors import tensor_bytes
+from agents.network.model import tensor_bytes
 from agents.players.greedy import Greedy, greedy_policy
 from fool_env import InputError, Rules
 from tests.arena.support import DATA, Dice, Fuse, Lowest, quietly, untimed

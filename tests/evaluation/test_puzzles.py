@@ -10,7 +10,7 @@ import pytest
 import agents
 from agents.cli import main
 from agents.evaluation.puzzles import FILE, Puzzles, read, shipped_puzzles
-from agents.network.tensors import tensor_bytes
+from agents.network.model import tensor_bytes
 from agents.solver.solvable import cards_in_play
 from fool_env import IllegalAction, InputError, Rules
 from fool_env.compiled import state_of
