@@ -1,17 +1,18 @@
 """The figures on strength in the docs. Their games are on seeds that nothing else uses."""
 
 import argparse
+import contextlib
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import agents
 from agents.arena import Blunders
-from agents.training import Runs
 from fool_env import Rules
 
 SEED = 9_000_000
@@ -20,6 +21,8 @@ _RULES = {f"{n} players": Rules(players=n) for n in range(2, 7)} | {
 }
 _SEARCH = "search:seconds=0.1"
 _LABELS, _TWO = tuple(_RULES), ("2 players",)
+_TRAINING_STEPS = {"card-scorer": 2_500_000, "mlp": 2_500_000, "card-net": 6_000_000}
+_WARM_UP_STEPS = 130_000
 
 
 class Match(NamedTuple):
@@ -135,15 +138,78 @@ def _puzzles(arguments: argparse.Namespace) -> None:
         print(f"{score}\nin {time.process_time() - started:.3f} s\n", flush=True)
 
 
-def _default_training(arguments: argparse.Namespace) -> None:
-    for network in ("card-scorer", "mlp"):
+class _LearningClock:
+    """A callback that times a run's updates in CPU time, which other processes hardly change."""
+
+    def __init__(self) -> None:
+        self._marks: list[tuple[int, int, float]] = []
+
+    def __call__(self, training: Any) -> None:
+        # The first updates compile, and the optimizer renews its bases in each of its first steps.
+        if training.steps >= _WARM_UP_STEPS:
+            self._marks.append((training.seed, training.steps, time.process_time()))
+
+    @property
+    def samples_a_second(self) -> float:
+        other_run, samples, seconds = np.diff(self._marks, axis=0).T
+        is_update = (other_run == 0) & (samples > 0)
+        return float(samples[is_update].sum() / seconds[is_update].sum())
+
+
+def _train(folder: str, clock: _LearningClock, **options: Any) -> Any:
+    """The points of the curve change nothing in a run, so they are left out."""
+    return agents.train(out=folder, callback=clock, evaluations=1, progress=False, **options)
+
+
+def _training(arguments: argparse.Namespace) -> None:
+    for network in arguments.networks:
+        clock, steps = _LearningClock(), _TRAINING_STEPS[network]
         with tempfile.TemporaryDirectory() as folder:
-            options = {"network": network, "against": "ppo", "workers": arguments.workers}
-            runs = agents.train(seeds=5, seed=1, out=folder, **options)
-            assert isinstance(runs, Runs)
-        print(
-            f"{network}, {np.mean([run.seconds for run in runs]):.0f} s a run: {runs}", flush=True
-        )
+            runs = _train(
+                folder, clock, network=network, steps=steps, against="ppo", seeds=5, seed=1
+            )
+            rates = [row for run in runs for row in run.results() if row["opponent"] == "greedy"]
+            print(f"{network}: {runs}")
+        print("Against greedy, by seed:", ", ".join(f"{row['fool_rate']:.1%}" for row in rates))
+        print(f"A run learns for {steps / clock.samples_a_second:.0f} s of CPU time\n", flush=True)
+
+
+def _training_speed(arguments: argparse.Namespace) -> None:
+    """The networks take turns at short runs, with the rollouts and minibatches of a long one."""
+    options = {"steps": 500_000, "num_envs": 1024, "minibatch": 2048, "evaluation_games": 2}
+    clocks = {network: _LearningClock() for network in arguments.networks}
+    for seed in (1, 2, 3):
+        for network, clock in clocks.items():
+            with tempfile.TemporaryDirectory() as folder:
+                _train(folder, clock, network=network, seed=seed, **options)
+    for network, clock in clocks.items():
+        print(f"{network}: {clock.samples_a_second:,.0f} samples a second of CPU time", flush=True)
+
+
+def _card_net_self_play(arguments: argparse.Namespace) -> None:
+    clock, steps = _LearningClock(), 19_988_480  # The most whole rollouts within 20 million.
+    with tempfile.TemporaryDirectory() as folder:
+        run = _train(folder, clock, network="card-net", opponents="self", steps=steps, seed=1)
+        rate = agents.match(run.player(), "ppo", games=40_000, seed=SEED).fool_rate
+    print(
+        f"card-net against ppo after {run.steps:,} samples of self-play "
+        f"({run.steps / clock.samples_a_second:.0f} s of CPU time): {rate:.1%}, target 50.5%"
+        + " MISSED"
+        * (rate.value > 0.505),
+        flush=True,
+    )
+
+
+def _readme(arguments: argparse.Namespace) -> None:
+    """Its first example as it stands. The tests run it with a small budget."""
+    text = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    names: dict[str, Any] = {"__name__": "__main__"}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        started = time.process_time()
+        exec(text.partition("```python")[2].partition("```")[0], names)
+        seconds = time.process_time() - started
+        rate = agents.match(names["mine"], "greedy", games=4000, seed=SEED).fool_rate
+    print(f"The README's example takes {seconds:.0f} s of CPU time. Against greedy: {rate:.1%}")
 
 
 def _ninth_card(arguments: argparse.Namespace) -> None:
@@ -166,13 +232,19 @@ def main() -> None:
         "master-exploit": _masters_exploitability,
         "blunders": _blunders,
         "puzzles": _puzzles,
-        "training": _default_training,
+        "training": _training,
+        "training-speed": _training_speed,
+        "card-net-self-play": _card_net_self_play,
+        "readme": _readme,
         "ninth-card": _ninth_card,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rules", nargs="+", choices=_RULES, help="columns of the table")
-    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument(
+        "--networks", nargs="+", choices=_TRAINING_STEPS, default=list(_TRAINING_STEPS)
+    )
+    parser.add_argument("--workers", type=int, default=1, help="for all but training")
     arguments = parser.parse_args()
     for name in arguments.only:
         parts[name](arguments)
