@@ -20,6 +20,8 @@ import cloudpickle
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, parameters_to_vector
+from torch.optim import Optimizer
 
 from agents.process import STOP_SIGNALS
 from agents.workers import WorkerDied, finished, remote_pool
@@ -27,7 +29,7 @@ from fool_env.errors import InputError
 
 _TIMEOUT = timedelta(days=7)  # The workers wait while rank 0 evaluates, or runs a callback.
 _INTERFACE, _LOOPBACK = "GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo"
-_OVERHEAD_OF_A_STEP = 3_000_000  # For each parameter, in multiplications.
+_OVERHEAD_OF_A_STEP = 500_000  # For each parameter, in multiplications.
 _DIED = (
     "a worker process died. It crashed or was killed, perhaps for lack of memory. "
     "The run can be resumed, with any number of workers"
@@ -46,7 +48,6 @@ class Group:
         self.rank, self.size = rank, size
         # Unlike `init_process_group`, this leaves the caller's default group alone.
         self._gloo: Any = dist.ProcessGroupGloo(store, rank, size, _TIMEOUT) if size > 1 else None
-        self._owners: list[int] = []  # For each parameter, the rank that steps it.
 
     def _failure(self) -> BaseException:
         return _Disconnected(_DIED)
@@ -86,43 +87,12 @@ class Group:
     def add_up(self, numbers: Sequence[Any]) -> list[float]:
         """Each number's sum over all processes."""
         sums = torch.tensor([float(number) for number in numbers], dtype=torch.float64)
-        if self.size > 1:
-            self._wait("allreduce", sums)
+        self.add_up_in_place(sums)
         return sums.tolist()
 
-    def _sums(self, tensors: list[Tensor]) -> list[Tensor]:
-        """In one message, since each costs a wait for the slowest process."""
-        flat = torch.cat([tensor.flatten() for tensor in tensors])
-        self._wait("allreduce", flat)
-        parts = flat.split([tensor.numel() for tensor in tensors])
-        return [part.view(t.shape).to(t.dtype) for part, t in zip(parts, tensors, strict=True)]
-
-    def add_up_gradients(self, parameters: Sequence[Tensor]) -> None:
+    def add_up_in_place(self, tensor: Tensor) -> None:
         if self.size > 1:
-            own = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
-            for parameter, gradient in zip(parameters, self._sums(own), strict=True):
-                parameter.grad = gradient
-
-    def share_of(self, parameters: Sequence[Tensor]) -> list[Tensor]:
-        """Deal the parameters out by the cost of SOAP's step, and return this process's."""
-        costs = [_OVERHEAD_OF_A_STEP + p.numel() * sum(p.shape) * (p.ndim > 1) for p in parameters]
-        loads, self._owners = [0] * self.size, [0] * len(costs)
-        for index in sorted(range(len(costs)), key=costs.__getitem__, reverse=True):
-            self._owners[index] = owner = loads.index(min(loads))
-            loads[owner] += costs[index]
-        return [p for p, owner in zip(parameters, self._owners, strict=True) if owner == self.rank]
-
-    @contextmanager
-    def sharing_the_step(self, parameters: Sequence[Tensor]) -> Iterator[None]:
-        """In this block an optimizer steps only this process's share. Then all get the results."""
-        for parameter, owner in zip(parameters, self._owners, strict=True):
-            if owner != self.rank:
-                parameter.grad = None
-        yield
-        if self.size > 1:
-            own = [torch.zeros_like(p) if p.grad is None else p.data for p in parameters]
-            for parameter, stepped in zip(parameters, self._sums(own), strict=True):
-                parameter.data.copy_(stepped)
+            self._wait("allreduce", tensor)
 
     def disconnect(self) -> None:
         """Leave at once. The others get an error from their next exchange."""
@@ -134,6 +104,56 @@ class Group:
             with suppress(WorkerDied):  # Their work is done.
                 self.send(None, self.workers)
         self.disconnect()
+
+
+class SharedOptimizer:
+    """Steps on the sum of all processes' gradients, clipped.
+
+    Each process steps a share of the parameters, because SOAP's step would otherwise take a
+    growing part of the time as workers are added.
+    """
+
+    def __init__(self, optimizer: Optimizer, group: Group, max_norm: float) -> None:
+        self._optimizer, self._group, self._max_norm = optimizer, group, max_norm
+        self._parameters: list[Tensor] = optimizer.param_groups[0]["params"]
+        self.own: set[Tensor] = set()
+        loads = [0] * group.size
+        for parameter in sorted(self._parameters, key=_cost_of_a_step, reverse=True):
+            owner = loads.index(min(loads))
+            loads[owner] += _cost_of_a_step(parameter)
+            if owner == group.rank:
+                self.own.add(parameter)
+        if group.size > 1:  # All tensors travel in one message.
+            self._flat = parameters_to_vector(self._parameters).detach()
+            parts = self._flat.split([parameter.numel() for parameter in self._parameters])
+            self._views = {
+                p: part.view(p.shape) for p, part in zip(self._parameters, parts, strict=True)
+            }
+
+    def _add_up(self, tensors: dict[Tensor, Tensor]) -> None:
+        self._flat.zero_()
+        for parameter, tensor in tensors.items():
+            self._views[parameter].copy_(tensor)
+        self._group.add_up_in_place(self._flat)
+
+    @torch.no_grad()
+    def step(self) -> None:
+        if self._group.size == 1:
+            clip_grad_norm_(self._parameters, self._max_norm)
+            self._optimizer.step()
+            return
+        self._add_up({p: p.grad for p in self._parameters if p.grad is not None})
+        self._flat *= (self._max_norm / self._flat.norm()).clamp(max=1)
+        for parameter, view in self._views.items():
+            parameter.grad = view.to(parameter.dtype) if parameter in self.own else None
+        self._optimizer.step()
+        self._add_up({parameter: parameter for parameter in self.own})
+        for parameter, view in self._views.items():
+            parameter.copy_(view)
+
+
+def _cost_of_a_step(parameter: Tensor) -> int:
+    return _OVERHEAD_OF_A_STEP + parameter.numel() * sum(parameter.shape) * (parameter.ndim > 1)
 
 
 def _work(group: Group) -> None:

@@ -213,7 +213,7 @@ class Learner:
         """A worker's side of `update`."""
         load_into(self.network.layers, update.weights)
         self._learn(update)
-        self._group.send(self._optimizer_tensors(self.ppo.own_parameters), [0])
+        self._group.send(self._optimizer_tensors(self.ppo.shared.own), [0])
 
     def _learn(self, update: _Update) -> None:
         ppo = self.ppo
@@ -237,12 +237,12 @@ class Learner:
 
     def tensors(self) -> Tensors:
         """All that a checkpoint needs: the weights, the optimizer's state and the league."""
-        optimizer = self._optimizer_tensors(list(self.network.parameters()))
+        optimizer = self._optimizer_tensors(set(self.network.parameters()))
         tensors = grouped(NETWORK, self.weights()) | grouped(OPTIMIZER, optimizer)
         return tensors | (grouped(LEAGUE, self.league.tensors()) if self.league else {})
 
-    def _optimizer_tensors(self, parameters: list[torch.Tensor]) -> Tensors:
-        tensors, wanted = {}, set(parameters)
+    def _optimizer_tensors(self, wanted: set[torch.Tensor]) -> Tensors:
+        tensors: Tensors = {}
         for name, parameter in self.network.layers.named_parameters():
             state = self.ppo.optimizer.state.get(parameter, {}) if parameter in wanted else {}
             tensors |= grouped(name, {key: v.cpu().numpy().copy() for key, v in state.items()})

@@ -14,7 +14,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import explained_variance
 from torch import Tensor, nn
 
-from agents.training.distributed import Group
+from agents.training.distributed import Group, SharedOptimizer
 from agents.training.networks import ILLEGAL_LOGIT, Network
 from agents.training.rollouts import Collector, Games, Reward, Rollout
 from agents.training.settings import Settings
@@ -123,10 +123,10 @@ class EverySeatPPO(OnPolicyAlgorithm):
         self._settings, self._group = settings, group
         self._last_obs = games.observations  # Else `learn` would deal again.
         self.collector = Collector(network, games, keeps_states=has_loss)
-        self._parameters = [p for p in network.parameters() if p.requires_grad]
-        self.own_parameters = group.share_of(self._parameters)
         optimizer, options = _OPTIMIZERS[settings.optimizer]
-        self.optimizer = optimizer(self._parameters, lr=0.0, **options)
+        trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.optimizer = optimizer(trained, lr=0.0, **options)
+        self.shared = SharedOptimizer(self.optimizer, group, self.max_grad_norm)
         # The learner sets these for each update, as it does `lr_schedule` and `ent_coef`.
         self.reward: Reward | None = None
         self.loss: Loss | None = None
@@ -190,12 +190,6 @@ class EverySeatPPO(OnPolicyAlgorithm):
     def _floats(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.device).float()
 
-    def _step(self) -> None:
-        self._group.add_up_gradients(self._parameters)
-        nn.utils.clip_grad_norm_(self._parameters, self.max_grad_norm)
-        with self._group.sharing_the_step(self._parameters):
-            self.optimizer.step()
-
     def train(self) -> None:
         rollout, self.rollout_buffer = self.rollout_buffer, None
         assert rollout
@@ -219,7 +213,7 @@ class EverySeatPPO(OnPolicyAlgorithm):
                 loss, found = self._losses(rollout, rows[part], self._floats(columns[:, part]))
                 (loss * (len(drawn) / all_drawn)).backward()
                 metrics.append(found)
-            self._step()
+            self.shared.step()
         self._n_updates += self._settings.epochs
         if metrics:
             self._record(torch.stack(metrics).mean(dim=0), explained_variance(values, returns))

@@ -259,20 +259,25 @@ class Collector:
         self._starts.append(_rows_of(self._states, slots[numbers % CHUNK == 0]))
         return _rows_of(self._states, slots)
 
-    def _step(self, keeps_observations: bool) -> Moves:
-        games, network = self.games, self._network
-        slots = np.arange(games.size) * games.players + games.seats
-        numbers = self._numbers.flat[slots]
-        inputs = network.encode(games.observations, games.masks)
-        self._store.add(inputs)
-        state = self._recall(slots, numbers) if network.is_recurrent else None
-        logits, values, state = network.outputs(inputs, state)
-        if network.is_recurrent:
-            _overwrite(self._states, slots, state)
-        chosen = *choose(inputs, inputs.log_softmax(logits)), values, inputs.counts > 1
-        actions, log_probs, values, is_decision = (part.cpu().numpy() for part in chosen)
+    def _choose(self, inputs: Inputs, slots: Ints, numbers: Ints) -> tuple[Ints, Floats, Floats]:
+        """The actions, their log-probabilities, and the values."""
+        state = self._recall(slots, numbers) if self._network.is_recurrent else None
+        logits, values, state = self._network.outputs(inputs, state)
+        _overwrite(self._states, slots, state)
+        chosen = *choose(inputs, inputs.log_softmax(logits)), values
+        actions, log_probs, values = (part.cpu().numpy() for part in chosen)
         if not np.isfinite(log_probs + values).all():
             raise Diverged
+        return actions, log_probs, values
+
+    def _step(self, keeps_observations: bool) -> Moves:
+        games = self.games
+        slots = np.arange(games.size) * games.players + games.seats
+        numbers = self._numbers.flat[slots]
+        inputs = self._network.encode(games.observations, games.masks)
+        self._store.add(inputs)
+        is_decision = inputs.counts.cpu().numpy() > 1
+        actions, log_probs, values = self._choose(inputs, slots, numbers)
         nothing = np.empty((games.size, 0), np.int8)
         observations = games.observations if keeps_observations else nothing
         states = games.states() if self._keeps_states else nothing
