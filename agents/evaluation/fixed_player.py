@@ -34,6 +34,7 @@ from fool_env.players.policies import Policy, Weights, handle_of
 from fool_env.players.protocol import Player, is_ours
 from fool_env.players.roster import Entry, Seat, observe_movers
 from fool_env.rules import Rules
+from fool_env.turns import rewound
 
 _PROBES = 1024
 _WITNESSED_CHOICES = 32
@@ -138,7 +139,7 @@ class FixedPlayer:
         """Its decisions in a few whole games, last first, before anything can have confused it."""
         states, actions = list[State](), list[int]()
         for game, seat, _ in play_samples(Seat(self._entry, self._rules), _WITNESSED_CHOICES)[0]:
-            before = states_along(game._start, game._log)[:-1]
+            before = states_along(state_of(rewound(game)), game._log)[:-1]
             own = (before[:, PLAYER] == seat) & (np.bitwise_count(before[:, LEGAL]) > 1)
             states, actions = [*states, *before[own]], [*actions, *np.array(game.history)[own]]
         return np.array(states[::-1]), np.array(actions[::-1])

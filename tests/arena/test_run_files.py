@@ -43,10 +43,8 @@ def test_an_interrupted_run_goes_on_from_its_finished_deals(run):
     resumed = quietly([Fuse(), "random"], deals=40, save=run, resume=True)
     assert untimed(resumed) == untimed(quietly([Fuse(), "random"], deals=40))
     assert run.read_bytes().startswith(before)
-    assert untimed(quietly([Fuse(1), "random"], deals=40, save=run, resume=True)) == untimed(
-        resumed
-    )
-    assert quietly([Fuse(1), "random"], deals=7, save=run, resume=True).deals == 7
+    assert untimed(quietly([Fuse(), "random"], deals=40, save=run, resume=True)) == untimed(resumed)
+    assert quietly([Fuse(), "random"], deals=7, save=run, resume=True).deals == 7
     assert [path.name for path in run.parent.iterdir()] == [run.name]
 
 
@@ -74,7 +72,7 @@ def test_a_sequential_test_resumes_to_the_same_verdict(run):
         ({"seed": 1}, "seed=0, not 1"),
         ({"series": 2}, "series=1, not 2"),
         ({"entrants": ["random", "greedy"]}, "entrants="),
-        ({"entrants": {"greedy": "heuristic", "random": "random"}}, "greedy with player"),
+        ({"entrants": {"greedy": "heuristic", "random": "random"}}, "another greedy"),
     ],
 )
 def test_another_run_cannot_be_resumed(run, change, message):
@@ -89,7 +87,7 @@ def test_a_network_that_has_changed_cannot_be_resumed(run):
     player = Weighted()
     quietly([player, "random"], deals=2, save=run)
     player.weights[0] += 1
-    with pytest.raises(InputError, match="Weighted with weights"):
+    with pytest.raises(InputError, match="Weighted, which had other weights"):
         quietly([player, "random"], save=run, resume=True)
 
 
@@ -108,7 +106,7 @@ def test_a_player_may_move_but_not_change(run, tmp_path):
     moved = entrants("moved", 0)
     assert quietly(moved, deals=4, save=run, resume=True).deals == 4
     (tmp_path / "moved" / "bot_choice.py").write_text("INDEX = -1")
-    with pytest.raises(InputError, match=r"another .*bot.py:Bot: its code"):
+    with pytest.raises(InputError, match=r"another .*bot.py:Bot, which made other moves"):
         quietly(moved, deals=6, save=run, resume=True)
     assert Comparison.load(run).deals == 4
 
@@ -165,7 +163,6 @@ def test_a_model_of_a_users_class_may_move(run, tmp_path, monkeypatch):
         quietly([f"{moved}:sign=-1", "greedy"], deals=3, save=run, resume=True)
 
 
-@pytest.mark.filterwarnings("ignore:copies of")
 def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
     class Scoring:
         def __init__(self):
@@ -177,7 +174,7 @@ def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
     player = Scoring()
     for deals in (1, 2, 3):
         assert quietly([player, "greedy"], deals=deals, save=run, resume=deals > 1).deals == deals
-    player.weights[0] = 99
+    player.weights[:] = player.weights[::-1]
     with pytest.raises(InputError, match="another Scoring"):
         quietly([player, "greedy"], deals=4, save=run, resume=True)
 

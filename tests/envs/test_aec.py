@@ -39,8 +39,8 @@ def test_pettingzoo_accepts_it(players, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_version_1_has_the_same_values_as_floats():
-    old, new = fool_env.env(), fool_env.env(dtype="float32")
+def test_the_default_floats_have_the_values_of_bytes():
+    old, new = fool_env.env(dtype="int8"), fool_env.env()
     checks.api_test(new, num_cycles=50)
     assert str(new) == "round_fool_v1"
     for env in (old, new):
@@ -109,22 +109,21 @@ def test_max_cycles_truncates_after_so_many_steps_for_each_seat():
 
 
 @needs_registry
-@pytest.mark.parametrize(("version", "dtype"), [(0, "int8"), (1, "float32")])
 @pytest.mark.parametrize(
     ("api", "kind"), [("aec", pettingzoo.AECEnv), ("parallel", pettingzoo.ParallelEnv)]
 )
-def test_it_is_in_the_registry(api, kind, version, dtype):
-    env = pettingzoo.make(api, f"fool_env/round_fool-v{version}", players=3, max_cycles=2)
+def test_it_is_in_the_registry(api, kind):
+    env = pettingzoo.make(api, "fool_env/round_fool-v1", players=3, max_cycles=2)
     assert isinstance(env, kind)
     assert (env.possible_agents, env.max_cycles) == (["player_0", "player_1", "player_2"], 2)
-    assert env.observation_space("player_0")["observation"].dtype == dtype
-    assert str(env) == env.metadata["name"] == f"round_fool_v{version}"
+    assert env.observation_space("player_0")["observation"].dtype == "float32"
+    assert str(env) == env.metadata["name"] == "round_fool_v1"
 
 
 @pytest.mark.parametrize("memory", [True, False])
 @pytest.mark.parametrize("rules", SOME_RULES, ids=label)
 def test_every_seat_observes_the_referees_game(rules, memory):
-    env = fool_env.env(**vars(rules), memory=memory)
+    env = fool_env.env(**vars(rules), memory=memory, dtype="int8")
     env.reset(seed=2)
     assert env.unwrapped.game.view(0) == Game(rules, 2).view(0)
     referee = referee_of(env.unwrapped.game)

@@ -160,7 +160,7 @@ def bytes_kept(work):
 
 
 @pytest.mark.parametrize(
-    "make", [lambda n: Batch(Rules(6), n), lambda n: RoundFoolVectorEnv(n, players=6)]
+    "make", [lambda n: Batch(Rules(6), n), lambda n: RoundFoolVectorEnv(n, players=6, dtype="int8")]
 )
 def test_a_game_takes_at_most_512_bytes(make):
     def start(size):

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 import agents
-from fool_env import PASS, Batch, Game, IllegalAction, InputError, Rules
+from fool_env import PASS, Batch, Game, IllegalAction, InputError, Rules, raw_env
 from tests.engine.support import SOME_RULES, label, play_out, positions
 from tests.envs.support import Dice, Picky, frozen
 
@@ -160,7 +160,10 @@ def test_bad_input_is_named():
         (lambda: Batch.from_games(game), "must be a list"),
         (lambda: Batch.from_games([game, game.view(0)]), "game 1 must be a Game"),
         (lambda: Batch.from_games([game, Game(Rules(3))]), "game 1 has players=3, not 2"),
-        (lambda: Batch.from_games([game, play_out(game.clone())]), "game 1 is over"),
+        (
+            lambda: Batch.from_games([game, play_out(game.clone())], autoreset=True),
+            "game 1 is over",
+        ),
         (lambda: batch.select([2]), "from 0 to 1, not 2"),
         (lambda: batch.select([-1]), "from 0 to 1, not -1"),
         (lambda: batch.select([]), "no game is selected"),
@@ -179,14 +182,17 @@ def test_bad_input_is_named():
             getattr(Batch(), name)()
 
 
-def test_a_playout_warns_when_a_step_has_dealt_a_position_away():
+def test_a_game_that_a_step_ends_is_never_played_out_as_another():
     game = Game.parse_position("AD / 6S 7S trump=D attacker=0")
     game.step("AD")
-    dealt_again, kept = (Batch.from_games([game], 0, autoreset=on) for on in (True, False))
+    kept, dealt_again = (
+        Batch.from_games([game]),
+        Batch.from_games([game], autoreset=True).select([0]),
+    )
     for batch in (dealt_again, kept):
         batch.step([52])
-    assert kept.playout().tolist() == [[1, -1]]
-    with pytest.warns(UserWarning, match="autoreset=False"):
+    assert (kept.playout().tolist(), kept.game(0).is_over) == ([[1, -1]], True)
+    with pytest.raises(InputError, match="autoreset=False"):
         dealt_again.select([0, 0]).playout()
 
 
@@ -214,3 +220,13 @@ def test_random_playouts_by_name_and_by_player_have_the_same_odds():
     by_name, by_player = (batch.playout(one)[:, 0] for one in ("random", agents.make("random")))
     assert 0.1 < np.mean(by_name == 1) < 0.9
     assert by_name.mean() == pytest.approx(by_player.mean(), abs=0.03)
+
+
+def test_the_state_of_each_game_is_that_of_pettingzoo():
+    env = raw_env(players=3, stock="refill", dtype="int8")
+    env.reset(seed=3)
+    while env.game.phase == "ring":
+        env.step(env.game.legal_actions()[0])
+    states = Batch.from_games([Game(env.rules, 0), env.game]).state()
+    assert states[1].tolist() == env.state().tolist() != states[0].tolist()
+    assert states[1, -104:].reshape(2, 52).sum(axis=1).tolist() == list(env.game.hand_sizes[1:])

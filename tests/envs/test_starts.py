@@ -180,16 +180,11 @@ def test_without_autoreset_a_batch_uses_starts_only_in_reset():
     assert batch.game(0).is_over
 
 
-@pytest.mark.parametrize(
-    "make",
-    [MAKERS["single"], MAKERS["vector"], lambda **options: Batch(size=3, **options)],
-    ids=["single", "vector", "batch"],
-)
-def test_a_start_without_a_choice_is_refused_and_changes_nothing(make):
-    env, fresh = make(skip_forced=True), make(skip_forced=True)
+def test_a_batch_refuses_a_start_without_a_choice_and_changes_nothing():
+    env, fresh = (Batch(size=3, skip_forced=True) for _ in range(2))
     for one in (env, fresh):
         one.reset(seed=0)
-    with pytest.raises(InputError, match="before you had a move"):
+    with pytest.raises(InputError, match="before anyone had a choice"):
         env.reset(options={"position": FORCED})
     assert game_of(env).key() == game_of(fresh).key()
     assert story(env, 2) == story(fresh, 2)

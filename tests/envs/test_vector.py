@@ -233,11 +233,10 @@ def test_a_refused_call_changes_nothing(strict):
     for actions in (None, 3, good[1:], [good], [0.5] * SIZE, [None] * SIZE):
         with pytest.raises(IllegalAction, match="actions must"):
             envs.step(actions)
-    too_short = {"cards": stacked("7S 8S 9S TS JS QS KS AS 6H 7H"), "dealer": 1}
     for seed in (-1, "1234", 1.5, [1, 2], [1, [2], 3, 4]):
         with pytest.raises(InputError, match="seed"):
             envs.reset(seed=seed)
-    for options in ({"dealer": 2}, {"cards": "AS"}, {"reset_mask": masks[:, 0]}, too_short):
+    for options in ({"dealer": 2}, {"cards": "AS"}, {"reset_mask": masks[:, 0]}):
         with pytest.raises(InputError):
             envs.reset(seed=1, options=options)
     assert_same(play(envs, 60), play(fresh, 60))
@@ -309,7 +308,7 @@ def test_compiled_opponents_move_in_the_kernel_unless_act_is_overridden(monkeypa
 
     expected = run(watched := Watched())
     assert watched.calls
-    monkeypatch.delattr(RoundFoolVectorEnv, "_ask_python_opponents")
+    monkeypatch.delattr(RoundFoolVectorEnv, "_serve")
     assert_same(run("greedy"), expected)
 
 

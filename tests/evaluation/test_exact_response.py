@@ -137,7 +137,7 @@ def test_one_strategy_gets_one_figure_however_it_is_written():
 
 def test_the_figure_is_what_real_games_give():
     response = BestResponse("greedy", SOLVED, threads=2)
-    expected = response.fool_rate_in_sample(30, seed=0)
+    ((_, expected),) = response.fool_rates_in_sample(30, seed=0)
     assert expected == exact_fool_rate("greedy", SOLVED, 30, seed=0)
     played = agents.match("greedy", response, SOLVED, games=60).fool_rate
     assert 0.5 < played.low < expected.value < played.high
@@ -155,7 +155,9 @@ def test_all_layouts_are_played_from_every_seat_that_a_player_can_tell_apart(mon
     packs = openings.all_packs(SOLVED)[::60_013]
     monkeypatch.setattr("agents.evaluation.exact_response.all_packs", lambda rules: packs)
     response = BestResponse(Compiled(by_seat), SOLVED)
-    by_dealer = [response.gains(packs, np.tile([0, d], (len(packs), 1))).mean() for d in (0, 1)]
+    by_dealer = [
+        next(response._gains(packs, np.tile([0, d], (len(packs), 1)), False)).mean() for d in (0, 1)
+    ]
     assert by_dealer[0] != by_dealer[1]
     rate = exact_fool_rate(Compiled(by_seat), SOLVED, None)
     assert rate.low == rate.high == pytest.approx(0.5 + np.mean(by_dealer) / (4 * WIN))

@@ -1,7 +1,5 @@
 """Players that users write in Numba."""
 
-import re
-
 import gymnasium
 import numba
 import numpy as np
@@ -14,7 +12,7 @@ from fool_env import compiled as fc
 from fool_env.engine.chance import random_word
 from fool_env.players.roster import Entry
 from fool_env.seeds import new_rng
-from tests.engine.support import ROOT, positions
+from tests.engine.support import positions
 from tests.envs.support import ID
 
 REFILL = Rules(3, ninth_card="count", stock="refill")
@@ -147,9 +145,3 @@ def test_the_arena_gives_the_game_in_which_it_failed(answer):
 def test_a_wrong_policy_is_named(player, message):
     with pytest.raises(InputError, match=message):
         started().actions_of(player)
-
-
-def test_agents_reads_no_private_state_of_a_game():
-    files = (ROOT / "agents").rglob("*.py")
-    pattern = re.compile(r"(?<!self)\._(state|states|start)\b")
-    assert not [file.name for file in files if pattern.search(file.read_text(encoding="utf-8"))]

@@ -8,6 +8,7 @@ import gymnasium
 import numba
 import numpy as np
 import pytest
+from gymnasium.vector import AutoresetMode
 
 import agents
 from fool_env import Batch, Game, InputError, Rules
@@ -97,11 +98,12 @@ def test_notes_that_outlast_a_game_do_not_depend_on_a_batched_opponent():
     assert untimed(results[0])[1] == untimed(results[1])[1]
 
 
-def test_moves_are_whole_in_a_game_longer_than_the_kernels_log():
+def test_moves_are_whole_in_a_game_longer_than_the_kernels_log(monkeypatch):
     rules = Rules(6, deck=52)
+    monkeypatch.setattr("fool_env.players.loop._LOG_BYTES", 3 * 16)
     result = quietly([Follower()], rules, against="greedy", deals=4)
     longest = result.games()["moves"].argmax()
-    assert len(result.record(longest).game.history) > 256
+    assert len(result.record(longest).game.history) > 4 * 16
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
@@ -111,7 +113,10 @@ def test_each_game_of_a_vector_has_its_own_objects(mode):
 
     native = run([Follower(), "greedy"], autoreset_mode=mode)
     assert native == run([FromMoves(), "greedy"], autoreset_mode=mode)
-    one_by_one = {"vectorization_mode": "sync", "vector_kwargs": {"autoreset_mode": mode}}
+    one_by_one = {
+        "vectorization_mode": "sync",
+        "vector_kwargs": {"autoreset_mode": AutoresetMode(mode)},
+    }
     assert native == run([Follower(), "greedy"], **one_by_one)
 
 
