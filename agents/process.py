@@ -49,7 +49,7 @@ def _is_stopping() -> bool:
 
 
 def interrupt(number: int, frame: FrameType | None) -> None:
-    """Act as Ctrl-C does. Terminals and schedulers repeat, which must not cut the saving short."""
+    """Raise KeyboardInterrupt, as Ctrl-C does. Ignore a repeated signal while work is saved."""
     if number == signal.SIGINT or not _is_stopping():
         raise KeyboardInterrupt
 
@@ -72,8 +72,8 @@ def on_stop_signals(handler: Callable[[int, FrameType | None], None]) -> Iterato
             signal.signal(number, earlier)
 
 
-class _Forgiving:
-    """A stream that notes a failure to write, and raises only the kinds in `fatal`."""
+class _SafeStream:
+    """A stream that keeps an error from writing in `failure`, and raises only those in `fatal`."""
 
     def __init__(self, stream: Any, fatal: tuple[type[OSError], ...]) -> None:
         self._stream, self._fatal = stream, fatal
@@ -82,33 +82,29 @@ class _Forgiving:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
-    @contextmanager
-    def _noting(self) -> Iterator[None]:
+    def _try(self, method: Callable[..., Any], *arguments: str) -> None:
         try:
-            yield
+            method(*arguments)
         except OSError as error:
             self.failure = error
             if isinstance(error, self._fatal):
                 raise
 
     def write(self, text: str) -> int:
-        with self._noting():
-            self._stream.write(text)
+        self._try(self._stream.write, text)
         return len(text)
 
     def flush(self) -> None:
-        with self._noting():
-            self._stream.flush()
+        self._try(self._stream.flush)
 
 
 @contextmanager
-def _forgiving(stream: Any, *fatal: type[OSError]) -> Iterator[Any]:
-    if stream is None:  # It was closed before Python started.
-        stream = io.StringIO()
+def _made_safe(stream: Any, *fatal: type[OSError]) -> Iterator[Any]:
+    stream = stream or io.StringIO()  # It is None if it was closed before Python started.
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")
     try:
-        yield _Forgiving(stream, fatal)
+        yield _SafeStream(stream, fatal)
     finally:
         try:
             stream.flush()
@@ -119,14 +115,15 @@ def _forgiving(stream: Any, *fatal: type[OSError]) -> Iterator[Any]:
 
 @contextmanager
 def safe_streams() -> Iterator[None]:
-    """Within this block a print raises only if the reader of the standard output has left.
+    """Let work go on, and be saved, after its terminal is closed.
 
-    Letters that the encoding lacks are escaped. `flush_output` tells of other failures.
+    In this block, printing raises only for a broken pipe on the standard output; `flush_output`
+    reports other failures. Letters that the encoding lacks are escaped.
     """
     with (
-        _forgiving(sys.stderr) as errors,
+        _made_safe(sys.stderr) as errors,
         redirect_stderr(errors),
-        _forgiving(sys.stdout, BrokenPipeError) as output,
+        _made_safe(sys.stdout, BrokenPipeError) as output,
         redirect_stdout(output),
     ):
         yield
@@ -135,19 +132,19 @@ def safe_streams() -> Iterator[None]:
 def flush_output() -> None:
     """Raise OSError unless all that was printed has reached the standard output."""
     sys.stdout.flush()
-    if isinstance(sys.stdout, _Forgiving) and sys.stdout.failure:
+    if isinstance(sys.stdout, _SafeStream) and sys.stdout.failure:
         raise sys.stdout.failure
 
 
 def print_document(text: str) -> None:
-    """Our files are UTF-8, also those that the shell makes of the standard output."""
+    """Print text that may be redirected to a file, which like all our files must be UTF-8."""
     if hasattr(sys.stdout, "reconfigure") and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     print(text, end="")
 
 
 def _flush_buffers() -> None:
-    """Python's and C's, for file descriptor 1."""
+    """Flush both Python's and C's buffer of the standard output."""
     if sys.__stdout__:
         with suppress(OSError, ValueError):
             sys.__stdout__.flush()
@@ -169,12 +166,9 @@ def output_to_errors() -> Iterator[None]:
         yield
 
 
-# What neither cmd nor PowerShell treats specially.
-_PLAIN_ON_WINDOWS = re.compile(r"[\w+=:./\\-]+")
-
-
 def _windows_word(word: str) -> str:
-    if _PLAIN_ON_WINDOWS.fullmatch(word):
+    """`subprocess.list2cmdline` would leave `&` and `,` unquoted, which the shells act on."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
         return word
     # Backslashes are doubled only before a quote, the closing one included.
     escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
@@ -182,7 +176,7 @@ def _windows_word(word: str) -> str:
 
 
 def shell_command(*words: object) -> str:
-    """One line to paste, for a hint."""
+    """A command that the user can paste into a shell."""
     quote = _windows_word if sys.platform == "win32" else shlex.quote
     return " ".join(quote(str(word)) for word in words)
 

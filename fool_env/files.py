@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from fool_env.errors import InputError, shown
@@ -39,11 +40,11 @@ def explained(verb: str, path: StrPath) -> Iterator[None]:
 
 
 def _file_to_replace(path: StrPath) -> Path | None:
-    """Where the path leads through links, or None for a device or pipe, which must stay."""
+    """The path with its links resolved, or None for a device or a pipe, which is not replaced."""
     if Path(path).is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if Path(path).exists():
-        # Renaming needs no right to the old file, so it would not respect a write protection.
+        # A rename would replace even a read-only file.
         if not (os.access(path, os.W_OK) and Path(path).stat().st_mode & 0o222):
             raise InputError(f"cannot write {path}: it is read-only")
         if not Path(path).is_file():
@@ -52,7 +53,7 @@ def _file_to_replace(path: StrPath) -> Path | None:
 
 
 def check_writable(path: StrPath, *, overwrite: bool) -> None:
-    """Refuse a path before the work starts that would be written to it."""
+    """Refuse a path that cannot be written, before the work that would fill it."""
     with explained("write", path):
         target = _file_to_replace(path)
         if target is None:
@@ -61,19 +62,13 @@ def check_writable(path: StrPath, *, overwrite: bool) -> None:
             raise InputError(
                 f"{path} exists already; choose another name, or give --overwrite (overwrite=True)"
             )
-        if target.exists():  # On Windows, a spreadsheet that shows the file forbids this.
-            os.close(os.open(target, os.O_WRONLY))
         # Only a trial shows whether the disk takes the name: Windows refuses `?` and `*`.
-        trial = target.with_name(f".{secrets.token_hex(4)}")
-        trial.mkdir()
-        try:
-            (trial / target.name).open("xb").close()
-        finally:
-            shutil.rmtree(trial, ignore_errors=True)
+        with TemporaryDirectory(prefix=".", dir=target.parent) as trial:
+            Path(trial, target.name).touch()
 
 
 def _rename(draft: Path, target: Path) -> None:
-    """Windows refuses while the target is open, as it briefly is for a reader or a virus scan."""
+    """Retry, because Windows refuses while another program reads the target."""
     for pause in _RENAME_PAUSES:
         with suppress(PermissionError):
             draft.replace(target)
@@ -95,7 +90,7 @@ def _write_draft(draft: Path, target: Path, content: bytes) -> None:
 
 
 def write_together(files: Mapping[Any, bytes]) -> None:
-    """Replace files, by path, each in one step. None is touched until the disk has taken all."""
+    """Replace several files, each atomically, once all the new contents are on the disk."""
     drafts: list[tuple[StrPath, Path, Path]] = []
     try:
         for path, content in files.items():

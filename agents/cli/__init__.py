@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from agents.cli.arguments import Parser
 from agents.process import flush_output, interrupt, on_stop_signals, safe_streams
-from fool_env.errors import InputError
+from fool_env.errors import InputError, suggestion
 
 COMMANDS = {
     "play": "play in the terminal",
@@ -23,14 +23,18 @@ def _run(arguments: list[str]) -> int:
     parser = Parser(prog="fool", description="Round Fool: play it, train on it, and measure.")
     parser.add_argument("--version", action="version", version=version("round-fool"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
-        if arguments[:1] == [name]:  # Only the command in use pays for its imports.
-            module = importlib.import_module(f"agents.cli.{name}")
-            module.add_arguments(command)
-            return module.run(command.parse_args(arguments[1:])) or 0
-    parser.parse_args(arguments)
-    return 0
+    parsers = {
+        name: commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        for name, summary in COMMANDS.items()
+    }
+    if not arguments or arguments[0].startswith("-"):
+        parser.parse_args(arguments)  # It prints the help or the version, or raises.
+    name, *words = arguments
+    if name not in COMMANDS:
+        raise InputError(f"unknown command {name!r}; {suggestion(name, COMMANDS)}")
+    module = importlib.import_module(f"agents.cli.{name}")  # Only this one pays for its imports.
+    module.add_arguments(parsers[name])
+    return module.run(parsers[name].parse_flags(words)) or 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

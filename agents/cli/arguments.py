@@ -1,6 +1,9 @@
 """Flags and messages that the commands share."""
 
 import argparse
+import re
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NoReturn
 
 from agents.play.words import short_names
@@ -20,7 +23,7 @@ _RULE_HELP = {
 
 
 class Parser(argparse.ArgumentParser):
-    """Raises `InputError` with one line, and suggests the nearest flag or choice."""
+    """Raises `InputError` with one line, and suggests the nearest flag."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_abbrev=False, **options)  # A new flag would break abbreviations.
@@ -28,23 +31,14 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
-    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
-        flags = [flag for flag in self._option_string_actions if flag.startswith("--")]
-        for word in args or ():
+    def parse_flags(self, words: Sequence[str]) -> argparse.Namespace:
+        """Parse a subcommand's arguments. Its flags may stand between the others."""
+        flags = [*re.findall(r"--[\w-]+", self.format_usage()), "--help"]
+        for word in takewhile(lambda word: word != "--", words):
             flag = word.partition("=")[0]
-            if flag == "--" or self._subparsers:
-                break
             if flag.startswith("--") and flag not in flags:
                 raise InputError(f"unknown flag {flag}; {suggestion(flag, flags)}")
-        if self._subparsers:
-            return super().parse_args(args, namespace)
-        return self.parse_intermixed_args(args, namespace)
-
-    def _check_value(self, action: argparse.Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            name = action.option_strings[0] if action.option_strings else action.dest
-            hint = suggestion(value, map(str, action.choices))
-            raise InputError(f"unknown {name} {value!r}; {hint}")
+        return self.parse_intermixed_args(words)
 
 
 def add_rules(parser: argparse.ArgumentParser) -> None:

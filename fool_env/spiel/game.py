@@ -1,4 +1,4 @@
-"""The classes that OpenSpiel asks of a game in Python, and their registration."""
+"""Round Fool as an OpenSpiel game, and the conversions between its states and our `Game`."""
 
 from __future__ import annotations
 
@@ -16,14 +16,39 @@ from fool_env.cards import members
 from fool_env.engine.bitboards import ACTIONS, CARDS, LONGEST_LEAD
 from fool_env.engine.dealing import RING_SIZE
 from fool_env.engine.moves import seat_return
-from fool_env.engine.state import IN_RING, LEGAL, MAX_PLAYERS, PACK, PHASE, PLAYERS, State
-from fool_env.errors import InputError, shown, whole_number
+from fool_env.engine.state import (
+    CENTRE,
+    DEALER,
+    DEALT,
+    DRAWN,
+    HANDS,
+    HIDDEN,
+    IN_RING,
+    LEGAL,
+    MAX_PLAYERS,
+    PACK,
+    PHASE,
+    PLAYERS,
+    RING,
+    TRUMP,
+    State,
+)
+from fool_env.errors import InputError, shown, switch, whole_number
+from fool_env.game import Game, game_at
 from fool_env.observation import observation_size, observation_slices, observe
 from fool_env.rules import FIELDS, Rules, blank_state
-from fool_env.seeds import new_rng
-from fool_env.spiel.node import CHANCE, PLAYS, TERMINAL, TURNS_UP, Node
+from fool_env.seeds import new_rng, seed_word
+from fool_env.spiel.node import (
+    CHANCE,
+    PLAYS,
+    TERMINAL,
+    TURNS_UP,
+    Node,
+    history_string,
+    observation_string,
+    pack,
+)
 from fool_env.spiel.resampling import resampled
-from fool_env.spiel.texts import past, present
 
 NAME = "round_fool"
 MAX_STALEMATE_AFTER = 1_000_000  # OpenSpiel counts a game's moves in 32 bits.
@@ -32,7 +57,7 @@ _PARAMETERS = {**asdict(Rules()), "perfect_recall": True, "start": ""}
 _START_TAG = "v1_"  # It changes with the layout of a state.
 
 
-def write_start(start: State) -> str:
+def _write_start(start: State) -> str:
     """A state in the few characters that a game's string allows."""
     return _START_TAG + zlib.compress(start.astype("<i8").tobytes()).hex()
 
@@ -52,12 +77,12 @@ def _read_start(text: str, rules: Rules) -> State:
 
 
 def _longest_game(rules: Rules) -> int:
-    """In decisions. Short of a stalemate, every `stalemate_after` bouts discard two cards."""
+    """A bound on decisions: without a stalemate, `stalemate_after` bouts discard two cards."""
     bouts = rules.deck // 2 * rules.stalemate_after
     return rules.deck - RING_SIZE - 1 + bouts * 2 * LONGEST_LEAD
 
 
-def _game_type(hides_cards: bool, has_chance: bool) -> pyspiel.GameType:
+def _game_type(hides_cards: bool, has_chance: bool, perfect_recall: bool) -> pyspiel.GameType:
     kinds = pyspiel.GameType
     return pyspiel.GameType(
         short_name=NAME,
@@ -76,7 +101,8 @@ def _game_type(hides_cards: bool, has_chance: bool) -> pyspiel.GameType:
         max_num_players=MAX_PLAYERS,
         min_num_players=2,
         provides_information_state_string=True,
-        provides_information_state_tensor=True,
+        # The tensor is the observation, which forgets the order of events.
+        provides_information_state_tensor=not perfect_recall,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=_PARAMETERS,
@@ -104,7 +130,9 @@ class SpielGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=_longest_game(rules),
         )
-        super().__init__(_game_type(refills, self._has_chance), info, parameters)
+        super().__init__(
+            _game_type(refills, self._has_chance, self.perfect_recall), info, parameters
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SpielGame, (self.get_parameters(),)  # OpenSpiel's own pickle drops attributes.
@@ -117,31 +145,31 @@ class SpielGame(pyspiel.Game):
         return self.rules.deck + 2 if self._has_chance else 0
 
     def make_py_observer(self, kind: Any = None, params: Any = None) -> Observer | None:
-        """None, as OpenSpiel has it, for a kind that is not one seat's whole knowledge."""
+        """Only one seat's whole knowledge can be observed. Any other kind gives None."""
         if isinstance(kind, dict):  # C++ leaves out a kind that is not given.
             kind, params = None, kind
         if params:
             raise InputError(f"{NAME}'s observers have no parameters, but got {shown(params)}")
         if kind is None:
-            return Observer(self.rules, present)
+            return Observer(self.rules, observation_string)
         if not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
             return None
         recalls = kind.perfect_recall and self.perfect_recall
-        return Observer(self.rules, _whole_past if recalls else present)
+        return Observer(self.rules, _recalled_string if recalls else observation_string)
 
 
 def _check_past(node: Node) -> None:
     if node.past_is_lost:
         raise InputError(
-            "it asks for the game's history or an information state with perfect recall, and a "
-            "player's view has no history. Train it on the game with perfect_recall=False, whose "
-            "information states a view can give, or let it read observations or tensors"
+            "the agent asks for the history or for an information state with perfect recall, but "
+            "SpielPlayer gives it a state without a history. Train it on the game with "
+            "perfect_recall=False, or let it read observations or tensors"
         )
 
 
-def _whole_past(node: Node, seat: int) -> str:
+def _recalled_string(node: Node, seat: int) -> str:
     _check_past(node)
-    return past(node, seat)
+    return history_string(node, seat)
 
 
 def _observation(node: Node, seat: int) -> NDArray[np.int8]:
@@ -156,7 +184,7 @@ def _actions(legal: int) -> tuple[int, ...]:
 
 
 class SpielState(pyspiel.State):
-    """Some methods only spare a call from Python the way through C++ and back."""
+    """Some methods are overridden only for speed: a call from Python then skips C++."""
 
     def __init__(self, game: SpielGame, node: Node) -> None:
         super().__init__(game)
@@ -231,13 +259,16 @@ class SpielState(pyspiel.State):
         if found is None:
             return self.clone()
         first, actions = found
-        state = SpielState(self.get_game(), first)
+        game = self.get_game()
+        if game.root.start is not None:  # Its history must not replay from the real hidden cards.
+            game = _loaded(game.rules, first.start, game.perfect_recall)
+        state = SpielState(game, first)
         for action in actions:
             state.apply_action(action)
         return state
 
     def __str__(self) -> str:
-        return present(self.node, None)
+        return observation_string(self.node, None)
 
 
 class Observer:
@@ -255,4 +286,97 @@ class Observer:
         return self._text(state.node, state._seat(player))
 
 
-pyspiel.register_game(_game_type(hides_cards=True, has_chance=True), SpielGame)
+def _loaded(rules: Rules, start: State | None, perfect_recall: bool) -> SpielGame:
+    parameters = {**asdict(rules), "perfect_recall": switch("perfect_recall", perfect_recall)}
+    if start is not None:
+        parameters["start"] = _write_start(Node(rules, start).state)  # Without the stock's order.
+    return SpielGame(parameters)
+
+
+def _has_secrets(game: Game) -> bool:
+    """Whether some seat cannot tell which cards another seat holds."""
+    state, seats = game._state, range(game.rules.players)
+    holders = {seat for seat in seats if state[HANDS + seat] & state[HIDDEN]}
+    # Unseen cards can be worked out only if there is a single place for them.
+    places = [len(holders - {seat}) + bool(game.stock_size) for seat in seats]
+    return not game.is_over and max(places) > 1
+
+
+def load_game(source: Rules | Game | None = None, *, perfect_recall: bool = True) -> pyspiel.Game:
+    """Round Fool as a game of OpenSpiel.
+
+    Args:
+        source: The rules, by default `Rules()`; or a `Game`, to start where it now stands. Every
+            seat must then know the others' hands.
+        perfect_recall: If false, an information state is just the observation.
+    """
+    if isinstance(source, Game):
+        if _has_secrets(source):
+            raise InputError(
+                "a game cannot start where cards are hidden in a hand, because an algorithm that "
+                "walks its tree would learn them. Take to_state(game), whose history has the "
+                "chance nodes, or open all hands with Game.parse_position(game.position())"
+            )
+        return _loaded(source.rules, source._state, perfect_recall)
+    if not isinstance(source, Rules | None):
+        raise InputError(f"load_game takes a Rules or a Game, not {shown(source)}")
+    return _loaded(source or Rules(), None, perfect_recall)
+
+
+def _layout(start: State) -> list[int]:
+    """The outcomes of the chance nodes that deal this game."""
+    ring = pack(start)[:RING_SIZE].tolist()
+    if sorted(ring) != members(start[RING]):  # A sampled game has forgotten their order.
+        ring = members(start[RING])
+    centre, drawn = members(start[CENTRE]), members(start[DRAWN])
+    return [start.item(DEALER), start.item(TRUMP), *centre, *ring, *drawn]
+
+
+def to_state(game: Game, *, perfect_recall: bool = True) -> pyspiel.State:
+    """OpenSpiel's state for a `Game`, with its history, but not its stock's order.
+
+    Args:
+        game: At any step. If its history does not begin with a deal, the state's game has a
+            `start`.
+        perfect_recall: If false, an information state is just the observation.
+    """
+    if not isinstance(game, Game):
+        raise InputError(f"to_state takes a Game, such as view.sample(rng), not {shown(game)}")
+    start = game._start
+    was_dealt = start[PHASE] == IN_RING and start[DEALT] == RING_SIZE + 2
+    state = _loaded(game.rules, None if was_dealt else start, perfect_recall).new_initial_state()
+    if was_dealt:
+        for outcome in _layout(start):
+            state.apply_action(outcome)
+    stock = iter(pack(start)[start[DEALT] :].tolist())
+    for action in game.history:
+        state.apply_action(action)
+        while state.is_chance_node():
+            state.apply_action(next(stock))
+    return state
+
+
+def to_game(state: pyspiel.State, seed: int | None = None) -> Game:
+    """Our `Game` for a state of OpenSpiel, with its history.
+
+    Args:
+        state: Of `round_fool`, and no chance node.
+        seed: Orders the stock.
+    """
+    if not isinstance(state, SpielState):
+        raise InputError(f"to_game takes a state of round_fool, not {shown(state)}")
+    node = state.node
+    if node.due or node.start is None:
+        raise InputError("a Game has no chance nodes: apply one of state.chance_outcomes() first")
+    start = node.start.copy()
+    pack(start)[:] = pack(node.state)
+    stock = pack(start)[node.state[DEALT] : node.rules.deck]
+    np.random.default_rng(seed_word(seed)).shuffle(stock)
+    game = game_at(node.rules, start)
+    for kind, _, action in node.events:
+        if kind == PLAYS:
+            game.step(action)
+    return game
+
+
+pyspiel.register_game(_game_type(hides_cards=True, has_chance=True, perfect_recall=True), SpielGame)

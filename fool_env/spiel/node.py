@@ -1,4 +1,8 @@
-"""The engine's game with explicit chance: a move that draws waits until its cards are chosen."""
+"""A node of the game tree with explicit chance, and the strings that describe it.
+
+A move that draws waits until chance has chosen its cards. OpenSpiel's algorithms use the strings as
+the keys of their tables.
+"""
 
 from __future__ import annotations
 
@@ -8,20 +12,33 @@ import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
-from fool_env.cards import ACTION_NAMES, SUIT_NAMES, SUIT_WORDS, members
+from fool_env.cards import ACTION_NAMES, SUIT_NAMES, SUIT_WORDS, card_names, members
 from fool_env.engine.bitboards import RANKS, pack_of
 from fool_env.engine.dealing import RING_SIZE, lay_out
 from fool_env.engine.moves import play_if_legal
 from fool_env.engine.state import (
+    ANSWERS,
     ATTACKER,
+    CAPTURES,
+    CENTRE,
     DEALT,
+    DEFENDER,
+    DISCARDS,
+    DRAWN,
     HANDS,
+    HIDDEN,
     IN_RING,
+    LEAD,
     LOWEST_TRUMP,
     NOBODY,
     PACK,
+    PENDING,
     PHASE,
     PLAYER,
+    QUIET_BOUTS,
+    RING,
+    SWEEPING,
+    TAKEN,
     TRUMP,
     State,
 )
@@ -32,7 +49,7 @@ from fool_env.table import refusal
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 
-# The kinds of event, as texts name them. All are actions in OpenSpiel but SHOWS, the lowest trump.
+# The kinds of event, by their names in strings. Only SHOWS, the lowest trump, is not an action.
 DEALER_IS, TRUMPS_ARE, CENTRE_IS, RING_HAS = "dealer", "trumps", "centre", "ring"
 TURNS_UP, DRAWS, PLAYS, SHOWS = "turns up", "draws", "plays", "shows"
 
@@ -42,6 +59,21 @@ Event = tuple[str, int, int]
 LAYOUT = tuple(
     (kind, NOBODY) for kind in (DEALER_IS, TRUMPS_ARE, CENTRE_IS, *[RING_HAS] * RING_SIZE, TURNS_UP)
 )
+
+_CARD_SETS = {
+    "ring": RING,
+    "centre": CENTRE,
+    "sweeping": SWEEPING,
+    "drawn": DRAWN,
+    "lead": LEAD,
+    "to answer": PENDING,
+    "taken": TAKEN,
+    "answers": ANSWERS,
+    "discards": DISCARDS,
+    "lowest trump": LOWEST_TRUMP,
+}
+_COUNTS = {"captures": CAPTURES, "quiet bouts": QUIET_BOUTS}
+_SEATS = {"attacker": ATTACKER, "defender": DEFENDER, "to act": PLAYER}
 
 
 def pack(state: State) -> NDArray[np.int8]:
@@ -65,7 +97,7 @@ class Node:
         self.events: list[Event] = []
         self.move: int | None = None
         self.drawn = b""  # The cards chosen so far for `move`, or for the layout.
-        self.past_is_lost = False
+        self.past_is_lost = False  # If true, asking for the history is an error.
         self.due: tuple[tuple[str, int], ...] = ()  # The kinds and seats of the chances to come.
         self.start: State | None = None
         if start is None:
@@ -96,7 +128,7 @@ class Node:
         return self.start is None or (bool(self.events) and self.events[0][0] == DEALER_IS)
 
     def outcomes(self) -> list[int]:
-        """Those of a chance node, which are equally likely."""
+        """The outcomes of a chance node. They are equally likely."""
         kind = self.due[0][0]
         if kind == DEALER_IS:
             return list(range(self.rules.players))
@@ -177,3 +209,62 @@ class Node:
     def _arrive(self, state: State) -> None:
         seat = state.item(PLAYER)
         self.state, self.player = state, TERMINAL if seat == NOBODY else seat
+
+
+def _hand(words: list[int], seat: int, viewer: int | None) -> str:
+    """The cards that the others have not seen are in brackets."""
+    hand, trump = words[HANDS + seat], words[TRUMP]
+    names = list(card_names(hand & ~words[HIDDEN], trump))
+    if hidden := card_names(hand & words[HIDDEN], trump):
+        names.append(f"({' '.join(hidden if viewer in (seat, None) else '?' * len(hidden))})")
+    return " ".join(names) or "-"
+
+
+def _table(node: Node, state: State, viewer: int | None) -> list[str]:
+    words = state.tolist()
+    hands = (_hand(words, seat, viewer) for seat in range(node.rules.players))
+    return [
+        f"trumps {SUIT_WORDS[words[TRUMP]]}",
+        f"hands {' / '.join(hands)}",
+        *(
+            f"{name} {' '.join(card_names(words[word], words[TRUMP]))}"
+            for name, word in _CARD_SETS.items()
+            if words[word]
+        ),
+        f"stock {node.rules.deck - words[DEALT]}",
+        *(f"{name} {words[word]}" for name, word in _COUNTS.items() if words[word]),
+        *(f"{name} {words[word]}" for name, word in _SEATS.items() if words[word] != NOBODY),
+    ]
+
+
+def _events(node: Node, events: list[Event], viewer: int | None) -> list[str]:
+    parts = []
+    for kind, seat, action in events:
+        is_hidden = kind == DRAWS and viewer not in (seat, None)
+        part = f"{kind} {'?' if is_hidden else node.name(kind, action)}"
+        parts.append(part if seat == NOBODY else f"{seat} {part}")
+    return parts
+
+
+def _line(viewer: int | None, parts: list[str]) -> str:
+    return "; ".join(parts if viewer is None else [f"seat {viewer}", *parts])
+
+
+def observation_string(node: Node, viewer: int | None) -> str:
+    """The position as this seat knows it. With None, every hand is open."""
+    if node.start is None:
+        return _line(viewer, _events(node, node.events, viewer))
+    parts = _table(node, node.state, viewer)
+    if node.due:
+        parts += _events(node, node.events[-1 - len(node.drawn) :], viewer)
+    return _line(viewer, parts)
+
+
+def history_string(node: Node, viewer: int) -> str:
+    """All that this seat has seen, in order."""
+    parts = _events(node, node.events, viewer)
+    if node.start is not None and not node.was_dealt:
+        parts = _table(node, node.start, viewer) + parts
+    if not node.due:  # This tells whether a lead has closed by itself.
+        parts.append("over" if node.player == TERMINAL else f"to act {node.player}")
+    return _line(viewer, parts)

@@ -1,17 +1,18 @@
 """OpenSpiel's bots, policies and learning agents as our players."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyspiel
 from open_spiel.python import rl_agent, rl_environment
 from open_spiel.python.algorithms.ismcts import ISMCTSBot
+from open_spiel.python.algorithms.mcts_agent import MCTSAgent
 
 from fool_env.errors import InputError, shown
-from fool_env.game import View
+from fool_env.game import Game, View
 from fool_env.players.protocol import check_turn, hashed_seed
 from fool_env.rules import Rules, differences
 from fool_env.seeds import seed_word
@@ -22,12 +23,13 @@ _Generator = np.random.RandomState | np.random.Generator
 _GENERATOR_DEPTH = 3  # An agent's bot's evaluator's generator.
 
 
-def _generators(owner: Any, depth: int = _GENERATOR_DEPTH) -> Iterator[_Generator]:
-    if isinstance(owner, _Generator):
+def _held(owner: Any, kind: Any, depth: int) -> Iterator[Any]:
+    """The objects of this kind among the attributes of `owner`, down to this depth."""
+    if isinstance(owner, kind):
         yield owner
     elif depth and not isinstance(owner, ModuleType):  # Global generators are not ours to seed.
         for value in list(getattr(owner, "__dict__", {}).values()):
-            yield from _generators(value, depth - 1)
+            yield from _held(value, kind, depth - 1)
 
 
 def _reseed(generator: _Generator, seed: int) -> None:
@@ -43,38 +45,106 @@ def _inherits(bot: Any, method: str) -> bool:
     return is_python and getattr(type(bot), method) is getattr(pyspiel.Bot, method)
 
 
-def _check_bot(bot: Any, seat: int, rules: Rules) -> None:
+class _AskedForSeat(Exception):
+    """A bot asked for the legal actions of the seat `args[0]`."""
+
+
+class _ProbeState(SpielState):
+    """All seats move at once here, so OpenSpiel passes on which seat's actions a bot asks for."""
+
+    def current_player(self) -> int:
+        return int(pyspiel.PlayerId.SIMULTANEOUS)
+
+    def _legal_actions(self, player: int) -> list[int]:
+        if player >= 0:
+            raise _AskedForSeat(player)
+        return self.legal_actions()
+
+
+class _ProbeGame(SpielGame):
+    def new_initial_state(self) -> SpielState:
+        return _ProbeState(self, Node(self.rules, Game(self.rules, 0)._state))
+
+
+def _seat_of(bot: Any, game: SpielGame) -> int | None:
+    """The one seat that a bot can play, or None if it plays any.
+
+    A bot in C++ does not tell its seat, and crashes the process if it is asked in another.
+    """
+    if callable(getattr(bot, "player_id", None)):
+        return bot.player_id()
+    if type(bot) is pyspiel.Bot:
+        probe = _ProbeGame(game.get_parameters())
+        try:
+            bot.restart_at(state := probe.new_initial_state())
+            bot.step(state)
+        except _AskedForSeat as asked:
+            return asked.args[0]
+        except (pyspiel.SpielError, InputError):
+            raise InputError(
+                "cannot tell which seat this bot in C++ plays, and in another it could crash the "
+                "process: give SpielPlayer its policy, or a bot in Python"
+            ) from None
+    return None
+
+
+def _check_bot(bot: Any, seat: int, game: SpielGame) -> None:
     name = type(bot).__name__
     if isinstance(bot, pyspiel.ISMCTSBot):
         raise InputError(
             "pyspiel.ISMCTSBot cannot resample a game in Python: take the one in "
             "open_spiel.python.algorithms.ismcts"
         )
-    if isinstance(bot, ISMCTSBot) and rules.stock == "aside":
+    if isinstance(bot, ISMCTSBot) and game.rules.stock == "aside":
         raise InputError(f"{name} needs hidden cards, so stock='refill': take MCTSBot")
     if _inherits(bot, "restart_at") and not _inherits(bot, "inform_action"):
         raise InputError(
-            f"{name} follows a game by inform_action, but a player is not told of others' moves: "
+            f"{name} follows a game by inform_action, which SpielPlayer does not call: "
             "give it a method restart_at(state)"
         )
-    if callable(getattr(bot, "player_id", None)) and bot.player_id() != seat:
+    if (own_seat := _seat_of(bot, game)) not in (seat, None):
         raise InputError(
-            f"this {name} plays seat {bot.player_id()}, not {seat}: give a list, with one for each"
+            f"this {name} plays seat {own_seat}, not {seat}: give a list, with one for each seat"
         )
 
 
-def _check_own_game(agent: Any, game: SpielGame) -> None:
-    """A table that is asked for another game's keys plays at random, without a word."""
-    own, name = getattr(agent, "game", getattr(agent, "_game", None)), type(agent).__name__
+def _check_policy(policy: Any, game: SpielGame) -> None:
+    """A table that is asked for another game's keys would silently play at random."""
+    own, name = getattr(policy, "game", None), type(policy).__name__
     if not isinstance(own, SpielGame):
         return
     if conflict := differences(own.rules, game.rules):
         raise InputError(f"this {name} was made for a game with {conflict}")
-    if _is_policy(agent) and own.perfect_recall != game.perfect_recall:
+    if own.perfect_recall != game.perfect_recall:
         raise InputError(
             f"this {name} was made for a game with perfect_recall={own.perfect_recall}: train it "
             "on the game that it is to play"
         )
+
+
+def _is_policy(agent: Any) -> bool:
+    return callable(getattr(agent, "action_probabilities", None))
+
+
+def _check_agent(agent: Any, seat: int, game: SpielGame) -> None:
+    if _is_policy(agent):
+        _check_policy(agent, game)
+    elif isinstance(agent, pyspiel.Bot):
+        _check_bot(agent, seat, game)
+    elif not isinstance(agent, rl_agent.AbstractAgent):
+        raise InputError(f"{shown(agent)} is no OpenSpiel bot, policy or rl_agent")
+    elif isinstance(agent, MCTSAgent) and any(_held(agent, pyspiel.MCTSBot, depth=1)):
+        raise InputError("an MCTSAgent would crash with pyspiel.MCTSBot: give SpielPlayer the bot")
+
+
+class _SeededState(SpielState):
+    """It resamples with our generator, because that of `ISMCTSBot` cannot be seeded."""
+
+    __slots__ = ("rng",)  # Outside `__dict__`, which every clone copies.
+    rng: np.random.Generator
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> SpielState:
+        return super().resample_from_infostate(player, self.rng.random)
 
 
 class SpielPlayer:
@@ -97,14 +167,13 @@ class SpielPlayer:
         if len(self._agent) != seats:
             raise InputError(f"{seats} seats need {seats} agents, or one, not {len(self._agent)}")
         for seat, one in enumerate(self._agent):
-            _check_own_game(one, game)
-            if isinstance(one, pyspiel.Bot):
-                _check_bot(one, seat, game.rules)
-            elif not (isinstance(one, rl_agent.AbstractAgent) or _is_policy(one)):
-                raise InputError(f"{shown(one)} is no OpenSpiel bot, policy or rl_agent")
+            _check_agent(one, seat, game)
         self._game = game
         self.name = type(self._agent[0]).__name__
         self.reseed(seed)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self  # The agent restarts at each move, so one object can play every seat.
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse rules that are not those of `game`.
@@ -140,51 +209,45 @@ class SpielPlayer:
         state = SpielState(self._game, node)
         if _is_policy(agent):
             return self._draw(agent.action_probabilities(state))
-        for generator in _generators(agent):
+        for generator in _held(agent, _Generator, _GENERATOR_DEPTH):
             _reseed(generator, int(self._rng.integers(2**32)))
         if isinstance(agent, pyspiel.Bot):
             return int(self._ask_bot(agent, state))
         return self._draw(dict(enumerate(self._ask_learner(agent, state))))
 
     def _draw(self, probabilities: Mapping[int, float]) -> int:
+        """They may sum to less than 1: Deep CFR drops the illegal actions after its softmax."""
         weights = np.array(list(probabilities.values()), np.float64)
-        if not (weights >= 0).all() or not abs(weights.sum() - 1) < 1e-3:
+        if not (weights >= 0).all() or not 0 < weights.sum() < 1.001:
             raise InputError(f"{self.name} gave no probabilities, but {shown(weights.tolist())}")
         return int(self._rng.choice(list(probabilities), p=weights / weights.sum()))
 
     def _ask_bot(self, bot: Any, state: SpielState) -> int:
+        if isinstance(bot, ISMCTSBot):
+            state = _SeededState(self._game, state.node)
+            state.rng = self._rng
         if not _inherits(bot, "restart_at"):
             bot.restart_at(state)
-        if isinstance(bot, pyspiel.MCTSBot):
-            # Its `step` calls Python without the GIL, and crashes.
-            return bot.mcts_search(state).best_child().action
-        if not isinstance(bot, ISMCTSBot) or bot._resampler_cb:
+        if not isinstance(bot, pyspiel.MCTSBot):
             return bot.step(state)
-        # Left to itself, it resamples by a generator that nobody can seed.
-        bot.set_resampler(lambda root, seat: root.resample_from_infostate(seat, self._rng.random))
-        try:
-            return bot.step(state)
-        finally:
-            bot.set_resampler(None)
+        root = bot.mcts_search(state)  # Its `step` calls Python without the GIL, and crashes.
+        if not root.children:
+            raise InputError("this MCTSBot tried no action: give it more than one simulation")
+        return root.best_child().action
 
     def _ask_learner(self, agent: Any, state: SpielState) -> Any:
-        """An observation counts seats from its own, so the agent can be shown it as any seat's."""
+        """The agent's probabilities. Observations are relative, so it can read any seat's."""
         seats = state.num_players()
-        own_seat = getattr(agent, "player_id", getattr(agent, "_player_id", None))
         observations = {
             "info_state": [state.observation_tensor()] * seats,
             "legal_actions": [state.legal_actions()] * seats,
-            "current_player": state.current_player() if own_seat is None else own_seat,
+            "current_player": getattr(agent, "player_id", state.current_player()),
             "serialized_state": pyspiel.serialize_game_and_state(self._game, state),
         }
         middle = rl_environment.StepType.MID
         step = rl_environment.TimeStep(observations, [0.0] * seats, [1.0] * seats, middle)
         mode: Any = nullcontext()
         if hasattr(agent, "temp_mode_as"):  # What NFSP has learned is its average policy.
-            mode = agent.temp_mode_as(type(agent._mode).AVERAGE_POLICY)
+            mode = agent.temp_mode_as(type(agent.mode).AVERAGE_POLICY)
         with mode:
             return agent.step(step, is_evaluation=True).probs
-
-
-def _is_policy(agent: Any) -> bool:
-    return callable(getattr(agent, "action_probabilities", None))

@@ -1,7 +1,7 @@
 """Draw another history that a seat cannot tell from the real one, by rejection sampling.
 
-`redeal` is not enough here, since the past must fit too: a card was drawn before it was played, and
-a lead that closed by itself, or did not, tells of the attacker's hand at that time.
+`redeal` is not enough here, since the past must fit too. A card was drawn before it was played, and
+whether a lead closed by itself tells something about the attacker's hand at that time.
 
 A *slot* is a card that another seat got unseen. Each try fills all slots anew and replays the game,
 so every history that fits is equally likely, and the real one has no influence.
@@ -35,7 +35,7 @@ from fool_env.jit import inline, kernel
 from fool_env.jit.intrinsics import lowest
 from fool_env.spiel.node import DRAWS, PLAYS, SHOWS, Node, pack
 
-_TRIES_IN_A_SLICE = 10_000
+_TRIES_IN_A_BATCH = 10_000
 
 # The columns of a slot.
 _CARD, _SEAT, _PLACE = range(3)
@@ -96,7 +96,7 @@ def _try(
 ) -> bool:
     """Fill the slots until they fit, and leave their start in the third of the four states."""
     bare, goal, start, state = states[0], states[1], states[2], states[3]
-    for _ in range(_TRIES_IN_A_SLICE):
+    for _ in range(_TRIES_IN_A_BATCH):
         _fill(slots, shown, unseen, rng)
         copy_state(bare, start)
         if _put_in(start, slots):
@@ -162,7 +162,7 @@ def resampled(node: Node, viewer: int, rng: Rng) -> tuple[Node, list[int]] | Non
     slots, shown = _table(secrets.slots, 3), _table(secrets.shown, 2)
     unseen = sum(1 << card for card in secrets.unseen)
     while not _try(states, slots, shown, unseen, moves, waiting, rng):
-        pass  # Between slices, Ctrl-C is heard.
+        pass  # Back in Python between batches of tries, so that Ctrl-C works.
 
     draws = iter(slots[slots[:, _PLACE] >= 0, _CARD].tolist())
     actions = [

@@ -4,6 +4,7 @@ import copy
 import pickle
 import random
 from collections import Counter
+from contextlib import nullcontext
 from itertools import chain, islice, permutations
 
 import numpy as np
@@ -63,7 +64,7 @@ def test_its_variants_pass_random_sim_test():
         load_game(perfect_recall=False),
         load_game(position),
         load_game(Game(Rules(deck=16), 0)),
-        load_game(with_hidden_cards(Rules(3, stock="refill"), 0)),
+        to_state(with_hidden_cards(Rules(3, stock="refill"), 0)).get_game(),
     ):
         assert pyspiel.load_game(str(game)) == game
         pyspiel.random_sim_test(game, num_sims=3, serialize=True, verbose=False)
@@ -131,6 +132,29 @@ def test_the_game_type_follows_the_rules():
     refill = load_game(Rules(stock="refill")).get_type()
     assert refill.information == kinds.Information.IMPERFECT_INFORMATION
     assert refill.chance_mode == kinds.ChanceMode.EXPLICIT_STOCHASTIC
+
+
+def test_only_a_game_without_perfect_recall_claims_an_information_state_tensor():
+    assert not load_game().get_type().provides_information_state_tensor
+    assert load_game(perfect_recall=False).get_type().provides_information_state_tensor
+
+
+def test_a_start_is_refused_exactly_where_a_seat_cannot_work_out_the_hands():
+    rng, outcomes = np.random.default_rng(0), set()
+    rules = Rules(deck=20, ninth_card="added", stock="refill")
+    for game in chain.from_iterable(random_games(rules, seed) for seed in range(4)):
+        samples = [game.view(seat).sample(rng) for seat in (0, 1) for _ in range(20)]
+        is_secret = any(sample.hands != game.hands for sample in samples)
+        with pytest.raises(InputError, match="hidden") if is_secret else nullcontext():
+            load_game(game)
+        outcomes.add((is_secret, game.view(0).known_hands == game.hands))
+    assert outcomes >= {(True, False), (False, False), (False, True)}
+
+
+def test_a_resampled_start_replays_without_the_real_hidden_cards():
+    state = to_state(with_hidden_cards(Rules(stock="refill"), 0))
+    other = state.resample_from_infostate(0, lambda: 0.5)
+    assert str(other.get_game().new_initial_state()) == str(other) != str(state)
 
 
 def test_a_game_of_nothing_but_taking_is_within_the_longest():
@@ -204,7 +228,7 @@ def check_resampling(state, seat, sampler):
 def test_resampling_keeps_what_the_seat_knows(rules):
     sampler, changes = random.Random(0).random, 0
     for seed in range(3):
-        for game in (load_game(rules), load_game(with_hidden_cards(rules, seed))):
+        for game in (load_game(rules), to_state(with_hidden_cards(rules, seed)).get_game()):
             for state in random_states(game.new_initial_state(), seed):
                 changes += check_resampling(state, seed % rules.players, sampler)
     assert changes > 20

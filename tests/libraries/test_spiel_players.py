@@ -1,5 +1,7 @@
 """OpenSpiel's bots, policies and agents on our game, and in our arena."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -17,6 +19,7 @@ from open_spiel.python.algorithms import (  # noqa: E402
     outcome_sampling_mccfr,
     random_agent,
 )
+from open_spiel.python.algorithms.mcts_agent import MCTSAgent  # noqa: E402
 from open_spiel.python.bots.policy import PolicyBot  # noqa: E402
 from open_spiel.python.bots.uniform_random import UniformRandomBot  # noqa: E402
 
@@ -105,6 +108,36 @@ def test_one_seed_repeats_a_run(make):
     game = load_game(REFILL)
     first, second = (histories(SpielPlayer(make(game), game), REFILL) for _ in range(2))
     assert first == second
+
+
+def test_bots_in_cpp_play_their_own_seats_and_a_policy_bot_plays_both():
+    game = load_game(SHORT)
+    for agent in (
+        [pyspiel.make_uniform_random_bot(0, 1), pyspiel.load_bot("uniform_random", game, 1)],
+        pyspiel.make_policy_bot(game, 0, 1, pyspiel.UniformPolicy()),
+    ):
+        player = SpielPlayer(agent, game)
+        assert copy.deepcopy(player) is player
+        assert all(histories(player, SHORT))
+
+
+def test_deep_cfrs_policy_plays():
+    deep_cfr = pytest.importorskip("open_spiel.python.pytorch.deep_cfr", exc_type=ImportError)
+    position = Game.parse_position("JS JH AD / QS KD trump=D attacker=0 deck=16")
+    game = load_game(position)
+    solver = deep_cfr.DeepCFRSolver(
+        game,
+        (8,),
+        (8,),
+        num_iterations=3,
+        num_traversals=6,
+        batch_size_advantage=8,
+        batch_size_strategy=8,
+        memory_capacity=1000,
+    )
+    solver.solve()
+    player = SpielPlayer(solver, game, seed=0)
+    assert {player.act(position.view(0)) for _ in range(50)} == set(position.legal_actions())
 
 
 class Spy(pyspiel.Bot):
@@ -199,6 +232,10 @@ class Follower(pyspiel.Bot):
         (lambda game: "greedy", "no OpenSpiel bot, policy or rl_agent"),
         (lambda game: [mcts_bot(game)] * 3, "2 seats need 2 agents"),
         (lambda game: random_bots(game)[0], "plays seat 0, not 1"),
+        (lambda game: pyspiel.make_uniform_random_bot(0, 1), "plays seat 0, not 1"),
+        (lambda game: [pyspiel.make_uniform_random_bot(s, 1) for s in (1, 0)], "1, not 0"),
+        (lambda game: pyspiel.make_stateful_random_bot(game, 0, 1), "cannot tell which seat"),
+        (lambda game: MCTSAgent(0, 53, cpp_mcts_bot(game)), "would crash"),
         (lambda game: Follower(), "restart_at"),
         (ismcts_bot, "needs hidden cards"),
         (lambda game: pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(1, 0), 2, 5), "resample"),
@@ -225,6 +262,6 @@ def test_an_agent_of_another_game_is_refused():
     with pytest.raises(InputError, match="perfect_recall=True"):
         SpielPlayer(table, load_game(SHORT, perfect_recall=False))
     with pytest.raises(InputError, match="deck=20"):
-        SpielPlayer(fast_mcts_bot(load_game(REFILL)), load_game(SHORT))
+        SpielPlayer(policy.UniformRandomPolicy(load_game(REFILL)), load_game(SHORT))
     with pytest.raises(InputError, match="SpielPlayer"):
         agents.match(fast_mcts_bot(load_game(SHORT)), "random", SHORT)

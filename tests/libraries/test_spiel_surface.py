@@ -36,6 +36,7 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     run_page(SPIEL_PAGE, tmp_path, monkeypatch)
 
 
+@pytest.mark.slow
 def test_nfsp_trains_and_enters_the_arena():
     command = [sys.executable, ROOT / "examples/nfsp.py", "--episodes=40", "--games=10"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
