@@ -18,7 +18,7 @@ from typing import Any
 from agents.network.architecture import MAX_WIDTH
 from fool_env.errors import InputError, require_extra, shown, whole_number
 from fool_env.players.names import check_settings, find_in_source, parse_settings
-from fool_env.rules import Rules
+from fool_env.rules import Rules, differences
 
 CARD_NET = "card-net"
 """What a card calls our `CardNet`. No class can have this name."""
@@ -204,6 +204,8 @@ class Blueprint:
         from torch import nn
 
         if self._is_built:
+            if self.name == CARD_NET and (misfit := differences(self._network.rules, rules)):
+                raise InputError(f"this {self.name} was built with {misfit}")
             with blamed_on(self.name, "to be copied"):
                 return deepcopy(self._network)
         with blamed_on(self.name, "to be made from the rules"):

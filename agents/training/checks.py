@@ -9,8 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from agents.network.architecture import CompiledArchitecture
-from agents.network.model import Model, check_outputs, compiled_outputs, differ, reference_outputs
-from agents.network.modules import Blueprint, Custom, blamed_on
+from agents.network.model import (
+    Model,
+    Outputs,
+    check_outputs,
+    compiled_outputs,
+    differ,
+    reference_outputs,
+)
+from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
 from agents.players.module import (
     class_name,
     evaluating,
@@ -186,6 +193,9 @@ def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> N
         found = compiled_outputs(architecture, model.tensors, model.rules)
         subject, cause = f"a saved {architecture.name}", cause or "its layers have been changed"
     else:
+        if architecture.is_ours and not architecture.others:  # It is built from the card alone.
+            blueprint = Blueprint(CARD_NET)
+            blueprint.adopt(architecture)
         assert blueprint is not None
         with seeded(2):
             module = blueprint.build(model.rules)
@@ -195,7 +205,7 @@ def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> N
     check_outputs(model.outputs, found, subject, cause)
 
 
-def network_outputs(network: Network) -> list[list[float]]:
+def network_outputs(network: Network) -> Outputs:
     """What the network in training gives on the reference positions."""
     if isinstance(network.architecture, Custom):
         return module_outputs(network.layers, network.rules, network.architecture.memory)

@@ -116,7 +116,6 @@ class Learner:
                 if self._rank == 0:
                     try_module(parts.blueprint, rules, self._device)
                 module_outputs(self.network.layers, rules, parts.memory)  # Sizes lazy layers.
-                self.network.keep_unused_copy()
             if weights := group_of(stored, NETWORK) or parts.initial_weights:
                 load_into(self.network.layers, weights)
             self.league = League(self.network) if SELF in settings.opponents else None

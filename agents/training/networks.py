@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from copy import deepcopy
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +20,7 @@ from agents.players.module import (
     is_recurrent,
     module_player,
     run_module,
+    seeded,
     tensors_of,
 )
 from agents.training.card_features import checked_arrays
@@ -134,10 +134,16 @@ class InputStore:
 class Network(nn.Module):
     """Runs a module, `layers`, on `Inputs`. That module holds all that is saved."""
 
-    def __init__(self, architecture: Architecture, rules: Rules, layers: nn.Module) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        rules: Rules,
+        layers: nn.Module,
+        blueprint: Blueprint | None = None,
+    ) -> None:
         super().__init__()
         self.architecture, self.rules, self.layers = architecture, rules, layers
-        self.is_recurrent = is_recurrent(layers)
+        self.is_recurrent, self._blueprint = is_recurrent(layers), blueprint
 
     @property
     def device(self) -> torch.device:
@@ -170,15 +176,20 @@ class Network(nn.Module):
                 layer.train().dropout = 0.0
         return self
 
-    def keep_unused_copy(self) -> None:
-        """A module that holds on to an activation cannot be copied once it has been trained."""
-        self._unused_copy = partial(deepcopy, deepcopy(self.layers))
+    def _new_layers(self) -> nn.Module:
+        """Built anew, since in a deep copy a lambda would still call this network's layers."""
+        assert self._blueprint
+        with seeded(0):
+            module = self._blueprint.build(self.rules)
+        if not set(module.parameters()).isdisjoint(self.parameters()):
+            module = deepcopy(module)  # The user's function gives the same layers each time.
+        return module.to(self.device)
 
     def player(self, sample: bool = False) -> Any:
         """A copy as it stands, whose `load` takes later weights."""
         if isinstance(self.architecture, Custom):
             trained, memory = TrainedRules(self.rules, True), self.architecture.memory
-            player = module_player(self._unused_copy(), trained, 0, sample, memory)
+            player = module_player(self._new_layers(), trained, 0, sample, memory)
             player.load(tensors_of(self.layers))
             return player
         return LiveNetwork(self.architecture, tensors_of(self.layers), sample)
@@ -277,7 +288,7 @@ def new_network(architecture: Architecture, rules: Rules, blueprint: Blueprint |
     if isinstance(architecture, Mlp):
         return Network(architecture, rules, MlpModule(architecture, rules))
     assert blueprint
-    return Network(architecture, rules, blueprint.build(rules))
+    return Network(architecture, rules, blueprint.build(rules), blueprint)
 
 
 def new_module(

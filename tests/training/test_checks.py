@@ -1,6 +1,6 @@
 """The trial before training refuses a module that would not play as it was trained."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -9,9 +9,10 @@ from torch import nn
 
 from agents.network.modules import Blueprint
 from agents.training.checks import try_module
+from agents.training.networks import new_network
 from fool_env import InputError, Rules
 from tests.players.modules import Recurrent, Small
-from tests.training.support import train
+from tests.training.support import train, views
 
 CPU = torch.device("cpu")
 
@@ -122,6 +123,18 @@ def test_a_module_without_memory_is_tried_on_the_short_observation():
     try_module(Blueprint(Recurrent, memory=False), Rules(players=3), CPU)
     with pytest.raises(InputError, match="failed in forward"):
         try_module(Blueprint(partial(Small, memory=True), memory=False), Rules(), CPU)
+
+
+@pytest.mark.parametrize("make", [Closure, cache(Small)])
+def test_a_snapshot_does_not_follow_the_learner(make):
+    blueprint, view = Blueprint(make), next(views(0))
+    network = new_network(blueprint.architecture, Rules(), blueprint)
+    snapshot = network.player()
+    before = snapshot.probabilities(view), snapshot.value(view)
+    for parameter in network.parameters():
+        parameter.detach().mul_(0.5)
+    np.testing.assert_equal((snapshot.probabilities(view), snapshot.value(view)), before)
+    assert network.player().value(view) != before[1]
 
 
 def test_state_that_changes_in_training_and_is_not_saved_is_refused_on_saving():
