@@ -142,17 +142,18 @@ class _LearningClock:
     """A callback that times a run's updates in CPU time, which other processes hardly change."""
 
     def __init__(self) -> None:
-        self._marks: list[tuple[int, int, float]] = []
+        self._marks: list[tuple[int, int, int, float]] = []
 
     def __call__(self, training: Any) -> None:
         # The first updates compile, and the optimizer renews its bases in each of its first steps.
         if training.steps >= _WARM_UP_STEPS:
-            self._marks.append((training.seed, training.steps, time.process_time()))
+            points = len(training.curve())
+            self._marks.append((training.seed, points, training.steps, time.process_time()))
 
     @property
     def samples_a_second(self) -> float:
-        other_run, samples, seconds = np.diff(self._marks, axis=0).T
-        is_update = (other_run == 0) & (samples > 0)
+        other_run, evaluated, samples, seconds = np.diff(self._marks, axis=0).T
+        is_update = (other_run == 0) & (evaluated == 0)
         return float(samples[is_update].sum() / seconds[is_update].sum())
 
 

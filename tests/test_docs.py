@@ -7,13 +7,14 @@ from types import ModuleType
 
 import pytest
 
+import agents
 from fool_env import Rules, observation_slices
 
 ROOT = Path(__file__).parents[1]
 SPIEL_PAGE = ROOT / "docs/openspiel.md"  # Run by `make test-libraries`.
 PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {SPIEL_PAGE})]
 # Their examples train, search or encode video.
-SLOW_PAGES = {"README.md", "drawing.md", "evaluation.md", "search.md", "training.md"}
+SLOW_PAGES = {"README.md", "drawing.md", "evaluation.md", "networks.md", "search.md", "training.md"}
 BLOCK = re.compile(r"^( *)```python[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 
 
@@ -35,6 +36,9 @@ def examples(page):
     ],
 )
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
+    if page.name == "README.md":  # `python -m benchmarks.strength --only readme` runs it in full.
+        train, brief = agents.train, {"steps": 10_000, "evaluations": 1, "evaluation_games": 100}
+        monkeypatch.setattr(agents, "train", lambda **options: train(**options | brief))
     run_page(page, tmp_path, monkeypatch)
 
 
