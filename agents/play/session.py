@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from agents.evaluation.analysis import Judge
 from agents.play.words import YOU, narrate, short_names
+from agents.players.search import Search
 from fool_env import Game, InputError, Record, Rules, Series, View
 from fool_env.cards import card_label
 from fool_env.display import counted
@@ -48,6 +50,8 @@ def _judges_hint(judge: Judge, game: Game) -> Hint:
 
 
 def _players_hint(seat: Seat, game: Game, seed: int) -> Hint:
+    if isinstance(search := seat.player, Search):  # Its own moves count on weak opponents.
+        seat = Seat(SimpleNamespace(act=search.hint, reseed=search.reseed), game.rules)
     trial, rng = game.clone(), new_rng(seed)
     actions: list[int] = []
     while not actions or (trial.phase == game.phase and turn_goes_on(trial)):

@@ -170,6 +170,13 @@ def test_a_players_failure_is_shown_and_can_be_undone():
     assert "7S" in send(widget, "undo")["legal"]
 
 
+def test_search_advises_for_equal_play_and_not_with_its_own_moves(monkeypatch):
+    monkeypatch.setattr("agents.players.search.Search.hint", lambda _, view: view.action_id("6H"))
+    game = Game.parse_position("6H AS / 7H trump=S attacker=0")
+    monkeypatch.setattr("agents.play.session.turn_goes_on", lambda game: False)
+    assert send(widget_for(game, adviser="search"), "hint")["hint"] == "6H"
+
+
 def test_the_default_adviser_finds_the_only_winning_lead():
     widget = agents.play_widget(Game.from_position(Rules(), ["6S AH", "7S"], "D", 0))
     assert send(widget, "hint")["hint"] == "AH"
