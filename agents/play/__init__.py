@@ -58,8 +58,8 @@ def replay_widget(
             in the chart. One without them shows its choice. None shows no agent.
         seat: The seat at the bottom, whose winning chance and mistakes are followed. None means
             the seat named "You" in a record, or else seat 0.
-        seconds: The time for each search of `agents.analyse`, which runs first, over all steps.
-            None skips the analysis, and the wait for it.
+        seconds: The time for each search of `agents.analyse`, which judges all steps before the
+            widget appears. None skips the analysis.
 
     Returns:
         The widget. Set its `step` to go to a position.

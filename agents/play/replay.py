@@ -10,7 +10,7 @@ from traitlets import Dict, observe, validate
 from agents.evaluation.analysis import Verdict, analyse
 from agents.play.board import ADVICE, CHOICE, Board, Mark, pictures, script
 from agents.play.words import YOU, action_label, move, points_lost, short_names, winning_chance
-from fool_env import Game, View
+from fool_env import Game
 from fool_env.drawing.snapshot import snapshot
 from fool_env.errors import whole_number
 from fool_env.players.names import name_of
@@ -34,12 +34,6 @@ class Step:
     @property
     def mistake(self) -> Verdict | None:
         return self.verdict if self.verdict and self.verdict.mistake else None
-
-
-def _prepared_view(agent: Seat, game: Game) -> View:
-    """The mover's view, after an agent with memory has been shown that seat's earlier turns."""
-    agent.catch_up(game, new_rng(0))
-    return game.view(game.current_player or 0)
 
 
 class Study:
@@ -76,7 +70,8 @@ class Study:
             return {}
         if not hasattr(agent.player, "probabilities"):
             return {game.action_name(agent.choose(game, new_rng(0))): 1.0}
-        odds = agent.player.probabilities(_prepared_view(agent, game))
+        agent.catch_up(game, new_rng(0))
+        odds = agent.player.probabilities(game.view(game.current_player or 0))
         likeliest = sorted(game.legal_actions(), key=lambda action: -odds[action])
         return {game.action_name(action): float(odds[action]) for action in likeliest}
 
@@ -104,11 +99,16 @@ class Study:
         agent = self._agent
         if agent is None or not hasattr(agent.player, "value"):
             return []
-        return [
-            (index, float(agent.player.value(_prepared_view(agent, step.game))))
-            for index, step in enumerate(self.steps)
-            if step.game.current_player == self.seat
-        ]
+        values: list[tuple[int, float]] = []
+        for index, step in enumerate(self.steps):
+            if step.game.current_player != self.seat:
+                continue
+            if not values:
+                agent.catch_up(step.game, new_rng(0))
+            values.append((index, float(agent.player.value(step.game.view(self.seat)))))
+            if hasattr(agent.player, "new_game"):  # An agent with memory must see every turn.
+                agent.choose(step.game, new_rng(0))
+        return values
 
 
 def _whose(study: Study, seat: int) -> str:

@@ -47,6 +47,7 @@ def test_a_series_keeps_the_score_and_the_loser_deals(fool, flags):
     assert f"after {over} game{'s' * (over > 1)}: You ({lost})" in fool("play --save game")
 
 
+@pytest.mark.slow
 def test_a_series_broken_off_at_every_entry_equals_an_unbroken_one(fool):
     command = PLAY.replace("greedy", "random")
     fool(command, [like_greedy] * 24)

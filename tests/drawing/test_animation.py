@@ -37,6 +37,7 @@ def test_it_rests_on_each_step_and_on_the_last_answer_of_a_bout(tmp_path):
     assert looks_like(rests[1], to_rgb(game, players=names))
 
 
+@pytest.mark.slow
 def test_a_seats_animation_does_not_depend_on_unseen_cards(tmp_path):
     for name, stock in (("a.gif", "AH KH QH JH TH"), ("b.gif", "AC KC QC JC TH")):
         save_animation(short_game(stock), tmp_path / name, seat=1)

@@ -33,6 +33,7 @@ def test_pettingzoo_shows_the_game_and_gymnasium_the_learners_view():
     assert np.array_equal(env.render(), to_rgb(env.unwrapped.game.view(1)))
 
 
+@pytest.mark.slow
 def test_record_video_writes_a_frame_for_each_step(tmp_path):
     env = gymnasium.make("fool_env:RoundFool-v1", render_mode="rgb_array", skip_forced=True, seat=0)
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"))

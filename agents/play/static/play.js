@@ -34,7 +34,7 @@ const MARKUP = `
     <div data-part="study"></div>
   </div>`;
 
-/** The second click of a double click is not a second wish. */
+/** The second click of a double click is ignored. */
 function onClick(el, listener) {
   el.addEventListener("click", (event) => {
     if (event.detail < 2 && isEnabled(el)) listener(event);
@@ -115,7 +115,7 @@ function render({ model, el }) {
     focus(cards.find((card) => card.dataset.card === lastCard) ?? cards[0] ?? fallback);
   }
 
-  /** A button that goes hands the keyboard's focus to the table. */
+  /** When the focused button is removed, the table gets the keyboard's focus. */
   function showButton(button, visible) {
     if (!visible && hasFocus(button)) focus(parts.table);
     button.hidden = !visible;

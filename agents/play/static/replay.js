@@ -1,4 +1,4 @@
-// The replaying widget: a study, and nothing else.
+// The replay widget. All of its work is in study.js.
 
 function render({ model, el }) {
   claim(el);

@@ -36,14 +36,14 @@ function focus(el) {
   el.focus({ preventScroll: true });
 }
 
-/** Calls `listener` now and on each change of a trait. Returns what stops that. */
+/** Calls `listener` now and on each change of a trait. Returns a function to stop it. */
 function follow(model, trait, listener) {
   model.on(`change:${trait}`, listener);
   listener();
   return () => model.off(`change:${trait}`, listener);
 }
 
-/** Calls `listener` when `el` gets another width. Returns what stops that. */
+/** Calls `listener` when `el` gets another width. Returns a function to stop it. */
 function followWidth(el, listener) {
   let width;
   const observer = new ResizeObserver(() => {
@@ -68,7 +68,7 @@ function cardsOn(table) {
 function showTable(table, pictures, milliseconds) {
   const places = new Map(cardsOn(table).map((card) => [card.dataset.card, card.getBBox()]));
   const isNarrow = table.clientWidth > 0 && table.clientWidth < NARROW;
-  if (hasFocus(table)) focus(table); // The focused card is about to go.
+  if (hasFocus(table)) focus(table); // The focused card is about to be removed.
   table.classList.toggle("narrow", isNarrow);
   table.innerHTML = isNarrow ? pictures.narrow : pictures.svg;
   if (!milliseconds || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
