@@ -1,0 +1,74 @@
+"""A recurrent network that must remember the cards itself, trained by `agents.train`.
+
+With `memory=False` an observation shows only what is in sight. This network keeps a few numbers
+for each card, and gives them to a `CardNet` in the place of the missing slices of memory.
+"""
+
+import argparse
+
+import torch
+from torch import Tensor, nn
+
+import agents
+from agents.training import CardNet
+from fool_env import Rules, card_planes, observation_size
+
+
+class CardMemory(nn.Module):
+    """One small cell, shared by all cards, writes notes on each card that has gone out of sight.
+
+    They are kept until the card is seen again, so neither they nor their gradients fade.
+    """
+
+    def __init__(self, rules: Rules, width: int = 32) -> None:
+        super().__init__()
+        self.rules, self.network = rules, CardNet(rules)
+        cards, table = card_planes(torch.zeros(1, observation_size(rules, False)), rules, False)
+        self.planes, self.notes = cards.shape[-1], rules.players + 1
+        self.cell = nn.Sequential(
+            nn.Linear(self.planes + table.shape[-1], width),
+            nn.ReLU(),
+            nn.Linear(width, self.notes),
+        )
+
+    def initial_state(self, games: int) -> tuple[Tensor, Tensor]:
+        """For each card: where it was at this seat's last move, and the notes on it."""
+        return torch.zeros(games, 52, self.planes), torch.zeros(games, 52, self.notes)
+
+    def forward(self, observations: Tensor, masks: Tensor, state: tuple[Tensor, Tensor]):
+        before, notes = state
+        cards, table = card_planes(observations, self.rules, memory=False)
+        now = cards.flatten(1, 2)
+        is_hidden = ~now.any(dim=2)
+        game, card = left = (before.any(dim=2) & is_hidden).nonzero(as_tuple=True)
+        written = self.cell(torch.cat([before[left], table.log1p()[game]], dim=1)).sigmoid()
+        notes = (notes * is_hidden[:, :, None]).index_put((game, card), written)
+
+        lowest_trump = observations.new_zeros(len(observations), 13)
+        recalled = torch.cat([observations, lowest_trump, notes.mT.flatten(1)], dim=1)
+        logits, values = self.network(recalled, masks)
+        return logits, values, (now, notes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=1_000_000, help="samples of training")
+    parser.add_argument("--games", type=int, default=4000, help="in the arena")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+
+    run = agents.train(
+        network=CardMemory,
+        memory=False,
+        opponents="self",
+        steps=args.steps,
+        seed=args.seed,
+        evaluations=1,
+        evaluation_games=args.games,
+    )
+    figures = agents.match(run.player(), "random", games=args.games, seed=args.seed + 10**9)
+    print(f"Fool rate against random: {figures.fool_rate:.1%}")
+
+
+if __name__ == "__main__":
+    main()
