@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
 
-from agents.play.words import short_names
 from agents.process import flag_for
+from agents.report.words import short_names
 from fool_env import Record
 from fool_env.errors import InputError, suggestion, whole_number
 from fool_env.records.syntax import write_rules

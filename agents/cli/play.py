@@ -9,7 +9,7 @@ from agents.evaluation.analysis import Judge
 from agents.play.console import Console
 from agents.play.session import HINT_SECONDS, Session, seated
 from agents.play.terminal import SaveFile, Terminal
-from agents.play.words import YOU
+from agents.report.words import YOU
 from fool_env import InputError, Record, Rules
 from fool_env.players.names import check_harmless, without_seed
 from fool_env.rules import differences

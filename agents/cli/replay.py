@@ -4,7 +4,7 @@ import argparse
 
 from agents.cli.arguments import add_record, chosen_record
 from agents.play.console import Console
-from agents.play.words import narrate, short_names
+from agents.report.words import narrate, short_names
 from fool_env.drawing.text import describe
 from fool_env.errors import whole_number
 from fool_env.turns import rewound, turns

@@ -7,7 +7,7 @@ import shutil
 import sys
 import textwrap
 
-from agents.play.words import printable, with_cards
+from agents.report.words import printable, with_cards
 from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, card_label, tidy
 from fool_env.errors import InputError
 

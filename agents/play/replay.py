@@ -8,9 +8,10 @@ from traitlets import Any as AnyTrait
 from traitlets import Dict, observe, validate
 
 from agents.evaluation.analysis import Verdict, analyse
-from agents.play.board import ADVICE, CHOICE, Board, Mark, pictures, script
-from agents.play.words import YOU, action_label, move, points_lost, short_names, winning_chance
+from agents.play.board import Board, script
+from agents.report.words import YOU, action_label, move, points_lost, short_names, winning_chance
 from fool_env import Game
+from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
 from fool_env.drawing.snapshot import snapshot
 from fool_env.errors import whole_number
 from fool_env.players.names import name_of

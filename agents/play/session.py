@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.evaluation.analysis import Judge
-from agents.play.words import YOU, narrate, short_names
 from agents.players.search import Search
+from agents.report.words import YOU, narrate, short_names
 from fool_env import Game, InputError, Record, Rules, Series, View
 from fool_env.cards import card_label
 from fool_env.display import counted

@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 from traitlets import Dict, Int, observe
 
-from agents.play import words
-from agents.play.board import ADVICE, CHOICE, Board, Mark, pictures, script
+from agents.play.board import Board, script
 from agents.play.replay import Study, chart, page
 from agents.play.session import Hint, Session, seated
+from agents.report import words
 from fool_env import Game, IllegalAction, InputError, Record, Rules, View
 from fool_env.cards import card_label
 from fool_env.drawing.animation import checked_pause
+from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
 from fool_env.errors import shown, whole_number
 

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.play import words
 from agents.play.console import Console
 from agents.play.session import Session
-from agents.play.words import YOU, Lesson, lessons, printable, short_names
 from agents.process import flush_output, shell_command
+from agents.report import words
+from agents.report.words import YOU, Lesson, lessons, printable, short_names
 from fool_env import PASS, Game, IllegalAction, InputError
 from fool_env.cards import parse_cards, split_words
 from fool_env.drawing.text import result, table_lines

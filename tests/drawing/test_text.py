@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from agents.play.words import narrate
+from agents.report.words import narrate
 from fool_env import Game, Rules
 from fool_env.turns import turns
 

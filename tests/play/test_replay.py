@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import agents
-from agents.play.words import points_lost, winning_chance
+from agents.report.words import points_lost, winning_chance
 from fool_env import Game, InputError, Record, Rules
 from tests.drawing.tables import after, cards_in, random_steps
 

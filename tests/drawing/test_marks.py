@@ -2,8 +2,8 @@
 
 from xml.etree import ElementTree
 
-from agents.play.board import Mark, pictures
 from fool_env import Game
+from fool_env.drawing.marks import Mark, pictures
 from fool_env.drawing.snapshot import snapshot
 
 
