@@ -13,7 +13,6 @@ from agents.evaluation.exact_response import (
     all_packs,
     exact_fool_rate,
     openings,
-    random_packs,
 )
 from agents.solver.ring import Rounds, new_task
 from agents.solver.ring_table import new_table
@@ -82,9 +81,9 @@ def _twenty(arguments: argparse.Namespace) -> None:
         return str(agents.expected_value(game, seconds=arguments.seconds))
 
     def response() -> str:
-        packs = random_packs(_TWENTY, 1, np.random.default_rng(SEED))
-        gain = BestResponse("heuristic", _TWENTY, megabytes=512).gains(packs, np.zeros((1, 2), int))
-        return f"{0.5 + gain.item() / (4 * WIN):.2%}"
+        best = BestResponse("heuristic", _TWENTY, megabytes=512)
+        _, rate = next(best.fool_rates_in_sample(1, SEED))
+        return f"{rate.value:.2%}"
 
     for stock in (4, 6, 8, 10):
         for seed in range(SEED, SEED + 3):
@@ -108,7 +107,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="for each value with 20 cards")
     parser.add_argument("--response", action="store_true", help="also with 20 cards; no budget")
     arguments = parser.parse_args()
-    BestResponse("greedy", _RULES).fool_rate_in_sample(1, 0)  # Compile.
+    exact_fool_rate("greedy", _RULES, 1)  # Compile.
     for name in arguments.only:
         parts[name](arguments)
 
