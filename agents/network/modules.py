@@ -146,9 +146,9 @@ class Blueprint:
             raise InputError(
                 f"network must be a torch.nn.Module class, or file.py:Class, not {shown(network)}"
             )
-        self._is_built = not isinstance(network, type) and hasattr(network, "state_dict")
+        self.is_built = not isinstance(network, type) and hasattr(network, "state_dict")
         self._network: Any = network
-        self.code: Any = type(uncompiled(network)) if self._is_built else network
+        self.code: Any = type(uncompiled(network)) if self.is_built else network
         self.name: str = getattr(self.code, "__name__", type(network).__name__)
         self.memory = memory
         if _is_card_net(self.code):
@@ -156,7 +156,7 @@ class Blueprint:
 
     def _describe_card_net(self) -> None:
         """Its model loads by path alone, so the card must hold all of its arguments."""
-        if not self._is_built:
+        if not self.is_built:
             self.name, self.memory = CARD_NET, self.settings.pop("memory", self.memory)
             return
         module = uncompiled(self._network)
@@ -169,7 +169,7 @@ class Blueprint:
         self.memory = self.memory and stored.memory
         if stored.module == _UNKNOWN_CLASS:
             self.name = stored.module
-        if self._is_built or stored.module != self.name:
+        if self.is_built or stored.module != self.name:
             return
         self.settings = {key: _decoded(v) for key, v in stored.settings.items()} | self.settings
         if missing := [str(key) for key in stored.others if key not in list(self.settings)]:
@@ -203,7 +203,7 @@ class Blueprint:
     def build(self, rules: Rules) -> Any:
         from torch import nn
 
-        if self._is_built:
+        if self.is_built:
             if self.name == CARD_NET and (misfit := differences(self._network.rules, rules)):
                 raise InputError(f"this {self.name} was built with {misfit}")
             with blamed_on(self.name, "to be copied"):

@@ -1,5 +1,6 @@
 """Try a user's module before the long work starts, and check a network on saving."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -167,6 +168,22 @@ def check_playable(module: nn.Module, rules: Rules, memory: bool) -> None:
         _check_games_apart(module, steps)
 
 
+def check_class(blueprint: Blueprint, rules: Rules) -> None:
+    """A copy of a built module hides state that is not saved. Two new ones of its class show it."""
+    if not blueprint.is_built or list(inspect.signature(blueprint.code).parameters)[:1] != [
+        "rules"
+    ]:
+        return
+    of_class = Blueprint(blueprint.code, blueprint.memory)
+    try:
+        with seeded(1):
+            module = of_class.build(rules)
+        outputs = module_outputs(module, rules, of_class.memory)
+    except InputError:  # The class needs other arguments.
+        return
+    check_saved(Model(rules, of_class.architecture, tensors_of(module), {}, outputs), of_class)
+
+
 def try_module(blueprint: Blueprint, rules: Rules, device: torch.device) -> None:
     """The trial before training. It builds modules of its own, and changes no random numbers."""
     steps = _trial_steps(rules, blueprint.memory)
@@ -184,6 +201,7 @@ def try_module(blueprint: Blueprint, rules: Rules, device: torch.device) -> None
                     tensors = tensors_of(module)
                 outputs = module_outputs(module, rules, blueprint.memory)
     check_saved(Model(rules, blueprint.architecture, tensors, {}, outputs), blueprint)
+    check_class(blueprint, rules)
 
 
 def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> None:

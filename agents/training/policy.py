@@ -24,7 +24,7 @@ _NEVER = -1e30  # Stands for minus infinity, which would give NaN where nothing 
 
 
 class CardPolicy(MaskableActorCriticPolicy):
-    """Our network, as in `MaskablePPO(CardPolicy, agents.make_sb3_env(512))`.
+    """The card scorer, as in `MaskablePPO(CardPolicy, agents.make_sb3_env(512))`.
 
     It computes its features from observations as they are, with memory, and needs action masks.
     `MaskablePPO` gives the first three arguments, and `policy_kwargs` the others.

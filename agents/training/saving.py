@@ -25,7 +25,7 @@ from agents.network.modules import Blueprint, blamed_on
 from agents.players.module import class_name, evaluating, module_outputs, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
-from agents.training.checks import check_playable, check_saved
+from agents.training.checks import check_class, check_playable, check_saved
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
 from fool_env.arrays import Bytes, Flags, Tensors
@@ -148,6 +148,7 @@ def _from_module(module: nn.Module, rules: Rules | None, memory: bool) -> Model:
     outputs = module_outputs(module, rules, blueprint.memory)
     saved = Model(rules, blueprint.architecture, tensors, {}, outputs)
     check_saved(saved, blueprint)
+    check_class(blueprint, rules)
     return saved
 
 

@@ -80,6 +80,15 @@ class Noisy(Small):
         return nn.functional.dropout(x)
 
 
+class Projected(Small):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.projection = torch.randn(16, 16)
+
+    def middle(self, x):
+        return x @ self.projection
+
+
 @pytest.mark.parametrize(
     ("module", "options", "cause"),
     [
@@ -87,6 +96,7 @@ class Noisy(Small):
         (Small, {"normalise": abs}, "as they are"),
         (Small, {"memory": False}, "failed in forward"),
         (Noisy, {}, "asked again"),
+        (Projected, {}, "not saved"),
         (CardNet, {"rules": Rules()}, "deck=24, not 36"),
     ],
 )

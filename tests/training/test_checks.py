@@ -77,10 +77,12 @@ def counting(self, x):
 
 
 LAYER = partial(nn.Linear, 16, 16)
+UNSAVED = with_middle(lambda s, x: x * s.a, a=lambda: torch.randn(16))
 FAULTS = {
     "a list": (with_middle(lambda s, x: s.a[0](x), a=lambda: [LAYER()]), "not among its param"),
     "a closure": (Closure(Rules()), "not among its parameters"),
-    "a tensor": (with_middle(lambda s, x: x * s.a, a=lambda: torch.randn(16)), "not saved"),
+    "a tensor": (UNSAVED, "not saved"),
+    "a tensor of a built module": (UNSAVED(Rules()), "not saved"),
     "an array": (
         with_middle(lambda s, x: x * s.a, a=np.random.default_rng().normal),
         "not saved",
