@@ -25,7 +25,7 @@ CARD_NET = "card-net"
 
 _UNKNOWN_CLASS = "OptimizedModule"  # What older cards call any module under `torch.compile`.
 _NOT_THE_USERS = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
     *(Path(__file__).parents[2] / package for package in ("agents", "fool_env")),
 )
 

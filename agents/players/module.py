@@ -283,7 +283,7 @@ class ModulePlayer(_ModuleAdapter, BatchedFunction):
     def act_batch(self, observations: Bytes, masks: Flags) -> Ints:
         logits = self._evaluate(observations, masks)[0]
         if self._sample:
-            logits = logits + self._rng.gumbel(size=logits.shape)
+            return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
         return logits.argmax(axis=1)
 
     def _batch_probabilities(self, observations: Bytes, masks: Flags) -> NDArray[np.float64]:
@@ -327,7 +327,7 @@ class RecurrentPlayer(_ModuleAdapter):
     ) -> Ints:
         """Move for copies of one player, each in the game of its row."""
         logits, _, state = RecurrentPlayer._run(copies, observations, masks)
-        rows: Any = map_state(lambda part: part.detach().split(1), state)  # type: ignore[arg-type]
+        rows: Any = map_state(lambda part: part.detach().split(1), state)
         states = rows if torch.is_tensor(state) else zip(*rows, strict=True)
         for one, own in zip(copies, states, strict=True):
             one._state = own

@@ -100,7 +100,7 @@ def _check_outputs(module: nn.Module, steps: Steps) -> None:
     """They are finite, are logits, and come from the module's own parameters."""
     name, masks = class_name(module), _masks(steps)
     logits, values = _run(module, steps)
-    _check_finite(name, "logits", [logits[masks]])
+    _check_finite(name, "logits", [logits[torch.from_numpy(masks)]])
     _check_finite(name, "values", [values])
     own = {id(parameter) for parameter in module.parameters()}
     if any(id(leaf) not in own for leaf in _leaves([logits, values])):
@@ -139,7 +139,7 @@ def _check_gradients(module: nn.Module, steps: Steps) -> None:
         raise InputError(f"the logits of {name} do not depend on its parameters")
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
     with blamed_on(name, "in the backward pass"):
-        (logits[_masks(steps)].mean() + values.mean()).backward()
+        (logits[torch.from_numpy(_masks(steps))].mean() + values.mean()).backward()
     gradients = [parameter.grad for parameter in trained if parameter.grad is not None]
     module.zero_grad()
     if any(gradient.is_sparse for gradient in gradients):
