@@ -8,17 +8,18 @@ against the first.
 import argparse
 import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import agents
-from agents.training import CardNet, Run
-from examples.recurrent import CardMemory
+from agents.training import Run
 
+_RECURRENT = f"{Path(__file__).parents[1] / 'examples' / 'recurrent.py'}:CardMemory"
 _TARGET, _GAMES = 1 / 3, 20_000
 _DEAL_SEED = 4_000_004  # Neither training nor tuning has seen it.
 
 
-def _trained(network: Any, memory: bool, steps: int, seed: int) -> Any:
+def _trained(network: str, memory: bool, steps: int, seed: int) -> Any:
     options: dict[str, Any] = {"evaluations": 1, "evaluation_games": 100, "progress": False}
     started = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
@@ -33,7 +34,7 @@ def _trained(network: Any, memory: bool, steps: int, seed: int) -> Any:
         )
         assert isinstance(run, Run)
         seconds = time.process_time() - started
-        print(f"  {network.__name__}, memory={memory}: {seconds:.0f} s of CPU time", flush=True)
+        print(f"  {Path(network).name}, memory={memory}: {seconds:.0f} s of CPU time", flush=True)
         return run.player()
 
 
@@ -44,12 +45,12 @@ def main() -> None:
     arguments = parser.parse_args()
     for seed in arguments.seeds:
         print(f"seed {seed}")
-        informed = _trained(CardNet, True, arguments.steps, seed)
+        informed = _trained("card-net", True, arguments.steps, seed)
         gaps = []
-        for network in (CardNet, CardMemory):
+        for network in ("card-net", _RECURRENT):
             player = _trained(network, False, arguments.steps, seed)
             rate = agents.match(player, informed, games=_GAMES, seed=_DEAL_SEED).fool_rate
-            print(f"    the fool in {rate:.1%} against CardNet with memory", flush=True)
+            print(f"    the fool in {rate:.1%} against card-net with memory", flush=True)
             gaps.append(rate.value - 0.5)
         share = 1 - gaps[1] / gaps[0]
         print(f"  It wins back {share:.0%} of the gap{'' if share >= _TARGET else ': MISSED'}")

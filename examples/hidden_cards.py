@@ -1,6 +1,7 @@
 """A head that predicts the cards in the other hands, as an auxiliary loss of `agents.train`."""
 
 import argparse
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ class Guessing(CardNet):
         return self.decide(cards, self.summary, masks)
 
 
-def other_hands(samples, players: int) -> Tensor:
+def other_hands(samples: Any, players: int) -> Tensor:
     """A state begins with seat 0's observation, and ends with the hands of the other seats."""
     later_seats = samples.states[:, -52 * (players - 1) :].unflatten(1, (-1, 52))
     return samples.states[:, HAND] + later_seats.sum(dim=1) - samples.observations[:, HAND]
@@ -31,9 +32,10 @@ def other_hands(samples, players: int) -> Tensor:
 
 class GuessingLoss:
     def __init__(self, weight: float) -> None:
-        self.weight, self.errors = weight, []
+        self.weight = weight
+        self.errors: list[Tensor] = []
 
-    def __call__(self, network: Guessing, samples, ppo_loss: Tensor) -> Tensor:
+    def __call__(self, network: Guessing, samples: Any, ppo_loss: Tensor) -> Tensor:
         truth = other_hands(samples, network.rules.players)
         by_card = nn.functional.binary_cross_entropy_with_logits(
             network.guess(network.summary), truth, reduction="none"
@@ -42,7 +44,7 @@ class GuessingLoss:
         self.errors.append(error.detach())
         return ppo_loss + self.weight * error
 
-    def log(self, training) -> None:
+    def log(self, training: Any) -> None:
         """The callback: after each update, the mean error goes to TensorBoard."""
         self.last_error = torch.stack(self.errors).mean().item()
         self.errors.clear()
@@ -58,7 +60,7 @@ def main() -> None:
     args = parser.parse_args()
 
     loss = GuessingLoss(args.weight)
-    run = agents.train(
+    run: Any = agents.train(
         network=Guessing,
         loss=loss,
         callback=loss.log,

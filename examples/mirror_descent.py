@@ -7,6 +7,7 @@ solved, so each network's exploitability is exact.
 
 import argparse
 from functools import partial
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -16,7 +17,9 @@ from fool_env import Rules
 RULES = Rules(deck=16)
 
 
-def magnetic(network: nn.Module, samples, ppo_loss: Tensor, magnet: float, proximal: float):
+def magnetic(
+    network: nn.Module, samples: Any, ppo_loss: Tensor, magnet: float, proximal: float
+) -> Tensor:
     log_probs = samples.logits.log_softmax(dim=1)
     log_uniform = -samples.masks.sum(dim=1, keepdim=True).log()
     to_magnet = (log_probs.exp() * (log_probs - log_uniform)).sum(dim=1)
@@ -38,9 +41,10 @@ def main() -> None:
     args = parser.parse_args()
 
     loss = partial(magnetic, magnet=args.magnet, proximal=args.proximal)
-    methods = {"PPO": {}, "MMD": {"loss": loss, "entropy": 0.0}}  # The magnet is its entropy bonus.
+    # The magnet takes the place of the entropy bonus.
+    methods: dict[str, Any] = {"PPO": {}, "MMD": {"loss": loss, "entropy": 0.0}}
     for name, method in methods.items():
-        run = agents.train(
+        run: Any = agents.train(
             RULES,
             opponents="self",
             steps=args.steps,

@@ -5,6 +5,7 @@ for each card, and gives them to a `CardNet` in the place of the missing slices 
 """
 
 import argparse
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,8 @@ from torch import Tensor, nn
 import agents
 from agents.training import CardNet
 from fool_env import Rules, card_planes, observation_size
+
+State = tuple[Tensor, Tensor]
 
 
 class CardMemory(nn.Module):
@@ -31,11 +34,13 @@ class CardMemory(nn.Module):
             nn.Linear(width, self.notes),
         )
 
-    def initial_state(self, games: int) -> tuple[Tensor, Tensor]:
+    def initial_state(self, games: int) -> State:
         """For each card: where it was at this seat's last move, and the notes on it."""
         return torch.zeros(games, 52, self.planes), torch.zeros(games, 52, self.notes)
 
-    def forward(self, observations: Tensor, masks: Tensor, state: tuple[Tensor, Tensor]):
+    def forward(
+        self, observations: Tensor, masks: Tensor, state: State
+    ) -> tuple[Tensor, Tensor, State]:
         before, notes = state
         cards, table = card_planes(observations, self.rules, memory=False)
         now = cards.flatten(1, 2)
@@ -57,7 +62,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    run = agents.train(
+    run: Any = agents.train(
         network=CardMemory,
         memory=False,
         opponents="self",

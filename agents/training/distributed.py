@@ -56,6 +56,7 @@ class Group:
         with suppress(RuntimeError):  # Gloo's connection to a process has closed.
             getattr(self._gloo, operation)([tensor], *arguments).wait()
             return
+        self._gloo = None  # So that no other process goes on waiting for this one.
         raise self._failure()
 
     def send(self, message: Any, ranks: Sequence[int]) -> None:

@@ -195,11 +195,10 @@ class Learner:
         """Collect a rollout and learn from it. Return Stable-Baselines3's metrics, and seconds."""
         parts, workers, started = self._parts, self._group.workers, time.perf_counter()
         with self._leaving_on_error():
-            with self._own_globals(self.steps + 2, rank=0):
+            with self._own_globals(self.steps, rank=0):
                 schedules = parts.learning_rate(progress), parts.entropy(progress)
-            update = _Update(
-                *schedules, parts.reward, parts.loss, self.weights() if workers else {}
-            )
+            weights = self.weights() if workers else {}
+            update = _Update(*schedules, parts.reward, parts.loss, weights)
             self._group.send(update, workers)
             self._learn(update)
             for rank in workers:  # So that a checkpoint needs no worker to be alive.

@@ -219,7 +219,7 @@ class Chunks:
 
         states, sizes = [self._first_states(self._order[chunks])], [len(chunks)]
         for offset in range(lengths.max()):
-            size = np.count_nonzero(lengths > offset)
+            size = int((lengths > offset).sum())
             inputs = self._inputs.select(self._order[chunks[:size] + offset])
             state = _rows_of(states[-1], np.arange(size))  # A copy, which the module may change.
             states.append(self._network.outputs(inputs, state)[2])
@@ -262,9 +262,9 @@ class Collector:
     def _choose(self, inputs: Inputs, slots: Ints, numbers: Ints) -> tuple[Ints, Floats, Floats]:
         """The actions, their log-probabilities, and the values."""
         state = self._recall(slots, numbers) if self._network.is_recurrent else None
-        logits, values, state = self._network.outputs(inputs, state)
+        logits, estimates, state = self._network.outputs(inputs, state)
         _overwrite(self._states, slots, state)
-        chosen = *choose(inputs, inputs.log_softmax(logits)), values
+        chosen = *choose(inputs, inputs.log_softmax(logits)), estimates
         actions, log_probs, values = (part.cpu().numpy() for part in chosen)
         if not np.isfinite(log_probs + values).all():
             raise Diverged
@@ -296,7 +296,7 @@ class Collector:
         self._owed += decisions
         while self._owed > 0:
             steps.append(self._step(keeps_observations))
-            made = np.count_nonzero(steps[-1].is_decision)
+            made = int(steps[-1].is_decision.sum())
             self._owed -= made
             without_choice = 0 if made else without_choice + 1
             if without_choice == _MOST_STEPS_WITHOUT_A_CHOICE:
@@ -314,7 +314,7 @@ class Collector:
             ends = np.concatenate([rows, latest[self._numbers.ravel() % CHUNK > 0]])
             rows = np.flatnonzero(np.isin(chunks.of_row, chunks.of_row[ends]))
             self._starts = [chunks.starts_of(rows)]
-        kept = Moves(*(column[rows] for column in moves._replace(is_decision=waits)))
+        kept = Moves._make(column[rows] for column in moves._replace(is_decision=waits))
         self._carried = inputs.select(rows), kept
 
     @torch.no_grad()
