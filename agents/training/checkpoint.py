@@ -23,6 +23,7 @@ from agents.training.settings import MAX_EVALUATION_GAMES, MAX_ROLLOUT, Settings
 from fool_env.arrays import Tensors
 from fool_env.errors import InputError, whole_number
 from fool_env.files import parse_json
+from fool_env.players.names import without_seed
 from fool_env.rules import Rules
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -153,6 +154,9 @@ def load_checkpoint(folder: Path) -> tuple[RunState, Tensors]:
     try:
         if stored["version"] == 1:
             tensors = _from_version_1(folder, stored, tensors)
+        if stored["version"] < 3:  # A seed in a shipped player's name had no effect.
+            for key in stored["settings"].keys() & {"opponents", "against"}:
+                stored["settings"][key] = [without_seed(name) for name in stored["settings"][key]]
         state = RunState(
             rules,
             Settings(**stored["settings"]),

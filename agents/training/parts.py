@@ -103,7 +103,7 @@ class Objects:
 
 def without_file(name: str) -> str:
     """`mine.py:late:cards=6` gives `late:cards=6`."""
-    return re.sub(r"^.+?:(?=[A-Za-z_]\w*(:|$))", "", name)
+    return re.sub(r"^[^=]+?:(?=[A-Za-z_]\w*(:|$))", "", name)
 
 
 def _player(spec: Any, seed: int) -> Player:
