@@ -335,15 +335,19 @@ class Runs(_Results, Sequence[Run]):
         return [[heading], *self._table(self[0]._games), [paths]]
 
 
-def save_summary(result: Run | Runs) -> None:
-    """The plot and the tables, of each run and of their mean."""
+def _picture(result: Run | Runs) -> bytes:
     from matplotlib.figure import Figure
 
-    if isinstance(result, Runs):
-        for run in result:
-            save_summary(run)
     figure, picture = Figure(figsize=(WIDTH, CURVE_HEIGHT), layout="constrained"), io.BytesIO()
     result.plot(figure.subplots())
     figure.savefig(picture, format="png", dpi=120)
+    return picture.getvalue()
+
+
+def save_summary(result: Run | Runs) -> None:
+    """The plot and the tables, of each run and of their mean."""
+    if isinstance(result, Runs):
+        for run in result:
+            save_summary(run)
     tables = table_files(result._curve, result._results)
-    write_files(result.folder, tables | {CURVE_PICTURE: picture.getvalue()})
+    write_files(result.folder, tables | {CURVE_PICTURE: _picture(result)})

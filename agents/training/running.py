@@ -183,7 +183,7 @@ class Runner:
     def __init__(self, jobs: list[Job], progress: bool) -> None:
         self.stop, self._jobs = Stop(), jobs
         self._first_error: Exception | None = None
-        self._failures: list[str] = []
+        self._failed: list[str] = []
         layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         self._bar = tqdm(
             total=1.0,
@@ -291,18 +291,20 @@ class Runner:
     def _note_failure(self, job: Job, error: Exception, stops_all: bool = False) -> None:
         if stops_all or len(self._jobs) == 1:
             raise error
-        failure = f"seed {job.state.settings.seed} failed: {_cause(error)}"
-        self._bar.write(f"round-fool: {failure}", file=sys.stderr)
-        self._failures.append(failure)
-        self._first_error = self._first_error or error  # Each error keeps its trainer alive.
+        self._failed.append(seed := f"seed {job.state.settings.seed}")
+        self._bar.write(f"round-fool: {seed} failed: {_cause(error)}", file=sys.stderr)
+        if self._first_error is None:  # Only one is kept, since it keeps its trainer in memory.
+            self._first_error = error
 
     def _raise_failures(self) -> None:
-        error = self._first_error
+        if (error := self._first_error) is None:
+            return
+        first, *others = self._failed
+        too = f" (and so did {', '.join(others)})" if others else ""
         if isinstance(error, InputError):
-            raise InputError("; ".join(self._failures)) from error
-        if error is not None:
-            error.add_note("\n".join(self._failures))
-            raise error
+            raise InputError(f"{first} failed{too}: {error}") from error
+        error.add_note(f"With this error, {first} failed{too}.")
+        raise error
 
     def _progress(self) -> float:
         shares = [job.state.progress if job.state.is_learning else 1 for job in self._jobs]

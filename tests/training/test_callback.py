@@ -58,6 +58,20 @@ def test_its_exception_passes_unchanged_and_the_run_is_saved():
     assert agents.train(out="run", resume=True, progress=False).results()
 
 
+@pytest.mark.slow
+def test_it_runs_in_the_callers_process_when_workers_share_one_run():
+    seen = []
+
+    def stop_early(training):
+        seen.append(training.steps)
+        if training.steps == 256:
+            training.stop()
+
+    run = train(rules=SMALL, opponents="self", steps=512, callback=stop_early, workers=2, out="run")
+    assert (seen, run.steps) == ([128, 256], 256)
+    assert train(out="run", resume=True, steps=384).steps == 384
+
+
 def test_only_a_number_can_be_logged():
     with pytest.raises(InputError, match="one number for my/metric"):
         train(rules=SMALL, callback=lambda training: training.log("my/metric", torch.ones(2)))

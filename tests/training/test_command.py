@@ -32,7 +32,7 @@ def train(flags):
     return main(["train", *flags.split()])
 
 
-def test_a_run_leaves_a_model_a_curve_logs_and_a_table(capsys):
+def test_a_run_leaves_a_model_a_curve_logs_and_a_table(capsys, pictures):
     assert train(f"{QUICK} --steps 512 --players 3 --stock refill --seed 4") == 0
     out, err = capsys.readouterr()
     rows = [line.split() for line in out.splitlines() if line.startswith("  ") and "[" in line]

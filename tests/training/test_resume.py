@@ -111,6 +111,17 @@ def test_a_module_in_a_checkpoint_of_version_2_resumes_by_its_name():
     assert resume(network=Net, steps=before.steps + 1).steps > before.steps
 
 
+def test_a_checkpoint_of_version_3_knows_its_parts(monkeypatch):
+    before = Run.load(shutil.copytree(DATA / "run_parts_v3", Path("run")))
+    options = {"network": Net, "reward": bonus, "starts": endgame, "loss": weighted}
+    options["opponents"] = ["self", "greedy", Configured()]
+    with monkeypatch.context() as patch:
+        patch.setitem(CONFIG, "bonus", 0.2)
+        with pytest.raises(InputError, match="the reward bonus"):
+            resume(**options)
+    assert resume(**options).steps > before.steps
+
+
 def test_kept_models_are_those_of_the_curve_after_a_kill():
     run = train(rules=SMALL, out="run", keep_checkpoints=True)
     shutil.copytree("run/checkpoints/256", "run/checkpoints/300")  # Kept just before the kill.

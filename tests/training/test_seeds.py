@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import agents
 from agents.training import Run, Runs
@@ -17,7 +18,7 @@ from fool_env import InputError, Rules
 from tests.training.support import SMALL, Net, train, weights
 
 
-def test_the_table_is_the_mean_and_its_interval_over_seeds():
+def test_the_table_is_the_mean_and_its_interval_over_seeds(pictures):
     runs = train(seeds=3, seed=4, out="runs", evaluation_games=100)
     assert [run.seed for run in runs] == [4, 5, 6]
     np.testing.assert_equal(weights(runs[1]), weights(train(seed=5, out="alone")))
@@ -151,19 +152,22 @@ def test_a_killed_worker_loses_no_run_and_changes_no_weight(tmp_path):
     class Local(Net):
         """As a class from a notebook's cell, it cannot be imported."""
 
-        def forward(self, observations, masks):
-            if os.getpid() != parent and self.body[1].num_batches_tracked and not marker.exists():
-                marker.touch()
-                os._exit(1)
-            return super().forward(observations, masks)
+    def die_once(training):
+        training.log("my/seed", training.seed)
+        if os.getpid() != parent and training.steps == 256 and not marker.exists():
+            marker.touch()
+            os._exit(1)
 
     options = {"network": Local, "opponents": "self", "seeds": 2, "checkpoint_seconds": 0}
+    options["callback"] = die_once
     options["starts"] = lambda rng: rng.choice(["6S 6H AD / 7S KD trump=D attacker=0", None])
     shared, here = train(workers=2, keep_checkpoints=True, **options), train(**options)
     assert marker.exists()
     np.testing.assert_equal(list(map(weights, shared)), list(map(weights, here)))
     assert shared.curve() == here.curve()
     assert list(shared[1].checkpoints()) == [0, 128, 256]
+    logged = EventAccumulator(str(shared[1].folder / "tensorboard")).Reload().Scalars("my/seed")
+    assert [(event.step, event.value) for event in logged] == [(128, 1), (256, 1)]
 
 
 @pytest.mark.slow
