@@ -8,6 +8,7 @@ from agents.evaluation.exploit import exploit
 from agents.evaluation.puzzles import puzzle_score
 from agents.play import play_widget, replay_widget
 from agents.players.function import from_function
+from agents.players.mixture import mixture
 from agents.players.sb3 import from_model
 from agents.solver import action_values, solve, solve_many
 from agents.solver.ring import expected_value
@@ -29,6 +30,7 @@ __all__ = [
     "make",
     "make_sb3_env",
     "match",
+    "mixture",
     "play_widget",
     "puzzle_score",
     "replay_widget",

@@ -108,7 +108,8 @@ class FixedPlayer:
 
         # A batch has many games at once, and its rounding may depend on its size.
         goes_by_position = is_compiled(player) or hasattr(player, "act_batch")
-        goes_by_position |= is_ours(player) and not hasattr(player, "new_game")
+        is_known = is_ours(player) and not hasattr(player, "new_game")
+        goes_by_position |= is_known
         self._witnessed = None if goes_by_position else self._real_moves()
         is_our_kernel = is_ours(player) and is_compiled(player)
         self._forgets = is_our_kernel and _forgets(player)
@@ -122,7 +123,7 @@ class FixedPlayer:
                 self._source = word.BY_PYTHON
 
         asks_by_view = self.mixes or not (is_compiled(player) or hasattr(player, "act_batch"))
-        self.sees_suits = asks_by_view and not is_ours(player)
+        self.sees_suits = asks_by_view and not is_known
         self.sees_seats = self.sees_suits or (is_compiled(player) and not is_ours(player))
 
     def _uses_chance(self, but: str = "and has no method probabilities") -> Unpredictable:

@@ -26,7 +26,7 @@ from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
 from fool_env.engine.state import PLAYER
 from fool_env.game import View
-from fool_env.history import STEP_BYTES, states_along
+from fool_env.history import ACTIONS, STEP_BYTES, states_along
 from fool_env.players.names import name_of
 from fool_env.players.roster import Entry
 from fool_env.rules import Rules
@@ -62,6 +62,7 @@ _NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
 _NODES_FOR_A_RING = 32
 _TRUST_IN_THE_GUIDE = 0.1
 _FIRST_ROUND = 32
+_STAND_INS = 8
 _LEAST_LOG_PROBABILITY = -8
 _SOLVERS_NODES = 200_000
 _MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
@@ -104,18 +105,28 @@ class Responder(KnowsTable):
             return self._guide.act(view)
 
     def _simulator(self, view: View, seat: int) -> Simulator:
-        """The target's own object knows secrets, so another is shown what this seat has seen."""
+        """The target's own object knows secrets, so others are shown what this seat has seen.
+
+        Chance may have shaped its notes, as when a mixture draws a member. Of several objects,
+        those stand for it that would most often have made its moves.
+        """
         entry, log = self._target.entry, view._log
         if entry.is_shared or not entry.can_be_copied:
-            return Simulator(entry, seat, state_of(view), log=log)
-        player = entry.new_object()
-        rng = deepcopy(self._rng).integers(2**64, size=1, dtype=np.uint64)
-        states = states_along(self.start, log)
+            return Simulator(entry, seat, state_of(view), [entry.player], log)
+        notes_may_differ = hasattr(entry.player, "new_game") and not self._target.is_predictable
+        players = [entry.new_object() for _ in range(_STAND_INS if notes_may_differ else 1)]
+        rngs = deepcopy(self._rng).integers(2**64, size=(len(players), 1), dtype=np.uint64)
+        states, agreements = states_along(self.start, log), np.zeros(len(players), np.int64)
         steps = np.flatnonzero(states[:-1, PLAYER] == seat).tolist()
         for step in steps:
             seen = state_of(View(view.rules, states[step], view.seat))
-            entry.ask(player, seen, rng, log[: step * STEP_BYTES], step == steps[0])
-        return Simulator(entry, seat, state_of(view), player, log)
+            before, made = log[: step * STEP_BYTES], log[ACTIONS][step]
+            for row, player in enumerate(players):
+                agreements[row] += made == entry.ask(
+                    player, seen, rngs[row], before, step == steps[0]
+                )
+        likeliest = [players[row] for row in np.flatnonzero(agreements == agreements.max())]
+        return Simulator(entry, seat, state_of(view), likeliest, log)
 
     def _search(self, view: View, legal: list[int]) -> int:
         seat, state = self.lineup.index(0), state_of(view)

@@ -1,5 +1,6 @@
 """The two searches of a best response: a beam for one winning line, and rollouts."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -65,24 +66,26 @@ def _fool_shares(states: State, seat: int, shares: Floats) -> None:
 class Simulator:
     """Imagined games that go on from a real one. The target has `seat`, and we have the others.
 
-    `player` is an object of the target that has followed the real game, whose steps are `log`. Each
-    imagined game gets its own copy, unless the target is shared. `ppo` guides our own moves, and
-    its latest *estimate* of a game is minus the return of the target.
+    `players` are objects of the target that have followed the real game, whose steps are `log`.
+    Each imagined game gets its own copy of one, unless the target is shared. `ppo` guides our own
+    moves, and its latest *estimate* of a game is minus the return of the target.
     """
 
     def __init__(
-        self, target: Entry, seat: int, root: State, player: Any = None, log: bytes = b""
+        self, target: Entry, seat: int, root: State, players: Sequence[Any], log: bytes
     ) -> None:
         self._target, self._seat, self._players = target, seat, target.rules.players
         self._weights = shipped_weights(network_name(target.rules))
         self._has_copies = target.can_be_copied and not target.is_shared
-        seated = np.full((1, self._players), CALLER, np.int32)
+        seated = np.full((len(players), self._players), CALLER, np.int32)
         # Only a target that keeps notes needs to see its forced moves.
         skipped = sum(1 << at for at in range(self._players) if at != seat or not self._has_copies)
-        roster, rngs = Roster([target], target.rules), np.zeros((1, 1), np.uint64)
-        self.root = Tables(roster, root[None].copy(), rngs, seated, skip_forced=skipped)
+        roster, rngs = Roster([target], target.rules), np.zeros((len(players), 1), np.uint64)
+        states = np.tile(root, (len(players), 1))
+        self.root = Tables(roster, states, rngs, seated, skip_forced=skipped)
         if target.is_unbatched or target.follows_games:
-            self.root.take_over(0, seat, target.player if player is None else player, log)
+            for row, player in enumerate(players):
+                self.root.take_over(row, seat, player, log)
 
     def fork(self, tables: Tables, games: Ints, rngs: Rng) -> Tables:
         return tables.fork(games, rngs, deepcopy if self._has_copies else lambda shared: shared)
@@ -256,7 +259,8 @@ class Rollouts:
     def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         simulator, weighing = self._simulator, self._weighing
         dealt, rngs, chosen = sample_worlds(simulator.root.states[0], actions, worlds)
-        tables = simulator.fork(simulator.root, np.zeros(len(rngs), np.int64), rngs)
+        roots = (rngs[:, 0] % len(simulator.root.states)).astype(np.int64)
+        tables = simulator.fork(simulator.root, roots, rngs)
         states = tables.states
         states[:] = dealt
         rows = np.arange(len(states))

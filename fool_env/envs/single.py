@@ -100,7 +100,8 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     @opponents.setter
     def opponents(self, opponents: Any) -> None:
         pool = Pool(opponents, self.rules, batches=False)
-        pool.roster.renew(several=self.rules.players > 2)
+        if self.rules.players > 2:
+            pool.roster.expect_several(required=True)
         self._pool = pool
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -219,6 +220,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
             game._log[self._logged_before :] = self._tables.log_of(0)
         if self._has_stopped():
             self._playing = False
+            self._tables.roster.release()
         observation, info = self._report(illegal=False)
         if self._playing:
             return observation, 0.0, False, False, info
@@ -252,4 +254,5 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     def close(self) -> None:
         """Close the window, if there is one."""
+        self._pool.roster.release()
         self._renderer.close()

@@ -457,3 +457,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
                 f"set_attr takes a list as one value for each of {self.num_envs} games, not "
                 f"{len(values)}; to give all the same list, assign envs.unwrapped.{name}"
             )
+
+    def close_extras(self, **kwargs: Any) -> None:
+        """Let other environments have the opponents themselves."""
+        self._lineup.roster.release()

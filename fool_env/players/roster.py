@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ from fool_env.table import in_context, refusal
 from fool_env.threads import Pace
 
 _NO_HANDLE = np.zeros(HANDLE_SIZE, np.int64)
+# By the id of a player. Gymnasium and SB3 give the same object to each environment of a vector.
+_HOLDERS: "WeakValueDictionary[int, Entry]" = WeakValueDictionary()
 
 
 @kernel
@@ -71,6 +74,7 @@ class Entry:
         self.is_unbatched = not (self.is_compiled or self.is_batched)
         self._is_ours = is_ours(self.player)
         self._objects: dict[Hashable, Any] = {}
+        self._only_copies = False
         self._link()
 
     def _link(self) -> None:
@@ -131,13 +135,23 @@ class Entry:
     def object_at(self, place: Hashable) -> Any:
         """The same object for the same place. The first place gets the player itself."""
         if place not in self._objects:
-            self._objects[place] = self.new_object() if self._objects else self.player
+            is_taken = bool(self._objects) or self._only_copies
+            self._objects[place] = self.new_object() if is_taken else self.player
         return self._objects[place]
 
-    def drop_copies(self) -> None:
-        """Later games get copies of the player as it is then."""
+    def hold(self) -> None:
+        """Take the player as it is now, for games that stay open between calls.
+
+        While one environment holds it, others get only copies.
+        """
         vars(self).pop("_template", None)
-        self._objects = dict(list(self._objects.items())[:1])
+        self._only_copies = _HOLDERS.setdefault(id(self.player), self) is not self
+        kept = {place: one for place, one in self._objects.items() if one is self.player}
+        self._objects = {} if self._only_copies else kept
+
+    def release(self) -> None:
+        if _HOLDERS.get(id(self.player)) is self:
+            del _HOLDERS[id(self.player)]
 
     def _reseed(self, player: Any, rng: Rng) -> None:
         if hasattr(player, "reseed"):
@@ -280,9 +294,13 @@ class Roster:
         """Take the players as their owners have left them."""
         self.update_policies()
         for entry in self.distinct:
-            entry.drop_copies()
+            entry.hold()
         if several:
             self.expect_several(required=True)
+
+    def release(self) -> None:
+        for entry in self.distinct:
+            entry.release()
 
 
 class Seat:

@@ -158,6 +158,7 @@ def test_playouts_puzzles_and_the_best_response_keep_the_contract():
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_player_with_notes_is_shown_its_turns_before_a_puzzle():
     scores = [agents.puzzle_score(one, progress=False).solved for one in (Follower(), FromMoves())]
     assert scores[0] == scores[1] != agents.puzzle_score(Lowest(), progress=False).solved
