@@ -72,6 +72,7 @@ def test_a_copy_shares_the_weights_but_not_the_random_numbers():
     assert [twin.act(view) for view in views(1)] == [player.act(view) for view in views(1)]
 
 
+@pytest.mark.slow
 def test_a_model_plays_without_pytorch():
     code = (
         "import sys, agents\n"

@@ -225,6 +225,26 @@ def test_a_recurrent_player_draws_by_its_probabilities(recurrent):
     np.testing.assert_allclose(shares, player.probabilities(view), atol=0.03)
 
 
+def test_a_recurrent_player_plays_the_same_games_in_batches_and_alone(recurrent):
+    class Alone:
+        def __init__(self):
+            self.player = saved_model(recurrent[1], network=Recurrent)
+
+        def new_game(self):
+            self.player.new_game()
+
+        def act(self, view):
+            return self.player.act(view)
+
+    games = [
+        agents.compare(
+            {"it": it, "greedy": "greedy"}, RULES, deals=6, seed=0, progress=False
+        ).games()
+        for it in (Alone(), Alone().player)
+    ]
+    assert list(games[0]["moves"]) == list(games[1]["moves"])
+
+
 def test_a_stored_recurrent_model_gives_its_outputs():
     folder = Path(__file__).parents[1] / "data" / "model_recurrent_v1"
     assert load_model(folder).outputs

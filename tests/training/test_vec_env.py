@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecNormali
 
 import agents
 from agents.training import CardPolicy
-from fool_env import Game, InputError, Rules
+from fool_env import Game, IllegalAction, InputError, Rules
 from tests.engine.support import shuffled
 from tests.envs.support import ID, frozen
 
@@ -39,7 +39,7 @@ def story(envs):
 @pytest.mark.parametrize("limit", [None, 12])
 def test_it_equals_a_dummy_vec_env_of_monitors(limit):
     options = {"players": 3, "opponents": ["greedy", "random"], "max_episode_steps": limit}
-    ours = story(agents.make_sb3_env(4, **options))
+    ours = story(agents.make_sb3_env(4, strict=False, **options))
     theirs = story(DummyVecEnv([lambda: Monitor(gymnasium.make(ID, **options))] * 4))
     assert frozen(ours) == frozen(theirs)
     ends = [info for step in ours if type(step) is tuple for info in step[3] if "episode" in info]
@@ -48,7 +48,7 @@ def test_it_equals_a_dummy_vec_env_of_monitors(limit):
 
 
 def test_with_the_mask_in_the_observation_it_trains_but_is_no_player(tmp_path):
-    envs = agents.make_sb3_env(4, mask_in_observation=True)
+    envs = agents.make_sb3_env(4, strict=False, mask_in_observation=True)
     dummy = DummyVecEnv([lambda: Monitor(gymnasium.make(ID, mask_in_observation=True))] * 4)
     assert frozen(story(envs)) == frozen(story(dummy))
     model = MaskablePPO("MultiInputPolicy", envs, **TINY).learn(128)
@@ -61,8 +61,15 @@ def test_with_the_mask_in_the_observation_it_trains_but_is_no_player(tmp_path):
             call()
 
 
+def test_an_illegal_action_raises_by_default():
+    envs = agents.make_sb3_env(2)
+    envs.reset()
+    with pytest.raises(IllegalAction):
+        envs.step(envs.action_masks().argmin(axis=1))
+
+
 def test_under_vec_normalize_ppo_learns_from_floats_and_reports_true_returns():
-    envs = VecNormalize(agents.make_sb3_env(8, strict=True))
+    envs = VecNormalize(agents.make_sb3_env(8))
     model = MaskablePPO("MlpPolicy", envs, **TINY).learn(512)
     stored = model.rollout_buffer.observations
     assert (stored != stored.round()).any()
@@ -73,7 +80,7 @@ def test_under_vec_normalize_ppo_learns_from_floats_and_reports_true_returns():
 
 @pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 def test_a_vec_monitor_on_top_still_works():
-    model = MaskablePPO("MlpPolicy", VecMonitor(agents.make_sb3_env(8, strict=True)), **TINY)
+    model = MaskablePPO("MlpPolicy", VecMonitor(agents.make_sb3_env(8)), **TINY)
     assert model.learn(512).ep_info_buffer
 
 
@@ -102,7 +109,7 @@ def test_set_attr_changes_the_opponents_of_all_games_or_of_some():
 def test_with_starts_it_equals_a_dummy_vec_env():
     short, other = "6S 6H AD / 7S KD trump=D attacker=0", "7S 8S / 9S 6H trump=C attacker=1"
     options = {"starts": [short, other, None]}
-    envs = agents.make_sb3_env(4, **options)
+    envs = agents.make_sb3_env(4, strict=False, **options)
     theirs = story(DummyVecEnv([lambda: Monitor(gymnasium.make(ID, **options))] * 4))
     assert frozen(story(envs)) == frozen(theirs)
     envs.set_attr("starts", [other])
