@@ -7,7 +7,9 @@ import gymnasium
 import pytest
 from gymnasium.error import ResetNeeded
 
-from fool_env.envs import endless, pacing, vector
+from fool_env import threads
+from fool_env.envs import vector
+from fool_env.players import loop
 from fool_env.envs.seating import advance_games
 from fool_env.threads import Pace
 from tests.envs.support import ID, Picky
@@ -36,7 +38,7 @@ def test_a_game_that_cannot_end_is_truncated_with_a_warning(make):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("skip_forced", [False, True])
 def test_single_and_vector_truncate_alike(skip_forced, mode, monkeypatch):
-    monkeypatch.setattr(endless, "_QUIET_BOUTS_OF_AN_ENDLESS_GAME", 4)
+    monkeypatch.setattr(loop, "_QUIET_BOUTS_OF_AN_ENDLESS_GAME", 4)
     pair = twins(mode, opponents=["greedy", Picky(True)], skip_forced=skip_forced, **NEVER)
     ours, theirs = ([envs.reset(seed=0), *play(envs, 60)] for envs in pair)
     assert_same(ours, theirs)
@@ -54,7 +56,7 @@ def test_pausing_after_every_move_changes_no_result(mode, monkeypatch):
         return advance_games(*arguments)
 
     expected, calls = results(), count()
-    monkeypatch.setattr(pacing, "_SHORTEST_SLICE", -1)
+    monkeypatch.setattr(threads, "_SHORTEST_SLICE", -1)
     monkeypatch.setattr(vector, "advance_games", counted)
     assert_same(results(), expected)
     assert next(calls) > 4 * 80
@@ -68,8 +70,8 @@ def test_slices_are_short_however_long_a_move_takes(seconds_a_move, monkeypatch)
         slices.append(moves * seconds_a_move)
         return start + 1
 
-    monkeypatch.setattr(pacing, "perf_counter", lambda: sum(slices))
-    Pace().run(kernel, 40, 1)
+    monkeypatch.setattr(threads, "perf_counter", lambda: sum(slices))
+    Pace().run(kernel, range(40), 1)
     assert 0.01 < slices[-1] <= max(slices) <= max(0.1, seconds_a_move)
 
 
@@ -86,7 +88,7 @@ def test_ctrl_c_stops_every_thread_and_asks_for_a_reset(monkeypatch):
     envs = gymnasium.make_vec(ID, 2048, threads=2)
     actions = envs.reset(seed=0)[1]["action_mask"].argmax(1)
     monkeypatch.setattr(vector, "advance_games", never_done)
-    monkeypatch.setattr(pacing, "_SHORTEST_SLICE", -1)
+    monkeypatch.setattr(threads, "_SHORTEST_SLICE", -1)
     with pytest.raises(KeyboardInterrupt):
         envs.step(actions)
     assert 0 < next(calls) < 10**6
