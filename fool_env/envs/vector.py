@@ -458,6 +458,6 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
                 f"{len(values)}; to give all the same list, assign envs.unwrapped.{name}"
             )
 
-    def close_extras(self, **kwargs: Any) -> None:
+    def close_extras(self) -> None:  # type: ignore[override]
         """Let other environments have the opponents themselves."""
         self._lineup.roster.release()

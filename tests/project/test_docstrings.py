@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pytest
 
+from fool_env.rules import FIELDS
 from tests.project.test_public_names import CLASSES, MODULES, NOT_MADE_BY_USERS, is_ours
 
 # The first hands its keywords on to a method that the caller names. The second refuses them.
@@ -25,10 +26,13 @@ def argument_gaps(name, function, docstring):
     parameters = list(inspect.signature(function).parameters.values())
     if hasattr(function, "_defn"):  # Numba gives an intrinsic its typing context first.
         del parameters[0]
+    known = {"self", *explained(docstring)}
+    if re.search(r"^ +\*\*rules: ", docstring or "", re.MULTILINE):  # `Rules` explains them.
+        known |= set(FIELDS)
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD and name not in TAKE_ANY_KEYWORD:
             yield f"{name} hides its options in **{parameter.name}"
-        elif parameter.name not in {"self", *explained(docstring)}:
+        elif parameter.name not in known:
             yield f"{name} does not explain {parameter.name}"
 
 
