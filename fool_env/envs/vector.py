@@ -458,6 +458,10 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
                 f"{len(values)}; to give all the same list, assign envs.unwrapped.{name}"
             )
 
-    def close_extras(self) -> None:  # type: ignore[override]
-        """Let other environments have the opponents themselves."""
+    def close_extras(self, **kwargs: Any) -> None:
+        """Let other environments have the opponents themselves. `close` calls this.
+
+        Args:
+            **kwargs: Those of `close`, which have no effect.
+        """
         self._lineup.roster.release()

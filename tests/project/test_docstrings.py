@@ -10,8 +10,12 @@ import pytest
 from fool_env.rules import FIELDS
 from tests.project.test_public_names import CLASSES, MODULES, NOT_MADE_BY_USERS, is_ours
 
-# The first hands its keywords on to a method that the caller names. The second refuses them.
-TAKE_ANY_KEYWORD = {"RoundFool-v1 vector.call", "agents.training.CardPolicy"}
+# They take what Gymnasium or Stable-Baselines3 passes on.
+TAKE_ANY_KEYWORD = {
+    "RoundFool-v1 vector.call",
+    "RoundFool-v1 vector.close_extras",
+    "agents.training.CardPolicy",
+}
 # Named by the libraries that read them.
 CONVENTIONS = {"metadata"}
 
@@ -27,7 +31,7 @@ def argument_gaps(name, function, docstring):
     if hasattr(function, "_defn"):  # Numba gives an intrinsic its typing context first.
         del parameters[0]
     known = {"self", *explained(docstring)}
-    if re.search(r"^ +\*\*rules: ", docstring or "", re.MULTILINE):  # `Rules` explains them.
+    if re.search(r"^ +\*\*\w+: The fields of `Rules`", docstring or "", re.MULTILINE):  # `Rules` explains them.
         known |= set(FIELDS)
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD and name not in TAKE_ANY_KEYWORD:
