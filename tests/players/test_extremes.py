@@ -39,3 +39,11 @@ def test_whole_games_in_the_arena(rules):
     compiled = agents.match("master", "random", rules, games=120, seed=0, blunders=judged)
     assert compiled.fool_rate.high < 1 / rules.players
     assert agents.match(SEARCH, "greedy", rules, games=6, seed=0).games == 6
+
+
+@pytest.mark.parametrize("stock", ["aside", "refill"])
+def test_hints_can_play_every_seat_of_the_largest_table(stock):
+    game, search = Game(Rules(players=6, deck=52, stock=stock), seed=0), agents.make(SEARCH, seed=0)
+    while (seat := game.current_player) is not None:
+        game.step(search.hint(game.view(seat)))
+    assert game.ending
