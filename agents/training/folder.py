@@ -76,11 +76,11 @@ def _make(out: StrPath | None, resume: bool) -> Path:
         folder = _RUNS / f"run-{last}" if out is None else Path(out)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
-    _RUNS.mkdir(exist_ok=True)
+    _RUNS.mkdir(exist_ok=True)  # If this is a file, no number would ever be free.
     for number in count(last + 1):
         folder = _RUNS / f"run-{number}"
         with suppress(FileExistsError):  # Another run has just taken this number.
-            folder.mkdir()
+            folder.mkdir(parents=True)
             break
     return folder
 
