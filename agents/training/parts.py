@@ -33,6 +33,7 @@ from agents.players.identity import difference, identify
 from agents.players.ppo import FOLDER, MASTER, network_name
 from agents.training.checkpoint import RunState
 from agents.training.settings import SELF
+from fool_env.envs.batch import Batch
 from fool_env.envs.starts import ListedStarts, checked_start, checked_starts
 from fool_env.errors import InputError, real_number, shown, suggestion
 from fool_env.files import read_text
@@ -174,7 +175,10 @@ def _starts(spec: Any, rules: Rules) -> Any:
         spec = _from_source(spec)
     if isinstance(spec, str) and (is_file_of_positions(spec) or "trump=" not in spec):
         spec = _read_positions(spec, rules)
-    starts = checked_starts(spec, rules)
+    if (starts := checked_starts(spec, rules)) is not None:
+        # This refuses starts that leave nothing to choose, before any file is replaced.
+        with blamed_on("starts", "to give a position"):
+            Batch(rules, 1, seed=0, skip_forced=True, starts=spec).reset()
     return starts.games if isinstance(starts, ListedStarts) else spec
 
 

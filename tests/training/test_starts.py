@@ -88,7 +88,7 @@ def test_a_function_in_a_file_runs_only_when_it_is_named():
         ("bad.txt", "bad.txt: line 2: .*deck=52"),
         ("mine.py", r"mine\.py:starts"),
         (lambda: None, "starts failed .*TypeError"),
-        (["6S / 7H trump=D attacker=0"], "never has a choice"),
+        (["6S / 7H trump=D attacker=0"], "before anyone had a choice"),
     ],
 )
 def test_bad_starts_are_refused_before_the_run(starts, reason):
