@@ -9,8 +9,8 @@ from gymnasium.error import ResetNeeded
 
 from fool_env import threads
 from fool_env.envs import vector
-from fool_env.players import loop
 from fool_env.envs.seating import advance_games
+from fool_env.players import loop
 from fool_env.threads import Pace
 from tests.envs.support import ID, Picky
 from tests.envs.test_vector import MODES, assert_same, play, twins

@@ -34,9 +34,8 @@ def episodes(env, seed, count=3):
 
 
 @pytest.mark.parametrize("options", [{}, {"players": 6, "opponents": "random", "memory": False}])
-@pytest.mark.parametrize("name", [ID])
-def test_gymnasium_accepts_it(name, options):
-    check_env(gymnasium.make(name, **options).unwrapped, skip_render_check=True)
+def test_gymnasium_accepts_it(options):
+    check_env(gymnasium.make(ID, **options).unwrapped, skip_render_check=True)
 
 
 @pytest.mark.parametrize("skip_forced", [False, True])
@@ -48,6 +47,8 @@ def test_the_learner_sees_the_referees_game_and_gets_its_own_return(rules, skip_
         observation, info = env.reset(seed=seed)
         game, seat, reward, ended = env.unwrapped.game, info["seat"], 0, False
         referee, replayed = referee_of(game), 0
+        if game.is_over:  # test_early_endings.py has these.
+            continue
         while True:
             for action in game.history[replayed:]:
                 referee.step(game.action_name(action))
@@ -126,7 +127,7 @@ def test_a_refused_call_changes_nothing(strict):
     assert episodes(env, None) == episodes(fresh, None)
 
 
-def test_given_cards_are_dealt_unless_they_leave_the_learner_no_move():
+def test_given_cards_are_dealt_even_if_they_leave_the_learner_no_move():
     deal = {"cards": stacked("6H 7H 8H 9H TH JH QH KH 6S AS"), "dealer": 1}
     env = gymnasium.make(ID, seat=0)
     env.reset(options=deal)
@@ -139,8 +140,9 @@ def test_given_cards_are_dealt_unless_they_leave_the_learner_no_move():
         def act(self, view):
             return view.centre
 
-    with pytest.raises(InputError, match="ends before the learner has a move"):
-        gymnasium.make(ID, seat=1, opponents=Sweeper()).reset(options=deal)
+    env = gymnasium.make(ID, seat=1, opponents=Sweeper())
+    env.reset(options=deal)
+    assert env.step("pass")[1:3] == (1, True)
 
 
 @pytest.mark.parametrize("answer", [None, 99, 0.5, "2C"])
