@@ -113,7 +113,7 @@ class Learner:
             self.network = new_network(parts.architecture, rules, parts.blueprint)
             self.network.to(self._device)
             if parts.blueprint:
-                if self._rank == 0:
+                if self._rank == 0 and not stored:  # A stored run is checked by its outputs.
                     try_module(parts.blueprint, rules, self._device)
                 module_outputs(self.network.layers, rules, parts.memory)  # Sizes lazy layers.
             if weights := group_of(stored, NETWORK) or parts.initial_weights:

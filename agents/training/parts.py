@@ -46,7 +46,7 @@ from fool_env.players.names import (
     seated_player,
 )
 from fool_env.players.protocol import Player
-from fool_env.players.roster import Roster
+from fool_env.players.roster import Entry
 from fool_env.rules import Rules
 
 SCHEDULES = ("learning_rate", "entropy")
@@ -318,7 +318,6 @@ class Parts:
             for name in (*_BASELINES, *self._opponents, *settings.against)
         }
         self._make_players(settings.seed)
-        Roster(list(self.players.values()), rules)  # Each may refuse the rules.
 
         self.loss = checked_function("loss", given["loss"])
         self.reward = checked_function("reward", given["reward"])
@@ -341,7 +340,11 @@ class Parts:
 
     def _make_players(self, seed: int) -> None:
         self._seed = seed
-        self.players = {name: _player(spec, seed) for name, spec in self._specs.items()}
+        self.players: dict[str, Any] = {}
+        for name, spec in self._specs.items():
+            entry = Entry(_player(spec, seed), self._rules)  # It may refuse the rules.
+            # One that cannot be copied is made again from its name, for each further seat.
+            self.players[name] = entry.player if entry.can_be_copied else spec
         self.opponents = [(name, self.players[name]) for name in self._opponents]
 
     def for_run(self, state: RunState) -> Self:

@@ -135,7 +135,8 @@ class Entry:
     def object_at(self, place: Hashable) -> Any:
         """The same object for the same place. The first place gets the player itself."""
         if place not in self._objects:
-            is_taken = bool(self._objects) or self._only_copies
+            is_held = _HOLDERS.get(id(self.player), self) is not self and self.has_further_objects
+            is_taken = bool(self._objects) or self._only_copies or is_held
             self._objects[place] = self.new_object() if is_taken else self.player
         return self._objects[place]
 

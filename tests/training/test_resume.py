@@ -133,3 +133,16 @@ def test_kept_models_are_those_of_the_curve_after_a_kill():
         256,
         384,
     ]
+
+
+class Softmax(Net):
+    def forward(self, observations, masks):
+        logits, values = super().forward(observations, masks)
+        return logits.softmax(dim=1), values
+
+
+def test_a_run_from_before_the_trial_still_resumes(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("agents.training.learner.try_module", lambda *_: None)
+        train(rules=SMALL, network=Softmax, out="run")
+    assert train(network=Softmax, out="run", resume=True, steps=512).steps >= 512
