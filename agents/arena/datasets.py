@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.entrants import describe
+from agents.arena.entrants import default_name, enter
 from agents.arena.games import Games, joined, replayed, scored
 from agents.arena.plan import MAX_GAMES, Plan
 from agents.arena.playing import Host, play_deals
@@ -17,8 +17,7 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import State
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.observation import observation_size
-from fool_env.players.names import name_of
-from fool_env.players.roster import Roster, observe_movers
+from fool_env.players.roster import observe_movers
 from fool_env.rules import Rules, checked_rules
 from fool_env.threads import MAX_THREADS
 
@@ -29,10 +28,9 @@ _GAMES_AT_ONCE = 2000  # Their states take 50 MB or so.
 
 def _self_play(spec: Any, rules: Rules, games: int, seed: int) -> tuple[Plan, Games]:
     """Each game has a deal of its own, since on a duplicate deal a player would repeat itself."""
-    roster = Roster([spec], rules, seed)
-    entrant = describe(name_of(spec), spec, roster.players[0], rules)
+    entrants, roster, _ = enter({default_name(spec): spec}, rules, seed)
     plan = Plan(
-        rules, seed + _OWN_DEALS, (entrant,), against=False, series=1, sprt=None, blunders=None
+        rules, seed + _OWN_DEALS, entrants, against=False, series=1, sprt=None, blunders=None
     )
     with closing(play_deals(Host(plan, roster), range(games), 1, None)) as stream:
         return plan, joined([scored(plan, played) for played in stream])
@@ -68,7 +66,8 @@ def dataset(
     """Arrays with a row for each step of each game, in order. See docs/players.md for them all.
 
     Args:
-        source: A `Comparison`, or a player, who then plays in every seat.
+        source: A `Comparison`, or a player, who then plays in every seat. Of `Runs`, the seeds
+            take turns.
         rules: Of a player's games.
         games: How many games a player plays; 1,000 by default.
         seed: Fixes a player's games; 0 by default.
@@ -110,6 +109,9 @@ def dataset(
     if values and action_values:  # They have separate budgets, and a winning action proves a win.
         best = np.fmax.reduce(exact["action_values"], axis=1)
         exact["values"][best > 0] = best[best > 0]
+    players = {}
+    if plan.has_seeds:
+        players["player"] = plan.player_names(deals).astype(str)[game, seat]
     return {
         "observations": observations,
         "masks": masks,
@@ -120,4 +122,5 @@ def dataset(
         "step": np.arange(size) - played.offsets[game],
         "seat": seat,
         "entrant": np.array(plan.names)[played.lineups[game, seat]],
+        **players,
     }

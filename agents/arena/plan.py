@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.entrants import Entrant
+from fool_env.arrays import Ints
 from fool_env.engine.bitboards import CARDS
 from fool_env.engine.chance import Rng
 from fool_env.errors import real_number, whole_number
@@ -67,6 +68,7 @@ class Blunders:
 MAX_GAMES = 10_000_000
 MAX_SERIES = 1000
 _PACKS, _SEATINGS, _CHOICES = range(3)
+_BEYOND_ALL_SEEDS = 2**130
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,15 @@ class Plan:
     @property
     def names(self) -> list[str]:
         return [entrant.name for entrant in self.entrants]
+
+    @property
+    def players(self) -> list[Entrant]:
+        """In the roster's order: each single entrant, and each seed of the others."""
+        return [player for entrant in self.entrants for player in entrant.players]
+
+    @property
+    def has_seeds(self) -> bool:
+        return any(entrant.seeds for entrant in self.entrants)
 
     @cached_property
     def _fixed_lineups(self) -> NDArray[np.int8] | None:
@@ -135,3 +146,32 @@ class Plan:
         turned = (places[:, None, :] + np.arange(entrants)[:, None]) % entrants
         seated = np.take_along_axis(circle, turned.reshape(len(deals), -1), axis=1)
         return seated.reshape(-1, seats).astype(np.int8)
+
+    def fielded(self, deals: range) -> Ints:
+        """By deal and entrant, the one of `players` that takes all its seats.
+
+        An entrant's seeds take turns, in rounds of one deal each. It draws its own order for each
+        round, so that every seed meets all seeds of the others.
+        """
+        fielded, first = np.empty((len(deals), len(self.entrants)), np.int64), 0
+        for index, entrant in enumerate(self.entrants):
+            fielded[:, index] = first
+            if seeds := len(entrant.seeds):
+                # Not from `_words`, whose streams overlap: the orders must be independent.
+                rng = new_rng(self.seed + (index + 1) * _BEYOND_ALL_SEEDS)
+                rounds = np.arange(deals.start // seeds, deals.stop // seeds + 1, dtype=np.uint64)
+                turns = streams(rng + rounds, seeds).argsort().ravel()
+                fielded[:, index] += turns[deals.start % seeds :][: len(deals)]
+            first += len(entrant.players)
+        return fielded
+
+    def seated(self, deals: range) -> NDArray[np.int32]:
+        """By table and seat, the one of `players` that sits there."""
+        lineups = self.lineups(deals).reshape(len(deals), -1)
+        seated = np.take_along_axis(self.fielded(deals), lineups, axis=1)
+        return seated.reshape(-1, self.rules.players).astype(np.int32)
+
+    def player_names(self, deals: range) -> NDArray[np.object_]:
+        """By game and seat, the name of the player: a method's tells its seed."""
+        names = np.array([player.name for player in self.players], object)
+        return names[self.seated(deals).repeat(self.series, axis=0)]

@@ -42,7 +42,7 @@ class PlayerFailure(InputError):
     """A player raised or moved illegally, which stops the run.
 
     Attributes:
-        entrant: The player's name.
+        entrant: The player's name, with its seed if the entrant has several.
         deal: The number of the deal, from 0.
         record: The game up to that move.
     """
@@ -72,7 +72,8 @@ class Host:
         tables = _JUDGED_BATCH_TABLES if plan.blunders else _BATCH_TABLES
         self.block = max(1, tables // plan.tables) if self._is_batched else 1
         self.cancelled = False  # Tells threads to give up their games.
-        for lineup in plan.lineups(range(1)).tolist():
+        every_seed = range(max(len(entrant.players) for entrant in plan.entrants))
+        for lineup in plan.seated(every_seed).tolist():
             for entry, seats in Counter(roster.entries[index] for index in lineup).items():
                 entry.expect_several(required=seats > 1)
 
@@ -97,7 +98,7 @@ class _Block(Tables):
 
     def __init__(self, host: Host, deals: range) -> None:
         self._host, self._plan, self._deals = host, host.plan, deals
-        lineups = host.plan.lineups(deals).astype(np.int32)
+        lineups = host.plan.seated(deals)
         super().__init__(
             host.roster,
             np.tile(blank_state(host.plan.rules), (len(lineups), 1)),
@@ -178,13 +179,14 @@ class _Block(Tables):
         game = dealt_game(plan, number, self.states[table, DEALER])
         for action in self.log_of(table)[ACTIONS]:
             game.step(action)
-        name, deal = plan.names[lineup[self.states[table, PLAYER]]], number // plan.games_per_deal
+        names = [plan.players[index].name for index in lineup]
+        name, deal = names[self.states[table, PLAYER]], number // plan.games_per_deal
         failure = PlayerFailure(
             f"{name} failed in deal {deal} (game {number}, seat {game.current_player}, "
             f"step {len(game.history) + 1}): {cause_of(error)}"
         )
         failure.entrant, failure.deal = name, deal
-        failure.record = Record(game, players=[plan.names[index] for index in lineup])
+        failure.record = Record(game, players=names)
         failure.add_note(f"The game so far:\n{failure.record}")
         return failure
 
@@ -203,7 +205,7 @@ def _packed(host: Host) -> tuple[str, bytes]:
     import cloudpickle
 
     players = []
-    for entrant, player in zip(host.plan.entrants, host.roster.players, strict=True):
+    for entrant, player in zip(host.plan.players, host.roster.players, strict=True):
         try:
             players.append(cloudpickle.dumps(player))
         except Exception as error:  # Pickling runs the player's own code.

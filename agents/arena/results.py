@@ -1,5 +1,6 @@
 """What `match` and `compare` return."""
 
+import math
 from dataclasses import InitVar, asdict, dataclass
 from functools import cached_property
 from itertools import permutations
@@ -11,21 +12,29 @@ from numpy.typing import NDArray
 from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
 from agents.arena.plan import Plan
 from agents.arena.runfile import read_run
-from agents.arena.statistics import Ratings, Tally, anchor_of, points, sequential_test
-from agents.arena.tables import overview, page
+from agents.arena.seeds import Seeds
+from agents.arena.statistics import (
+    Ratings,
+    Tally,
+    anchor_of,
+    equilibrium,
+    points,
+    seeds_behind,
+    sequential_test,
+)
+from agents.arena.tables import intervals_by, overview, page
 from agents.report.intervals import (
     Estimate,
     conditions,
     deals_needed,
     duration,
     figure,
-    paired_difference,
     percent,
-    share,
 )
 from agents.report.plots import FOOL_RATE, dot_plot
 from agents.report.rows import Row, csv_text, estimate_in, json_text, row_of
 from fool_env import Record
+from fool_env.arrays import Ints
 from fool_env.display import Displayed, Grid, Section
 from fool_env.engine.bitboards import CARDS
 from fool_env.engine.state import DECIDED
@@ -56,6 +65,8 @@ def _game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
         "cards_after_ring": games.after_ring.astype(np.int64),
         "cards_at_end": games.at_end.astype(np.int64),
     }
+    if plan.has_seeds:
+        by_seat["player"] = plan.player_names(range(len(games) // plan.games_per_deal))
     for name, values in by_seat.items():
         columns |= {f"{name}_{seat}": column for seat, column in enumerate(values.T)}
     return columns
@@ -68,6 +79,7 @@ class Pairing(NamedTuple):
     opponent: str
     rules: Rules
     seed: int
+    has_seeds: bool = False
 
 
 _UNNAMED = Pairing("the player", "its opponent", Rules(), 0)
@@ -116,13 +128,13 @@ class Figures(Displayed):
         Returns:
             The axes.
         """
-        player, opponent, rules, _ = self._pairing  # type: ignore[attr-defined]
+        player, opponent, rules, *_ = self._pairing  # type: ignore[attr-defined]
         title = f"Against {opponent}, in {self.games:,} games"
         rates = {"fool rate": {player: self.fool_rate}}
         return dot_plot(ax, rates, title, FOOL_RATE, even=1 / rules.players)
 
     def _sections(self) -> list[Section]:
-        player, opponent, rules, seed = self._pairing  # type: ignore[attr-defined]
+        player, opponent, rules, seed, has_seeds = self._pairing  # type: ignore[attr-defined]
         rows = [
             ["", player],
             ["fool rate", percent(self.fool_rate)],
@@ -136,7 +148,7 @@ class Figures(Displayed):
             rows.append(["blunder rate", percent(self.blunder_rate)])
             rows.append(["unsolved", percent(self.unsolved_share)])
         title = f"Against {opponent}, in {self.games:,} games on duplicate deals; seed {seed}"
-        return [Grid(title, rows), conditions(vars(rules))]
+        return [Grid(title, rows), conditions(vars(rules), intervals_by(has_seeds))]
 
 
 class Comparison(Displayed):
@@ -179,6 +191,21 @@ class Comparison(Displayed):
     def _ratings(self) -> Ratings:
         return Ratings(self._points)
 
+    @cached_property
+    def _fielded(self) -> Ints:
+        return self._plan.fielded(range(self.deals))
+
+    def _rating_gap(self, one: int, other: int | None) -> Estimate:
+        return self._ratings.above(one, other, seeds_behind(self._plan, self._fielded, one, other))
+
+    def _score(self, one: int, other: int) -> Estimate:
+        # At a table of two, nobody else has a part in it.
+        seeds = Seeds(self._fielded[:, [one, other]])
+        if self._plan.rules.players > 2:
+            seeds = seeds_behind(self._plan, self._fielded, one, other)
+        won = self._points[:, one, other]
+        return seeds.share(won, won + self._points[:, other, one])
+
     @property
     def deals(self) -> int:
         """How many duplicate deals were played."""
@@ -203,7 +230,7 @@ class Comparison(Displayed):
         """
         anchor = anchor_of(self._plan)
         rows = [
-            row_of(entrant=name, rating=self._ratings.above(index, anchor), **tally.figures())
+            row_of(entrant=name, rating=self._rating_gap(index, anchor), **tally.figures())
             for index, (name, tally) in enumerate(self._tallies.items())
         ]
         return sorted(rows, key=lambda row: -round(row["rating"], 3))
@@ -218,23 +245,42 @@ class Comparison(Displayed):
         fool_rates = [self._tallies[name].fool_rates() for name in names]
         seats = min(self._tallies[name].seats_a_deal() for name in names)
         for one, other in permutations(range(len(names)), 2):
-            won, rating_gap = self._points[:, one, other], self._ratings.above(one, other)
+            seeds = seeds_behind(self._plan, self._fielded, one, other)
+            rating_gap = self._ratings.above(one, other, seeds)
             differences = fool_rates[one] - fool_rates[other]
-            fool_rate_gap = paired_difference(differences)
+            fool_rate_gap = seeds.paired_difference(differences)
             never_meet = self._plan.against and max(one, other) < len(names) - 1
+            # If seeds differ, no number of deals may be enough.
+            needed = math.nan if seeds else deals_needed(differences, 0.01, seats)
             gap = fool_rate_gap if never_meet else rating_gap
             rows.append(
                 row_of(
                     entrant=names[one],
                     opponent=names[other],
-                    score=share(won, won + self._points[:, other, one]),
+                    score=self._score(one, other),
                     rating_gap=rating_gap,
                     told_apart=not gap.low <= 0 <= gap.high,
                     fool_rate_gap=fool_rate_gap,
-                    deals_for_one_point=deals_needed(differences, 0.01, seats),
+                    deals_for_one_point=needed,
                 )
             )
         return rows
+
+    def nash(self) -> dict[str, float]:
+        """The Nash equilibrium of the head-to-head scores, as a weight for each entrant.
+
+        No entrant scores above 50% against this mixture. Unlike ratings, it also makes sense if
+        entrants beat each other in a circle. It takes the scores as exact.
+        """
+        won, names = self._points.sum(axis=0), self._plan.names
+        np.fill_diagonal(won, 1)  # An entrant scores a half against itself.
+        for one, other in np.argwhere(won + won.T == 0):
+            remedy = "leave out against" if self._plan.against else "play more deals"
+            raise InputError(
+                f"the equilibrium needs the score of every pair, and {names[one]} and "
+                f"{names[other]} have none against each other; {remedy}"
+            )
+        return dict(zip(names, equilibrium(won / (won + won.T)).tolist(), strict=True))
 
     def seats(self) -> list[Row]:
         """Fool rates by position: 1 is to the dealer's left and draws first, the last deals."""
@@ -283,12 +329,14 @@ class Comparison(Displayed):
         Args:
             game: Its number in `games()`, from 0.
         """
-        games, names = self._games, self._plan.names
+        games = self._games
         number = whole_number("game", game, 0, len(games) - 1)
         played = dealt_game(self._plan, number, int(games.dealers[number]))
         for action in games.moves_of(number):
             played.step(action)
-        return Record(played, players=[names[entrant] for entrant in games.lineups[number]])
+        deal, place = divmod(number, self._plan.games_per_deal)
+        names = self._plan.player_names(range(deal, deal + 1))[place]
+        return Record(played, players=names.tolist())
 
     @cached_property
     def _summary(self) -> Row:

@@ -21,6 +21,7 @@ from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
 from agents.arena.games import BLUNDER, Games, Played, dealt_game, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.players.identity import Sample, described_change, plays_differently
+from fool_env.display import counted
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, explained, parse_json, read_text, write_atomically
@@ -37,19 +38,22 @@ _ARRAYS = {"moves": "u1", "seconds": "<f4", "judged": "<i4"}
 class SavedRun(NamedTuple):
     plan: Plan
     release: str  # the version of round-fool that played
-    files: list[dict[str, str]]  # by entrant, the hashes of the files that it names
+    files: list[dict[str, str]]  # by player, the hashes of the files that it names
     same_seeds: bool  # Release 0.1 gave other numbers to a user's `reseed`.
     parts: list[Games]
     lines: list[str]  # the whole ones
 
-    def _samples(self, entrant: int) -> list[Sample]:
-        """In each of the first deals, the first table of this entrant, as one object played it."""
+    def _samples(self, player: int) -> list[Sample]:
+        """In each of the first deals, the first table of this player, as one object played it."""
         plan, samples = self.plan, []
         if not self.parts:
             return []
         games = joined(self.parts[:_SAMPLED_DEALS])
         for deal in range(min(_SAMPLED_DEALS, len(games) // plan.games_per_deal)):
-            table, seat = np.argwhere(plan.lineups(range(deal, deal + 1)) == entrant)[0].tolist()
+            places = np.argwhere(plan.seated(range(deal, deal + 1)) == player).tolist()
+            if not places:  # It was another seed's turn.
+                continue
+            table, seat = places[0]
             number = deal * plan.games_per_deal + table * plan.series
             game = dealt_game(plan, number, int(games.dealers[number]))
             for action in games.moves_of(number):
@@ -68,9 +72,13 @@ class SavedRun(NamedTuple):
             return other_entrants
         if change := differences(old, plan, ("seed", "against", "series", "sprt", "blunders")):
             return change
-        for index, (then, now) in enumerate(zip(old.entrants, plan.entrants, strict=True)):
+        for then, now in zip(old.entrants, plan.entrants, strict=True):
             if not _has_same_name(then, now):
                 return other_entrants
+            if len(then.players) != len(now.players):
+                seeds = counted(len(then.players), "seed")
+                return f"{seeds} of {then.name}, not {len(now.players)}"
+        for index, (then, now) in enumerate(zip(old.players, plan.players, strict=True)):
             described = (
                 asdict(then) | {"files": self.files[index]},
                 asdict(now) | {"files": files[index]},
@@ -88,6 +96,8 @@ def _has_same_name(then: Entrant, now: Entrant) -> bool:
     """An entrant that is named by its path or its settings may have another name now."""
     if then.name == now.name:
         return True
+    if all(player.spec is None and player.weights for player in then.players):
+        return True  # Networks in memory, such as those of a run, are known by their weights.
     if not all(one.spec and one.name.startswith(one.spec) for one in (then, now)):
         return False
     return then.player.rpartition(":")[2] == now.player.rpartition(":")[2]
@@ -99,7 +109,11 @@ def _line(kind: str, content: dict[str, Any]) -> bytes:
 
 def plan_line(plan: Plan, files: list[dict[str, str]]) -> bytes:
     release = version("round-fool")
-    return _line(_KIND, {"round_fool": release, **asdict(plan), "files": files})
+    content = asdict(plan)
+    for entrant in content["entrants"]:
+        if not entrant["seeds"]:  # Then earlier releases can read the file.
+            del entrant["seeds"]
+    return _line(_KIND, {"round_fool": release, **content, "files": files})
 
 
 def deals_line(played: Played) -> bytes:
@@ -109,13 +123,19 @@ def deals_line(played: Played) -> bytes:
     return _line(_DEALS_KIND, {**span, "crc32": zlib.crc32(b"".join(arrays.values())), **texts})
 
 
+def _parse_entrant(stored: dict[str, Any]) -> Entrant:
+    seeds = tuple(map(_parse_entrant, dict(stored).get("seeds", ())))
+    entrant = Entrant(**dict(stored, seeds=seeds))
+    checked_name(entrant.name)
+    texts = entrant.player, entrant.spec or "", entrant.weights or ""
+    if not (isinstance(entrant.settings, dict) and all(isinstance(t, str) for t in texts)):
+        raise InputError(f"the description of {entrant.name} is malformed")
+    return entrant
+
+
 def _parse_plan(line: dict[str, Any]) -> Plan:
-    entrants = tuple(Entrant(**entrant) for entrant in line["entrants"])
-    names = {checked_name(entrant.name) for entrant in entrants}
-    for entrant in entrants:
-        texts = entrant.player, entrant.spec or "", entrant.weights or ""
-        if not (isinstance(entrant.settings, dict) and all(isinstance(t, str) for t in texts)):
-            raise InputError(f"the description of {entrant.name} is malformed")
+    entrants = tuple(map(_parse_entrant, line["entrants"]))
+    names = {entrant.name for entrant in entrants}
     if not 2 <= len(names) == len(entrants) <= MAX_ENTRANTS:
         raise InputError(f"it needs 2 to {MAX_ENTRANTS} entrants of different names")
     return Plan(
@@ -130,8 +150,8 @@ def _parse_plan(line: dict[str, Any]) -> Plan:
 
 
 def _parse_files(line: dict[str, Any], plan: Plan) -> list[dict[str, str]]:
-    found = [dict(files) for files in line.get("files", [{}] * len(plan.entrants))]
-    if len(found) != len(plan.entrants):
+    found = [dict(files) for files in line.get("files", [{}] * len(plan.players))]
+    if len(found) != len(plan.players):
         raise InputError("it needs the files of each entrant")
     return found
 

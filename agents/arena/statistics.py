@@ -1,6 +1,7 @@
 """From finished games to rates, ratings and the sequential test."""
 
 import math
+from functools import partial
 from itertools import permutations
 from typing import Any
 
@@ -19,12 +20,25 @@ from agents.arena.games import (
     Games,
 )
 from agents.arena.plan import Plan, Sprt
-from agents.report.intervals import PRIOR_DEALS, Estimate, quantile, ratio, share
+from agents.arena.seeds import Seeds
+from agents.report.intervals import PRIOR_DEALS, Estimate, quantile
+from fool_env.arrays import Ints
 from fool_env.engine.state import DRAW, STALEMATE
 
 ELO = 400 / math.log(10)
 
 _FEWEST_DEALS = 20  # For a sequential test, whose normal approximation needs that many.
+
+
+def seeds_behind(plan: Plan, fielded: Ints, *entrants: int | None) -> Seeds:
+    """For a figure of these entrants: their seeds, and those of all whom they play.
+
+    None stands for the mean of all entrants.
+    """
+    opponent = len(plan.entrants) - 1
+    if not plan.against or None in entrants or set(entrants) == {opponent}:
+        return Seeds(fielded)
+    return Seeds(fielded[:, np.unique(np.array([*entrants, opponent]))])
 
 
 class Tally:
@@ -36,6 +50,7 @@ class Tally:
         self._game, self._seat = np.nonzero(games.lineups == entrant)
         self._deal = self._game // plan.games_per_deal
         self._fools = games.fools[self._game, self._seat]
+        self._seeds = seeds_behind(plan, plan.fielded(range(self._deals)), entrant)
         judged = games.judged
         self.judged = judged[games.lineups[judged[:, GAME], judged[:, SEAT]] == entrant]
 
@@ -52,6 +67,7 @@ class Tally:
     def figures(self) -> dict[str, Any]:
         """The fields of `Figures`."""
         games, own, seats = self._games, (self._game, self._seat), self._sum()
+        share, ratio = self._seeds.share, self._seeds.ratio
         halved = share(self._sum(games.returns[own] + 1) / 2, seats)
         mean = float(self._sum(games.returns[own]).sum() / seats.sum())
         blunder_rate, unsolved_share = self.blunders() if self._plan.blunders else (None, None)
@@ -80,14 +96,14 @@ class Tally:
         )
         by_table: Floats = errors.reshape(self._deals, -1).astype(np.float64)
         by_table = np.round(by_table - by_table.mean(axis=0), 12)
-        left = ratio(np.square(by_table.sum(axis=1)), np.square(by_table).sum(axis=1))
+        left = self._seeds.ratio(np.square(by_table.sum(axis=1)), np.square(by_table).sum(axis=1))
         return Estimate(1 - left.value, 1 - left.high, 1 - left.low)
 
     def in_position(self, position: int) -> tuple[int, Estimate]:
         """Games and fool rate, `position` seats to the left of the dealer."""
         left = (self._seat - self._games.dealers[self._game] - 1) % self._plan.rules.players + 1
         there = left == position
-        return int(there.sum()), share(self._sum(self._fools * there), self._sum(there))
+        return int(there.sum()), self._seeds.share(self._sum(self._fools * there), self._sum(there))
 
     def verdicts(self, cards: range | None = None) -> tuple[NDArray, NDArray]:
         """The deal and the verdict of each judged decision with so many cards in play."""
@@ -101,9 +117,10 @@ class Tally:
     def blunders(self, cards: range | None = None) -> tuple[Estimate, Estimate]:
         """The blunder rate, and the share of decisions that stayed unsolved."""
         deals, verdicts = self.verdicts(cards)
+        count, share = partial(np.bincount, deals, minlength=self._deals), self._seeds.share
         return (
-            share(np.bincount(deals, verdicts == BLUNDER), np.bincount(deals, verdicts >= SOUND)),
-            share(np.bincount(deals, verdicts == UNSOLVED), np.bincount(deals)),
+            share(count(verdicts == BLUNDER), count(verdicts >= SOUND)),
+            share(count(verdicts == UNSOLVED), count()),
         )
 
 
@@ -154,8 +171,9 @@ class Ratings:
         scatter = residuals.T @ residuals * self._deals / max(1, self._deals - 1)
         inverse = np.linalg.pinv(_laplacian((won + won.T) * expected * expected.T), rcond=1e-13)
         self._covariance = inverse @ (scatter + _laplacian(prior)) @ inverse
+        self._errors = residuals @ inverse  # What each deal adds to each strength.
 
-    def above(self, entrant: int, other: int | None) -> Estimate:
+    def above(self, entrant: int, other: int | None, seeds: Seeds | None = None) -> Estimate:
         """In Elo, how far an entrant is above another, or above the mean of all."""
         if entrant == other:
             return Estimate(0.0, 0.0, 0.0)
@@ -163,7 +181,19 @@ class Ratings:
         contrast = each[entrant] - (each.mean(axis=0) if other is None else each[other])
         value = ELO * float(contrast @ self._strengths)
         half = ELO * quantile(self._deals) * math.sqrt(contrast @ self._covariance @ contrast)
-        return Estimate(value, value - half, value + half)
+        by_deal = Estimate(value, value - half, value + half)
+        return seeds.widened(by_deal, ELO * (self._errors @ contrast)) if seeds else by_deal
+
+
+def equilibrium(scores: Floats) -> Floats:
+    """The weights of a mixture that scores at least a half against every entrant."""
+    from scipy.optimize import linprog
+
+    # The game is symmetric, so its value is known, and any mixture that reaches it will do.
+    zeros, ones = np.zeros(len(scores)), np.ones((1, len(scores)))
+    found = linprog(zeros, A_ub=0.5 - scores.T, b_ub=zeros, A_eq=ones, b_eq=[1])
+    weights = np.where(found.x > 0, found.x, 0.0)
+    return weights / weights.sum()
 
 
 class SequentialTest:

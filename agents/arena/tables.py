@@ -1,7 +1,8 @@
 """A comparison's summary as tables and sentences, for the terminal, notebooks and the report."""
 
 import math
-from itertools import combinations
+import re
+from itertools import pairwise
 
 from agents.report.intervals import conditions, duration, figure, percent
 from agents.report.page import document, dot_chart, paragraph
@@ -9,6 +10,10 @@ from agents.report.rows import Row, estimate_in
 from fool_env.display import Grid, Section, as_html, counted
 
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
+_TEXT_WITH_NAMES = re.compile(r"<(?:th|p|b)\b[^>]*>[^<]*")
+_END_OF_A_PART = re.compile(r"(?<=[/:=_,])(?=[^\W\d])|(?<=[/=])(?=\d)")
+
+Pairs = dict[tuple[str, str], Row]
 
 
 def rating(summary: Row, row: Row) -> str:
@@ -17,8 +22,16 @@ def rating(summary: Row, row: Row) -> str:
     return figure(estimate_in(row, "rating"), "+z.0f")
 
 
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def ranked(summary: Row) -> list[str]:
     return [row["entrant"] for row in summary["standings"]]
+
+
+def intervals_by(has_seeds: bool) -> str:
+    return "over training seeds and deals" if has_seeds else "by deal"
 
 
 def setting(summary: Row) -> list[str]:
@@ -26,9 +39,11 @@ def setting(summary: Row) -> list[str]:
     if summary["series"] > 1:
         deals += f", each a series of {summary['series']} games"
     lineup = f", against copies of {summary['against']}" if summary["against"] else ""
+    methods = [f"{e['name']} has {len(e['seeds'])}" for e in summary["entrants"] if e["seeds"]]
     return [
         f"{summary['games']:,} games in {deals}{lineup}; seed {summary['seed']}.",
-        *conditions(summary["rules"]),
+        *([f"Training seeds take turns by deal: {_listed(methods)}."] if methods else []),
+        *conditions(summary["rules"], intervals_by(bool(methods))),
     ]
 
 
@@ -46,26 +61,96 @@ def _gap_in_points(pair: Row) -> str:
     return figure(estimate_in(pair, "fool_rate_gap"), "+z.1f", 100, " points")
 
 
+def _beats(pair: Row) -> bool:
+    return pair["score_low"] > 0.5
+
+
+def _cycle(names: list[str], pairs: Pairs) -> list[str]:
+    """The shortest circle in which each beats the next, with its first name again at the end."""
+    paths = {(name, name): [name] for name in names}  # by their two ends
+    for _ in names:
+        for (first, last), path in list(paths.items()):
+            for name in names:
+                if name != last and _beats(pairs[last, name]):
+                    if name == first:
+                        return [*path, first]
+                    paths.setdefault((first, name), [*path, name])
+    return []
+
+
+def _groups(names: list[str], pairs: Pairs) -> list[list[str]]:
+    """From the top down, each entrant with those that neither ratings nor games tell from it."""
+    groups: list[list[str]] = []
+    for name in names:
+        for group in groups:
+            pair = pairs[group[0], name]
+            if not (pair["told_apart"] or _beats(pair) or _beats(pairs[name, group[0]])):
+                group.append(name)
+                break
+        else:
+            groups.append([name])
+    return groups
+
+
+def _about_cycle(cycle: list[str], pairs: Pairs) -> list[str]:
+    links = [
+        f"{one} beats {other} with {percent(estimate_in(pairs[one, other], 'score'))}"
+        for one, other in pairwise(cycle)
+    ]
+    return [
+        f"The games show a cycle: {_listed(links)}.",
+        "Elo does not fit such entrants, so read the scores head to head, and not the ratings.",
+    ]
+
+
+def _about_leader(top: Row) -> str:
+    gap = figure(estimate_in(top, "rating_gap"), "z.0f", unit=" Elo")
+    line = f"{top['entrant']} is rated highest, {gap} above {top['opponent']}"
+    if not math.isnan(top["score"]):
+        line += f", and scores {percent(estimate_in(top, 'score'))} against it"
+    return f"{line}."
+
+
+def _about_leaders(summary: Row, group: list[str], pairs: Pairs) -> str:
+    first, *others = group
+    line = f"{first} shares the lead with {_listed(others)}, which cannot be told apart from it"
+    if len(others) == 1:
+        pair = pairs[first, others[0]]
+        in_elo = figure(estimate_in(pair, "rating_gap"), "+z.0f", unit=" Elo")
+        line += f": {_gap_in_points(pair) if _is_paired(summary, pair) else in_elo}"
+    return f"{line}."
+
+
+def _about_ties(ties: list[list[str]], pairs: Pairs) -> str:
+    """What it would take to tell these groups apart."""
+    needed = [pairs[group[0], name]["deals_for_one_point"] for group in ties for name in group[1:]]
+    if any(map(math.isnan, needed)):
+        return "More deals narrow the intervals only so far; beyond that, it takes more seeds."
+    return f"To detect a gap of one point in fool rate takes about {_rounded(max(needed)):,} deals."
+
+
 def findings(summary: Row) -> list[str]:
-    """Who is best and by how much, who cannot be told apart, and the test's verdict."""
+    """A cycle if there is one, who leads, who cannot be told apart, and the test's verdict."""
     names = ranked(summary)
     pairs = {(row["entrant"], row["opponent"]): row for row in summary["pairs"]}
-    top, lines = pairs[names[0], names[1]], []
-    if top["told_apart"]:
-        gap = figure(estimate_in(top, "rating_gap"), "z.0f", unit=" Elo")
-        line = f"{names[0]} is rated highest, {gap} above {names[1]}"
-        if not math.isnan(top["score"]):
-            line += f", and scores {percent(estimate_in(top, 'score'))} against it"
-        lines.append(f"{line}.")
-    for one, other in combinations(names, 2):
-        if not (pair := pairs[one, other])["told_apart"]:
-            gap = figure(estimate_in(pair, "rating_gap"), "+z.0f", unit=" Elo")
-            if _is_paired(summary, pair):
-                gap = _gap_in_points(pair)
-            lines.append(
-                f"{one} and {other} cannot be told apart: {gap}. To detect a gap of one point in "
-                f"fool rate takes about {_rounded(pair['deals_for_one_point']):,} deals."
-            )
+    cycle, groups, top = _cycle(names, pairs), _groups(names, pairs), pairs[names[0], names[1]]
+    lines = []
+    if cycle:
+        lines += _about_cycle(cycle, pairs)
+        groups = [group[:1] if set(group) & set(cycle) else group for group in groups]
+    if len(groups[0]) > 1:
+        lines.append(_about_leaders(summary, groups[0], pairs))
+    elif top["told_apart"] or not cycle:
+        lines.append(_about_leader(top))
+    lower = [
+        f"{_listed(others)} cannot be told apart from {first}"
+        for first, *others in groups[1:]
+        if others
+    ]
+    if lower:
+        lines.append(f"Further down, {'; '.join(lower)}.")
+    if ties := [group for group in groups if len(group) > 1]:
+        lines.append(_about_ties(ties, pairs))
     if test := summary["sprt"]:
         one, other = (entrant["name"] for entrant in summary["entrants"][:2])
         lines += [
@@ -166,7 +251,8 @@ def blunders(summary: Row) -> list[Grid]:
 
 def entrants(summary: Row) -> Grid:
     rows = [["", "class", "settings", "weights (SHA-256)"]]
-    for entrant in summary["entrants"]:
+    players = [player for one in summary["entrants"] for player in one["seeds"] or [one]]
+    for entrant in players:
         settings = ", ".join(f"{key}={value}" for key, value in entrant["settings"].items())
         rows.append([entrant["name"], entrant["player"], settings, (entrant["weights"] or "")[:12]])
     return Grid("Entrants", rows)
@@ -193,6 +279,16 @@ def _ratings_chart(summary: Row) -> str:
     return dot_chart("Ratings, in Elo", rows)
 
 
+def _with_breaks(html: str) -> str:
+    """Let a long name wrap after its slashes, colons and the like, and so not in mid-word."""
+
+    def mark(found: re.Match[str]) -> str:
+        tag, _, text = found[0].partition(">")
+        return f"{tag}>{_END_OF_A_PART.sub('<wbr>', text)}"
+
+    return _TEXT_WITH_NAMES.sub(mark, html)
+
+
 def page(summary: Row) -> str:
     """The HTML report."""
     grids = [
@@ -211,4 +307,4 @@ def page(summary: Row) -> str:
         as_html(grids),
         paragraph([f"Played with round-fool {summary['round_fool']}."], "setting"),
     ]
-    return document("Round Fool arena", sections)
+    return document("Round Fool arena", map(_with_breaks, sections))

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from agents.arena.entrants import describe, named_specs
+from agents.arena.entrants import default_name, enter, named_specs
 from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.arena.playing import Host, play_deals
@@ -21,12 +21,9 @@ from agents.arena.runfile import (
     reserved,
 )
 from agents.arena.statistics import Tally, points, sequential_test
-from agents.players.identity import files_of
 from agents.workers import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
-from fool_env.players.names import name_of
-from fool_env.players.roster import Roster
 from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
 
@@ -63,17 +60,17 @@ class Tournament:
         entered = len(specs) if against is None else len(specs) - 1
         if sprt and entered > 2:
             raise InputError(f"a sequential test is between two entrants, not {entered}")
-        roster = Roster(list(specs.values()), rules, seed)
-        described = tuple(
-            describe(name, specs[name], player, rules)
-            for name, player in zip(specs, roster.players, strict=True)
-        )
+        described, roster, self._files = enter(specs, rules, seed)
         self.plan = Plan(rules, seed, described, against is not None, series, sprt, judged)
+        if sprt and self.plan.has_seeds:
+            raise InputError(
+                "a sequential test takes single players: more deals cannot settle what differs "
+                "from seed to seed. Leave the test out, and read the interval of the difference"
+            )
         self._host = Host(self.plan, roster)
         self._test = sequential_test(sprt, len(specs)) if sprt else None
         self._parts: list[Games] = []
         self.deals = 0
-        self._files = list(map(files_of, specs.values(), roster.players))
 
     @property
     def _is_decided(self) -> bool:
@@ -212,6 +209,7 @@ def compare(
 
     Args:
         entrants: A list of players, or of anything that `agents.make` takes. A dict names them.
+            `Runs` are one entrant, whose intervals cover its seeds too.
         rules: By default, two players with 36 cards.
         deals: How many to play; 1,000 by default. With `sprt`, the most; 100,000 by default.
         seed: Fixes the deals and the players' random choices. None draws one.
@@ -261,7 +259,7 @@ def match(
     """Measure one player against copies of one opponent, from every seat of each deal.
 
     Args:
-        player: A player, or anything that `agents.make` takes.
+        player: A player, anything that `agents.make` takes, or `Runs`.
         opponent: The same, for all other seats.
         rules: By default, two players with 36 cards.
         games: How many to play. It is rounded up to whole deals.
@@ -282,5 +280,11 @@ def match(
     seats = run.plan.games_per_deal
     deals = math.ceil(whole_number("games", games, 1, MAX_GAMES // seats * seats) / seats)
     tally = Tally(run.plan, run.play(deals, workers=workers, progress=progress), 0)
-    pairing = Pairing(name_of(player), name_of(opponent), run.plan.rules, run.plan.seed)
+    pairing = Pairing(
+        default_name(player),
+        default_name(opponent),
+        run.plan.rules,
+        run.plan.seed,
+        run.plan.has_seeds,
+    )
     return Figures(**tally.figures(), _pairing=pairing)

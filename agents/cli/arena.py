@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,11 @@ from agents.process import (
     print_document,
     shell_command,
 )
+from agents.training import Runs
+from agents.training.folder import seed_folders
 from fool_env.errors import InputError, whole_number
 from fool_env.files import check_writable
+from fool_env.players.names import ENTRY_POINTS, typed_settings
 from fool_env.rules import Rules
 
 _WITH_LOAD = {"load", "json", "csv", "report", "record", "overwrite"}
@@ -34,7 +38,7 @@ _BLUNDER_FLAGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("entrants", nargs="*", metavar="PLAYER", help=PLAYER_HELP)
+    add("entrants", nargs="*", metavar="PLAYER", help=f"{PLAYER_HELP}; or a folder of seeds")
     add("--against", metavar="PLAYER", help="each PLAYER plays alone against copies of this one")
     add(
         "--deals",
@@ -128,18 +132,32 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         raise InputError("--csv, --report, --save and --load each need a file of their own")
 
 
+def _entrant(name: str) -> Any:
+    """A folder of seeds becomes `Runs`, also in `model:path=FOLDER,network=CLASS`."""
+    settings = typed_settings(name) if name.startswith("model:") else {"path": name}
+    folder = str(settings.pop("path", ""))
+    if not (os.path.isdir(folder) and seed_folders(Path(folder))):  # noqa: PTH112 (a long name)
+        return name
+    if name in entry_points(group=ENTRY_POINTS).names:  # As everywhere, the folder is ./ppo.
+        return name
+    if settings.keys() - {"network"}:
+        raise InputError(f"{folder} has several seeds, and so takes no setting but network")
+    return Runs.load(folder, **settings)
+
+
 def _new_run(arguments: argparse.Namespace) -> Tournament:
     budget = {
         _BLUNDER_FLAGS[flag]: value for flag, value in _given(arguments, *_BLUNDER_FLAGS).items()
     }
     errors = _given(arguments, "alpha", "beta")
     return Tournament(
-        arguments.entrants,
+        [_entrant(name) for name in arguments.entrants],
         Rules(**given_rules(arguments)),
         seed=arguments.seed or 0,
         sprt=None if arguments.sprt is None else Sprt(arguments.sprt, **errors),
         blunders=Blunders(**budget) if budget else arguments.blunders,
-        **_given(arguments, "against", "series"),
+        against=None if arguments.against is None else _entrant(arguments.against),
+        **_given(arguments, "series"),
     )
 
 

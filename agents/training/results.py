@@ -243,7 +243,9 @@ class Run(_Results):
             sample: Draw each move by its probability, and do not play the likeliest.
         """
         network = self._network if network is None else network
-        return saved_model(self._model_folder(steps), sample=sample, network=network)
+        player: Any = saved_model(self._model_folder(steps), sample=sample, network=network)
+        player._entrant_name = str(self.folder if steps is None else steps)
+        return player
 
     def module(self, steps: int | None = None, *, network: Any = None) -> Any:
         """The trained network, as a new `torch.nn.Module` on the CPU and in eval mode.
@@ -286,7 +288,8 @@ class Run(_Results):
 class Runs(_Results, Sequence[Run]):
     """What `train` returns with `seeds`: a sequence of `Run`, one for each seed.
 
-    Its curve, table and plot are means over the seeds, with Student's 95% interval.
+    Its curve, table and plot are means over the seeds, with Student's 95% interval. In
+    `agents.compare` and `agents.match` it is one entrant, whose intervals cover seeds and deals.
 
     Attributes:
         folder: It holds a folder for each seed, and the files of the mean.
@@ -323,6 +326,18 @@ class Runs(_Results, Sequence[Run]):
 
     def __getitem__(self, index: int) -> Run:  # type: ignore[override]
         return self._runs[index]
+
+    @property
+    def _entrant_name(self) -> str:
+        return str(self.folder)
+
+    def players_by_seed(self) -> dict[int, Player]:
+        """The trained network of each seed, as a player. All must have finished."""
+        if unfinished := [run.seed for run in self if not run._results]:
+            raise InputError(
+                f"the seeds {unfinished} of {self.folder} have not finished; resume their training"
+            )
+        return {run.seed: run.player() for run in self}
 
     def _sections(self) -> list[Section]:
         steps = round(sum(run.steps for run in self) / len(self))

@@ -19,6 +19,7 @@ SMALL = {
     "alphazero": ("--rounds 3 --envs 256 --search-games 4", 35),
     "minari_cloning": ("--episodes 1000", 42),
     "ppo_self_play": ("--updates 8", 25),
+    "psro": ("--rounds 2 --steps 20000 --deals 100", 35),
     "tianshou_ppo": ("--updates 4", 30),
     "torchrl_pettingzoo": ("--updates 3", 35),
     "torchrl_vector": ("--updates 6", 30),
