@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -36,6 +36,12 @@ class Entrant:
     @property
     def players(self) -> tuple["Entrant", ...]:
         return self.seeds or (self,)
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON data. A single player has no "seeds", so earlier releases can read it."""
+        described = asdict(self)
+        del described["seeds"]
+        return described | ({"seeds": [one.stored() for one in self.seeds]} if self.seeds else {})
 
     @property
     def is_greedy(self) -> bool:

@@ -350,7 +350,7 @@ class Comparison(Displayed):
             "deals": self.deals,
             "games": len(self._games),
             "series": plan.series,
-            "entrants": [asdict(entrant) for entrant in plan.entrants],
+            "entrants": [entrant.stored() for entrant in plan.entrants],
             "against": plan.names[-1] if plan.against else None,
             "anchor": None if anchor is None else plan.names[anchor],
             "sprt": self.sprt,

@@ -109,10 +109,7 @@ def _line(kind: str, content: dict[str, Any]) -> bytes:
 
 def plan_line(plan: Plan, files: list[dict[str, str]]) -> bytes:
     release = version("round-fool")
-    content = asdict(plan)
-    for entrant in content["entrants"]:
-        if not entrant["seeds"]:  # Then earlier releases can read the file.
-            del entrant["seeds"]
+    content = asdict(plan) | {"entrants": [entrant.stored() for entrant in plan.entrants]}
     return _line(_KIND, {"round_fool": release, **content, "files": files})
 
 

@@ -11,7 +11,7 @@ from fool_env.display import Grid, Section, as_html, counted
 
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
 _TEXT_WITH_NAMES = re.compile(r"<(?:th|p|b)\b[^>]*>[^<]*")
-_END_OF_A_PART = re.compile(r"(?<=[/:=_,])(?=[^\W\d])|(?<=[/=])(?=\d)")
+_END_OF_A_PART = re.compile(r"(?<=\w[/:=_,])(?=[^\W\d])|(?<=\w[/=])(?=\d)")
 
 Pairs = dict[tuple[str, str], Row]
 
@@ -39,7 +39,7 @@ def setting(summary: Row) -> list[str]:
     if summary["series"] > 1:
         deals += f", each a series of {summary['series']} games"
     lineup = f", against copies of {summary['against']}" if summary["against"] else ""
-    methods = [f"{e['name']} has {len(e['seeds'])}" for e in summary["entrants"] if e["seeds"]]
+    methods = [f"{e['name']} has {len(e['seeds'])}" for e in summary["entrants"] if "seeds" in e]
     return [
         f"{summary['games']:,} games in {deals}{lineup}; seed {summary['seed']}.",
         *([f"Training seeds take turns by deal: {_listed(methods)}."] if methods else []),
@@ -251,7 +251,7 @@ def blunders(summary: Row) -> list[Grid]:
 
 def entrants(summary: Row) -> Grid:
     rows = [["", "class", "settings", "weights (SHA-256)"]]
-    players = [player for one in summary["entrants"] for player in one["seeds"] or [one]]
+    players = [player for one in summary["entrants"] for player in one.get("seeds", [one])]
     for entrant in players:
         settings = ", ".join(f"{key}={value}" for key, value in entrant["settings"].items())
         rows.append([entrant["name"], entrant["player"], settings, (entrant["weights"] or "")[:12]])
