@@ -9,6 +9,7 @@ from tqdm import tqdm
 from agents.cli.arguments import add_record, add_search_model, chosen_record, search_model
 from agents.evaluation.analysis import SECONDS, Judge, Verdict, verdicts
 from agents.play.console import Console
+from agents.play.losses import costliest, reason_for_loss
 from agents.report.words import points_lost, short_names, turn_text
 from fool_env.display import counted
 from fool_env.drawing.text import result
@@ -80,3 +81,6 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"\n{result(game, names) if game.is_over else 'The game is unfinished.'}")
     for seat, name in enumerate(names):
         print(_summary(name, [verdict for verdict in judged if verdict.seat == seat]))
+        if game.is_over and game.returns[seat] < 0:
+            worst = costliest(judged, seat, game.rules)
+            print(f"  {reason_for_loss(game, worst, console.card)}")

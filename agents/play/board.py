@@ -1,5 +1,7 @@
-"""What both widgets have: their scripts, and a picture for where no script runs."""
+"""What both widgets have: their scripts, recovery from interrupts, and a still picture."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,23 @@ class Board(AnyWidget):
 
     def _picture(self) -> str:
         raise NotImplementedError
+
+    def _recover(self, problem: str) -> None:
+        """Show a table that takes clicks again, with this message."""
+        raise NotImplementedError
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """Do what the browser asked for. It waits for an answer, and no cell shows errors."""
+        try:
+            work()
+        except KeyboardInterrupt:
+            self._attempt(partial(self._recover, "Interrupted."))  # Another one may follow.
+        except Exception as error:  # A user's player may raise anything.
+            self._recover(f"{type(error).__name__}: {error}")
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        """Called when the browser changes a trait, such as the step of a replay."""
+        self._attempt(partial(super().set_state, sync_data))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         """Where no widget runs, as on GitHub or in a notebook that is not trusted, a picture."""

@@ -9,6 +9,7 @@ from traitlets import Dict, observe, validate
 
 from agents.evaluation.analysis import Verdict, analyse
 from agents.play.board import Board, script
+from agents.play.losses import costliest, reason_for_loss
 from agents.report.words import YOU, action_label, move, points_lost, short_names, winning_chance
 from fool_env import Game
 from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
@@ -63,6 +64,14 @@ class Study:
             self.steps.append(Step(now.clone(), now.action_name(action), verdicts.get(index)))
             now.step(action)
         self.steps.append(Step(now, None, None))
+        self.is_lost = game.is_over and game.returns[self.seat] < 0
+        self.costliest = costliest(verdicts.values(), self.seat, self.rules)
+        if self.costliest and not (self.costliest.mistake or self.is_lost):
+            self.costliest = None  # A small loss needs naming only to explain a lost game.
+
+    def fault(self, step: Step) -> Verdict | None:
+        """The step's verdict, if it is a mistake or the costliest move."""
+        return self.costliest if step.verdict is self.costliest else step.mistake
 
     def odds(self, index: int) -> dict[str, float]:
         """The agent's probability of each legal action, highest first; or else its one choice."""
@@ -123,11 +132,16 @@ def _summary(study: Study, own: list[Verdict], others: list[Verdict]) -> str:
     return f"{_whose(study, study.seat)} mistakes: {len(own)}. Others': {len(others)}."
 
 
+def _reason(study: Study) -> str:
+    if not (study.is_analysed and study.is_lost):
+        return ""
+    return reason_for_loss(study.steps[-1].game, study.costliest, by_turn=False)
+
+
 def chart(study: Study) -> dict[str, Any]:
     mistakes = [step.mistake for step in study.steps if step.mistake]
     own = [verdict for verdict in mistakes if verdict.seat == study.seat]
     others = [verdict for verdict in mistakes if verdict.seat != study.seat]
-    worst = max(own, key=lambda verdict: verdict.loss, default=None)
     return {
         "steps": len(study.steps) - 1,
         "whose": _whose(study, study.seat),
@@ -141,7 +155,8 @@ def chart(study: Study) -> dict[str, Any]:
         ],
         "own": [verdict.step for verdict in own],
         "others": [verdict.step for verdict in others],
-        "worst": worst.step if worst else None,
+        "worst": study.costliest.step if study.costliest else None,
+        "reason": _reason(study),
         "summary": _summary(study, own, others),
     }
 
@@ -151,11 +166,11 @@ def _card_of(game: Game, action: str | None) -> str | None:
     return game.to_answer if action == "pass" else action
 
 
-def _marks(step: Step, odds: dict[str, float]) -> dict[str, Mark]:
+def _marks(step: Step, fault: Verdict | None, odds: dict[str, float]) -> dict[str, Mark]:
     notes = {name: f"{share:.0%}" for name, share in odds.items() if share > _LEAST_ODDS}
     glows = {_card_of(step.game, step.action): CHOICE}
-    if step.mistake:
-        glows[_card_of(step.game, step.mistake.best)] = ADVICE
+    if fault:
+        glows[_card_of(step.game, fault.best)] = ADVICE
     if step.game.to_answer and step.game.to_answer in glows:
         notes[step.game.to_answer] = "take"
     return {name: Mark(glows.get(name), notes.get(name, "")) for name in [*glows, *notes] if name}
@@ -169,21 +184,22 @@ def _move_text(study: Study, step: Step) -> str:
 
 
 def _judgement(study: Study, step: Step) -> str:
-    if (mistake := step.mistake) is None:
+    if (fault := study.fault(step)) is None:
         return ""
-    whose, points = _whose(study, mistake.seat), points_lost(mistake.loss, study.rules)
-    if mistake.exact:
+    whose, points = _whose(study, fault.seat), points_lost(fault.loss, study.rules)
+    if fault.exact:
         cost = f"{whose} mistake (exact): it loses {points}."
     else:
-        cost = f"{whose} likely mistake (estimate): it loses about {points}."
-    return f"{cost} Better: {move(step.game, mistake.better)}."
+        kind = "likely mistake" if fault.mistake else "costliest move"
+        cost = f"{whose} {kind} (estimate): it loses about {points}."
+    return f"{cost} Better: {move(step.game, fault.better or [fault.best])}."
 
 
 def page(study: Study, index: int) -> dict[str, Any]:
     step = study.steps[index]
     game, odds = step.game, study.odds(index)
     shot = replace(snapshot(game, study.players), bottom=study.seat)
-    return pictures(shot, _marks(step, odds)) | {
+    return pictures(shot, _marks(step, study.fault(step), odds)) | {
         "step": index,
         "told": _move_text(study, step),
         "judgement": _judgement(study, step),
@@ -210,10 +226,15 @@ class ReplayWidget(Board):
     def _picture(self) -> str:
         return self._page["svg"]
 
+    def _recover(self, problem: str) -> None:
+        self.step = self._page["step"]
+        self.send(problem)
+
     @validate("step")
     def _checked_step(self, proposal: Any) -> int:
         return whole_number("step", proposal["value"], 0, len(self._study.steps) - 1)
 
     @observe("step")
     def _turn_page(self, _change: Any) -> None:
-        self._page = page(self._study, self.step)
+        if self.step != self._page["step"]:
+            self._page = page(self._study, self.step)

@@ -1,5 +1,6 @@
 """The widget in which a person plays by clicking cards."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from traitlets import Dict, Int, observe
@@ -80,7 +81,7 @@ def _prompt(view: View) -> str:
     if view.is_over:
         return words.outcome(view)
     if view.current_player != view.seat:
-        return f"Seat {view.current_player} is to act."
+        return "Another player has yet to move."
     if view.phase == "ring":
         return f"You drew {card_label(view.drawn)}. Capture a card that it beats."
     if view.phase == "defence":
@@ -93,7 +94,10 @@ def _prompt(view: View) -> str:
 
 
 def _advice(view: View, hint: Hint) -> str:
-    return f"Hint: {words.move(view, hint.actions)} ({hint.reason})."
+    steps = words.move(view, hint.actions)
+    if view.phase == "lead" and "pass" in hint.actions[1:]:
+        steps += ", then close the lead"
+    return f"Hint: {steps} ({hint.reason})."
 
 
 def _problem(view: View, error: InputError) -> str:
@@ -150,14 +154,24 @@ class PlayWidget(Board):
         return self._shown["frames"][-1]["svg"]
 
     def _receive(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
-        self.send("heard")  # So the browser can tell a slow answer from a dead kernel.
-        if message.get("turn") != self._shown["turn"]:  # A click on an earlier position.
+        self._attempt(partial(self._answer, message))
+
+    def _recover(self, problem: str) -> None:
+        self._chart = {}
+        self._show(problem=problem)
+
+    def _answer(self, message: dict[str, Any]) -> None:
+        self.send("")  # So the browser can tell a slow answer from a dead kernel.
+        # A click on an earlier position is dropped, but every press of Undo counts.
+        if message.get("turn") != self._shown["turn"] and message.get("do") != "undo":
             return
         hint, problem = None, ""
         try:
             match message.get("do"):
                 case "play":
                     self._frames.play(message.get("action", ""))
+                case "resume":
+                    self._frames.play_on()
                 case "hint":
                     hint = self._session.hint()
                 case "undo":
@@ -171,8 +185,6 @@ class PlayWidget(Board):
                     self._chart = {}
         except InputError as error:
             problem = _problem(self._session.view, error)
-        except Exception as error:  # A user's player may raise anything, and no cell would show it.
-            problem = f"{type(error).__name__}: {error}"
         self._show(hint, problem)
 
     def _open_replay(self, number: Any) -> None:

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from agents.evaluation.analysis import analyse
 from agents.play.console import Console
+from agents.play.losses import costliest, reason_for_loss
 from agents.play.session import Session
 from agents.process import flush_output, shell_command
 from agents.report import words
@@ -20,6 +22,7 @@ from fool_env.records.syntax import MAX_BYTES
 from fool_env.turns import turn_goes_on
 
 _TAKE = ("take", "t", "беру")
+_WHY_SECONDS = 0.05
 
 
 def _check_lead_size(game: Game, cards: int) -> None:
@@ -112,7 +115,7 @@ class SaveFile:
             self.failure = error
 
 
-_COMMANDS = ("hint", "undo", "table", "rules", "help", "save", "quit")
+_COMMANDS = ("hint", "undo", "why", "table", "rules", "help", "save", "quit")
 _SHORT = {"h": "hint", "u": "undo", "?": "help", "q": "quit", "exit": "quit"}
 _HELP = """\
   7h, 10s, qd   a card: its rank, then s(pades), h(earts), d(iamonds) or c(lubs)
@@ -120,6 +123,7 @@ _HELP = """\
   take          pick up the led card; `take all` picks up the rest too
   hint          ask for a good move
   undo          take back your last choice
+  why           after a lost game, see what lost it
   table         show the table again
   rules         read the rules
   save FILE     keep the games in a file, from now on
@@ -247,6 +251,8 @@ class Terminal:
         self._show_table()
         print(words.outcome(session.view), result(session.game, session.names))
         print(session.score())
+        if session.game.returns[session.seat] < 0:
+            print("Type why to see what lost it.")
         while session.game.is_over:
             entry = self._console.ask("Another game? (yes or no) ")
             if entry.lower() in ("n", "no", "нет"):
@@ -272,6 +278,8 @@ class Terminal:
                 self._hint()
             case "undo":
                 self._undo()
+            case "why":
+                self._explain_loss()
             case "table":
                 self._show_table()
             case "save":
@@ -287,6 +295,14 @@ class Terminal:
         hint = self._session.hint()
         entry = as_typed(self._session.game, hint.actions)
         print(self._console.with_cards(f"Hint: {entry} ({hint.reason})."))
+
+    def _explain_loss(self) -> None:
+        game, seat = self._session.game, self._session.seat
+        if not (game.is_over and game.returns[seat] < 0):
+            raise InputError("you have not lost this game")
+        print("Analysing...", flush=True)
+        worst = costliest(analyse(game, seconds=_WHY_SECONDS), seat, game.rules)
+        print(reason_for_loss(game, worst, self._console.card))
 
     def _undo(self) -> None:
         session = self._session

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from fool_env import IllegalAction, InputError, Rules, View
 from fool_env.cards import card_label
 from fool_env.display import counted
+from fool_env.drawing.snapshot import YOU as YOU
 from fool_env.drawing.text import ShowCard
 from fool_env.table import Table
 from fool_env.turns import Turn
 
-YOU = "You"
 _MAX_NAME = 24
 _CARD = re.compile(r"(?<![\w'])[2-9TJQKA][SHDC](?![\w'])")
 _SWEEPS = {
@@ -33,7 +34,7 @@ def short_names(players: Sequence[str]) -> list[str]:
     return [f"{name} {seat}" if names.count(name) > 1 else name for seat, name in enumerate(names)]
 
 
-def _span(rules: Rules) -> float:
+def span(rules: Rules) -> float:
     """From the loser's return to the winner's."""
     return rules.players / (rules.players - 1)
 
@@ -44,12 +45,12 @@ def winning_chance(value: float, rules: Rules) -> float:
     With two players a draw counts as half a win.
     """
     losers_return = -1 if rules.goal == "last_fool" else -1 / (rules.players - 1)
-    return min(1.0, max(0.0, (value - losers_return) / _span(rules)))
+    return min(1.0, max(0.0, (value - losers_return) / span(rules)))
 
 
 def points_lost(loss: float, rules: Rules) -> str:
     """A loss of expected return, in percentage points."""
-    return f"{min(100, round(100 * loss / _span(rules)))} points of winning chance"
+    return f"{min(100, round(100 * loss / span(rules)))} points of winning chance"
 
 
 def _listed(parts: Sequence[str]) -> str:
@@ -57,16 +58,14 @@ def _listed(parts: Sequence[str]) -> str:
 
 
 def _defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: str) -> str:
-    """Answers to led cards in words. `take` is that verb in the tense wanted."""
-    answers = list(zip(lead, actions, strict=False))
-    beaten = [f"{show(led)} with {show(card)}" for led, card in answers if card != "pass"]
-    taken = [show(led) for led, card in answers if card == "pass"]
+    """Answers to led cards, in playing order. `take` is that verb in the tense wanted."""
     parts = []
-    if beaten:
-        parts.append(f"beat {_listed(beaten)}")
-    if taken:
-        parts.append(f"{take} {' '.join(taken)}")
-    return ", and ".join(parts)
+    for is_taken, run in groupby(zip(lead, actions, strict=False), lambda pair: pair[1] == "pass"):
+        if is_taken:
+            parts.append(f"{take} {' '.join(show(led) for led, _ in run)}")
+        else:
+            parts.append("beat " + _listed([f"{show(led)} with {show(by)}" for led, by in run]))
+    return ", then ".join(parts)
 
 
 def turn_text(turn: Turn, show: ShowCard) -> str:
@@ -119,7 +118,7 @@ def with_cards(text: str, show: ShowCard = card_label) -> str:
 
 
 def move(table: Table, actions: Sequence[str], show: ShowCard = card_label) -> str:
-    """The steps from here within one turn, such as "beat 7♠ with A♦, and take 6♥"."""
+    """The steps from here within one turn, such as "beat 7♠ with A♦, then take 6♥"."""
     cards = " ".join(show(card) for card in actions if card != "pass")
     if table.phase == "ring":
         drawn = show(str(table.drawn))
@@ -191,11 +190,15 @@ def _aim(rules: Rules) -> str:
 
 
 def _ring(rules: Rules) -> str:
+    centre = "and in" if rules.ninth_card == "centre" else "but not the one in"
+    refill = " and the refill that follows it" if rules.stock == "refill" else ""
     return (
-        "The centre card's suit is trumps. In turn, each player draws a card. If it "
-        "beats an open card, they must capture one, and both go to their hand; if not, it joins "
-        f"the ring. Whoever {_SWEEPS[rules.ninth_card]}, or draws the last card, sweeps up all "
-        "that is left. High cards and pairs make a good hand; a heap of low cards does not."
+        f"The open cards are those that lie face up in the ring, {centre} the centre. The centre "
+        "card's suit is trumps. In turn, each player draws a card. If it beats an open card, they "
+        "must capture one, and both go to their hand; if not, it joins the ring. "
+        f"Whoever {_SWEEPS[rules.ninth_card]}, or draws the last card, sweeps up all that is left. "
+        f"A player who has no cards after the sweep{refill} is out, and cannot lose. "
+        "High cards and pairs make a good hand; a heap of low cards does not."
     )
 
 

@@ -31,6 +31,7 @@ from fool_env.drawing.snapshot import (
     Snapshot,
     clockwise,
     ending,
+    heading,
     nears_stalemate,
     status,
     stock_title,
@@ -63,10 +64,11 @@ def _seat(shot: Snapshot, seat: int, top: float) -> tuple[Scene, float]:
     height, line = _HEADING + room.height + 5, top + 17
     is_crowded = seat == shot.bottom and len(shot.hands[seat]) > _EASY_TO_TOUCH
     least_rows = 2 if is_crowded else 1
+    title, name = heading(shot, seat)
     scene: Scene = [
         Box(_MARGIN, top, _SPAN, height, 8, PANEL, GOLD if acts else None, 2),
-        Text(12, line, f"Seat {seat}", _TEXT, GOLD if acts else CHALK, "start", bold=True),
-        Text(65, line, shortened(shot.names[seat], 128), _TEXT, FAINT, "start"),
+        Text(12, line, title, _TEXT, GOLD if acts else CHALK, "start", bold=True),
+        Text(65, line, shortened(name, 128), _TEXT, FAINT, "start"),
         Text(WIDTH - 12, line, str(len(shot.hands[seat])), _TEXT, FAINT, "end", bold=True),
         *role_tag(shot, seat, WIDTH - 68, line - 3.5, 12),
         *hand_cards(shot, seat, room, [card], least_rows),

@@ -11,6 +11,8 @@ from fool_env.records.syntax import default_name
 
 Hand = tuple[str | None, ...]
 """None is a card that the viewer has not seen."""
+YOU = "You"
+"""The name of a person's seat. The table speaks to that seat, in place of giving its number."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ def clockwise(shot: Snapshot) -> list[int]:
     return [(shot.bottom + places) % len(shot.hands) for places in range(len(shot.hands))]
 
 
+def heading(shot: Snapshot, seat: int) -> tuple[str, str]:
+    """A seat's title, and the name beside it."""
+    return (YOU, "") if shot.names[seat] == YOU else (f"Seat {seat}", shot.names[seat])
+
+
 def role(shot: Snapshot, seat: int) -> str:
     """The word on a seat's tag, or an empty text."""
     table = shot.table
@@ -93,25 +100,31 @@ def nears_stalemate(shot: Snapshot) -> bool:
 def ending(shot: Snapshot) -> tuple[str, str]:
     """The result of a finished game, and its reason."""
     table = shot.table
-    fools = [str(seat) for seat, value in enumerate(table.returns) if value < 0]
+    fools = [seat for seat, value in enumerate(table.returns) if value < 0]
     if table.ending == "draw":
         return "A draw", "Nobody holds cards"
     if table.ending == "stalemate":
         return "Stalemate", f"{counted(table.quiet_bouts, 'bout')} without a discard"
     if len(fools) == 1:
-        return f"Seat {fools[0]} is the fool", f"Left with {counted(sum(table.hand_sizes), 'card')}"
-    return f"{len(fools)} fools", f"Seats {', '.join(fools)} still hold cards"
+        who = "You are" if shot.names[fools[0]] == YOU else f"Seat {fools[0]} is"
+        return f"{who} the fool", f"Left with {counted(sum(table.hand_sizes), 'card')}"
+    others = [str(seat) for seat in fools if shot.names[seat] != YOU]
+    who = "Seats" if len(others) == len(fools) else "You and seat" + "s" * (len(others) > 1)
+    return f"{len(fools)} fools", f"{who} {', '.join(others)} still hold cards"
 
 
 def status(shot: Snapshot) -> str:
-    table, mover = shot.table, f"Seat {shot.table.current_player}"
-    if table.is_over:
+    table = shot.table
+    if table.current_player is None:
         return "The game is over"
+    mover, _ = heading(shot, table.current_player)
+    has, it, s = ("have", "you", "") if mover == YOU else ("has", "it", "s")
     if table.phase == "ring":
-        return f"{mover} has drawn, and captures a card if it can"
+        return f"{mover} {has} drawn, and capture{s} a card if {it} can"
     if table.phase == "lead":
-        return f"{mover} leads against seat {table.defender}"
+        defender, _ = heading(shot, table.defender or 0)
+        return f"{mover} lead{s} against {defender.lower()}"
     if len(shot.answers) < len(table.lead):
-        return f"{mover} beats the marked card, or takes it"
+        return f"{mover} beat{s} the marked card, or take{s} it"
     taken = shot.answers.count("pass")
-    return f"{mover} takes {counted(taken, 'card')}" if taken else f"{mover} beats the lead"
+    return f"{mover} take{s} {counted(taken, 'card')}" if taken else f"{mover} beat{s} the lead"

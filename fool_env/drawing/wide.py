@@ -34,6 +34,7 @@ from fool_env.drawing.snapshot import (
     Snapshot,
     clockwise,
     ending,
+    heading,
     nears_stalemate,
     status,
     stock_title,
@@ -77,10 +78,11 @@ def _seat(shot: Snapshot, seat: int, room: Room) -> Scene:
     upright = height > width
     # The role and the count end the heading, or else have a line of their own at the foot.
     right, line = x + width, y + (height - 12 if upright else 23)
-    name = shortened(shot.names[seat], width - (80 if upright else 184))
+    title, name = heading(shot, seat)
+    name = shortened(name, width - (80 if upright else 184))
     scene: Scene = [
         Box(*room, 12, PANEL, GOLD if acts else None, 2.5),
-        Text(x + 12, y + 23, f"Seat {seat}", 16, GOLD if acts else CHALK, "start", bold=True),
+        Text(x + 12, y + 23, title, 16, GOLD if acts else CHALK, "start", bold=True),
         Text(x + 72, y + 23, name, 14, FAINT, "start"),
         Text(right - 12, line, str(len(hand)), 16, FAINT, "end", bold=True),
     ]

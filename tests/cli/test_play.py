@@ -47,6 +47,21 @@ def test_a_series_keeps_the_score_and_the_loser_deals(fool, flags):
     assert f"after {over} game{'s' * (over > 1)}: You ({lost})" in fool("play --save game")
 
 
+def test_a_lost_game_names_its_costliest_move_or_blames_the_cards(fool):
+    begin_at("6S AH / 7S trump=D attacker=0")
+    reason = (
+        "The costliest move, in turn 1, was to lead 6♠. It lost 100 points of winning chance. "
+        "Better: lead A♥."
+    )
+    output = fool("play --save game", ["why", "6s", "why"])
+    assert "No: you have not lost this game." in output
+    assert reason in output.partition("Type why")[2]
+    assert reason in fool("analyse game")
+    Path("game").unlink()
+    begin_at("6S 7H / 8S trump=D attacker=1")
+    assert "The cards decided it" in fool("play --save game", ["why"])
+
+
 @pytest.mark.slow
 def test_a_series_broken_off_at_every_entry_equals_an_unbroken_one(fool):
     command = PLAY.replace("greedy", "random")
@@ -109,7 +124,7 @@ def test_defending_and_forced_moves(fool):
     begin_at("7S 8H 9C / 6S 6H 6C trump=D attacker=1")
     output = fool("play --save game", ["9c 7s 8h take", "9c take all", "no"])
     assert "take is one too many" in output
-    assert "You beat 6♣ with 9♣, and took 6♠ 6♥." in output
+    assert "You beat 6♣ with 9♣, then took 6♠ 6♥." in output
     assert "You lost." in output
     Path("game").unlink()
     begin_at("7S / 6S 6H trump=D attacker=0")

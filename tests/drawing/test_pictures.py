@@ -132,6 +132,23 @@ def test_each_ending_is_told(rules, hands, actions, words):
     assert words in words_in(to_svg(after(Game.from_position(rules, hands, "D", 0), actions)))
 
 
+@pytest.mark.parametrize(
+    ("you", "actions", "words"),
+    [
+        (0, "", "You lead against seat 1"),
+        (1, "", "Seat 0 leads against you"),
+        (1, "6S", "You beat the marked card, or take it"),
+        (1, "6S pass", "You and seat 2 still hold cards"),
+    ],
+)
+def test_the_table_speaks_to_the_seat_named_you(you, actions, words):
+    game = Game.from_position(Rules(players=3, goal="first_out"), ["6S", "7S", "8S"], "D", 0)
+    names = ["You" if seat == you else "Ann" for seat in range(3)]
+    shown = words_in(to_svg(after(game, actions), players=names))
+    assert {words, "You"} <= set(shown)
+    assert f"Seat {you}" not in shown
+
+
 def test_pictures_on_one_page_cannot_affect_each_other():
     assert not re.search(r"\bid=|\bclass=|url\(|href|<style", to_svg(Game(seed=1)))
 

@@ -43,7 +43,7 @@ def test_a_defence_is_shown_and_told():
     game.step("KD")
     assert [line for turn in turns(game) for line in narrate(turn, ["Ann", "Bo"], str)] == [
         "Ann led 6S 6H AD.",
-        "Bo beat 6S with 7S and 6H with KD, and took AD.",
+        "Bo took AD, then beat 6S with 7S and 6H with KD.",
         "Ann drew 1 card from the stock.",
     ]
 

@@ -1,6 +1,7 @@
 """The widgets as a person meets them. Screenshots go to pytest's temporary folder."""
 
 import re
+import time
 
 import nbformat
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 import agents
 from fool_env import Game, Record, Rules
 from fool_env.cards import card_label
+from tests.browser import PATIENCE
 from tests.drawing.tables import after
 
 pytestmark = pytest.mark.browser
@@ -88,7 +90,8 @@ def test_a_whole_game_by_clicking_with_its_lessons_and_log(run_cell, page, tmp_p
             taught = part(widget, "lessons").inner_text()  # Only what is open.
             assert "get rid of it" in taught
             assert "a trump beats every other suit" in taught
-            assert ("must capture" in taught) == (game.phase == "ring")
+            for words in ("must capture", "The open cards are", "after the sweep is out"):
+                assert (words in taught) == (game.phase == "ring")
             assert ("a pair and any card (7♠ 7♥ Q♦)" in taught) == (game.phase != "ring")
             press(widget, part(widget, "hint"))
             expect(
@@ -101,7 +104,9 @@ def test_a_whole_game_by_clicking_with_its_lessons_and_log(run_cell, page, tmp_p
         to_next_choice(game)
     assert phases == {"ring", "lead", "defence"}
     assert passes
-    expect(part(widget, "table")).to_contain_text(f"Seat {game.returns.index(-1)} is the fool")
+    fool = "You are" if game.returns[0] < 0 else "Seat 1 is"
+    expect(part(widget, "table")).to_contain_text(f"{fool} the fool")
+    expect(part(widget, "table")).not_to_contain_text("Seat 0")
     expect(part(widget, "score")).to_contain_text(f"You ({int(game.returns[0] < 0)})")
     page.screenshot(path=tmp_path / "end.png")
 
@@ -140,6 +145,7 @@ def test_a_finished_game_offers_its_replay_and_stays_reachable(run_cell, tmp_pat
     assert place(widget, "undo") == undo
     press(widget, part(widget, "replay"))
     expect(part(widget, "judgement")).to_contain_text("Your mistake")
+    expect(part(widget, "reason")).to_contain_text("The costliest move, at step 0, was to lead 6♠.")
     widget.screenshot(path=tmp_path / "review.png")
     press(widget, part(widget, "leave"))
     press(widget, part(widget, "deal"))
@@ -151,6 +157,61 @@ def test_a_finished_game_offers_its_replay_and_stays_reachable(run_cell, tmp_pat
     press(widget, part(widget, "leave"))
     expect(part(widget, "table")).to_contain_text("Drawn")
     assert offered(widget)
+
+
+def test_a_game_that_could_not_be_saved_says_that_the_cards_decided_it(run_cell):
+    widget = start(run_cell, position("6S 7H / 8S trump=D attacker=1"))
+    press(widget, part(widget, "replay"))
+    expect(part(widget, "reason")).to_contain_text("The cards decided it")
+
+
+def test_a_hint_lists_its_steps_in_playing_order(run_cell):
+    game = "fool_env.Game.parse_position('7C 7H 8C / 6C 6H AS 9C trump=D attacker=1')"
+    run_cell(f"import fool_env\ngame = {game}\nfor card in ('6C', '6H', 'AS'): game.step(card)")
+    widget = start(run_cell, "start=game, pause=0")
+    press(widget, part(widget, "hint"))
+    steps = "beat 6♣ with 7♣, then take A♠, then beat 6♥ with 7♥"
+    assert steps in part(widget, "advice").inner_text()
+
+
+@pytest.fixture
+def laptop(page):
+    size = page.viewport_size
+    page.set_viewport_size({"width": 1280, "height": 800})
+    yield
+    page.set_viewport_size(size)
+
+
+def scroll(target, edge):
+    target.evaluate("(el, block) => el.scrollIntoView({ block })", edge)
+
+
+@pytest.mark.usefixtures("laptop")
+def test_a_refusal_and_a_replays_controls_are_in_sight_on_a_laptop(run_cell, page, tmp_path):
+    widget = start(run_cell, position("6S AH / 7S trump=D attacker=0") + "\n" * 12)
+    scroll(part(widget, "table"), "end")
+    play(widget, "7S")
+    expect(part(widget, "problem")).to_be_in_viewport(ratio=0.95)
+    page.screenshot(path=tmp_path / "refusal.png")
+    play(widget, "6S")
+    scroll(part(widget, "replay"), "start")
+    press(widget, part(widget, "replay"))
+    for name in ("leave", "slider", "worst", "reason"):
+        expect(part(widget, name)).to_be_in_viewport(ratio=0.95)
+    page.screenshot(path=tmp_path / "replay.png")
+
+
+def test_every_quick_press_of_undo_counts(run_cell, page):
+    widget = start(run_cell, f"seed={SEED}, pause=0")
+    game, logs = to_next_choice(Game(seed=SEED)), []
+    for _ in range(4):
+        logs.append(part(widget, "log").text_content())
+        play(widget, action := greedy_move(game))
+        game.step(action)
+        assert to_next_choice(game).phase == "ring"
+    part(widget, "undo").click(click_count=3)
+    expect(widget).to_have_attribute("data-turn", "8")
+    assert part(widget, "log").text_content() == logs[1]
 
 
 def test_a_double_click_makes_one_move(run_cell, page):
@@ -357,6 +418,75 @@ def test_tables_show_in_a_notebook_that_is_not_trusted(jupyter, run_cell, page):
                     .then(() => {});
             }"""
         )
+
+
+STALLING = """
+import agents, agents.play.replay, fool_env, pathlib, time
+flag = pathlib.Path({flag!r})
+
+def stall():
+    if flag.exists():
+        flag.unlink()
+        for _ in range(6000): time.sleep(0.1)
+
+class Slow:
+    def act(self, view):
+        stall()
+        return view.legal_actions()[0]
+
+agents.play.replay.analyse = lambda game, seconds: stall() or agents.analyse(game, seconds=seconds)
+game = fool_env.Game.parse_position("6S AH / 7S trump=D attacker=0")
+"""
+
+
+@pytest.fixture
+def interrupt(run_cell, page, tmp_path):
+    """Clicks, and interrupts the kernel once `Slow` or the analysis is at work."""
+    flag = tmp_path / "stall"
+    run_cell(STALLING.format(flag=str(flag)))
+
+    def click_and_interrupt(target, **where):
+        flag.touch()
+        target.click(**where)
+        deadline = time.monotonic() + PATIENCE
+        while flag.exists() and time.monotonic() < deadline:
+            page.wait_for_timeout(50)
+        page.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
+
+    return click_and_interrupt
+
+
+def test_an_interrupt_returns_to_the_table(run_cell, interrupt, tmp_path):
+    code = "agents.play_widget(game, opponents=Slow(), adviser=Slow(), pause=0)"
+    widget = run_cell(code).locator(".round-fool")
+    expect(widget).to_have_attribute("data-turn", "1")
+    interrupt(part(widget, "hint"))
+    expect(part(widget, "problem")).to_have_text("Interrupted.")
+    assert offered(widget) == {"6S", "AH"}
+
+    interrupt(widget.locator("[data-card='6S']"), position=CORNER)
+    expect(part(widget, "resume")).to_be_visible()
+    widget.screenshot(path=tmp_path / "opponent.png")
+    press(widget, part(widget, "resume"))
+    expect(part(widget, "prompt")).to_have_text("You lost.")
+    expect(part(widget, "problem")).to_be_empty()
+
+    interrupt(part(widget, "replay"))
+    expect(part(widget, "problem")).to_have_text("Interrupted.")
+    expect(part(widget, "prompt")).to_have_text("You lost.")
+    press(widget, part(widget, "replay"))
+    expect(part(widget, "judgement")).to_contain_text("Your mistake")
+
+
+def test_an_interrupt_returns_a_replay_to_the_step_that_it_shows(run_cell, interrupt):
+    code = "game.step('6S')\nagents.replay_widget(game, agent=Slow(), seconds=None)"
+    widget = run_cell(code).locator(".round-fool")
+    interrupt(part(widget, "forward"))
+    expect(part(widget, "kernel")).to_have_text("Interrupted.")
+    expect(part(widget, "count")).to_have_text("0 / 1")
+    part(widget, "forward").click()
+    expect(part(widget, "study")).to_have_attribute("data-step", "1")
+    expect(part(widget, "kernel")).to_be_hidden()
 
 
 def test_a_busy_kernel_and_a_dead_one_are_named(run_cell, page, tmp_path):

@@ -11,6 +11,7 @@ import pytest
 import agents
 from fool_env import Game, InputError, Record, Rules, Series
 from fool_env.cards import card_label
+from fool_env.drawing.marks import pictures
 from tests.drawing.tables import PACK, after, cards_in, words_in
 
 
@@ -168,6 +169,32 @@ def test_a_players_failure_is_shown_and_can_be_undone():
     assert send(widget, "play", "7S")["problem"] == "KeyError: 'oops'"
     assert send(widget, "play", "AD")["problem"] == "It is not your turn."
     assert "7S" in send(widget, "undo")["legal"]
+
+
+def test_an_interrupt_while_the_table_is_drawn_or_redrawn_returns_to_it(monkeypatch):
+    widget, interrupts = widget_for(position()), [KeyboardInterrupt] * 2
+
+    def draw(*arguments):
+        if interrupts:
+            raise interrupts.pop()
+        return pictures(*arguments)
+
+    monkeypatch.setattr("agents.play.table_widget.pictures", draw)
+    shown = send(widget, "play", "AD")
+    assert (shown["turn"], shown["problem"]) == (2, "Interrupted.")
+    assert "You beat 7♠ with A♦." in shown["log"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        (Rules(), ["in the ring, and in the centre", "no cards after the sweep is out"]),
+        (Rules(ninth_card="count", stock="refill"), ["but not the one in", "the refill that"]),
+    ],
+)
+def test_the_lessons_follow_the_rules(rules, words):
+    _, (_, ring, _), *_ = widget_for(rules)._shown["lessons"]
+    assert all(part in ring for part in words)
 
 
 def test_search_advises_for_equal_play_and_not_with_its_own_moves(monkeypatch):

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import agents
+from agents.evaluation.analysis import Verdict
 from agents.report.words import points_lost, winning_chance
 from fool_env import Game, InputError, Record, Rules
 from tests.drawing.tables import after, cards_in, random_steps
@@ -46,6 +47,28 @@ def test_a_winning_chance_runs_from_the_losers_return_to_the_winners(goal, loser
     chances = [winning_chance(value, rules) for value in (loser, (loser + winner) / 2, winner)]
     assert chances == pytest.approx([0, 0.5, 1])
     assert points_lost((winner - loser) / 4, rules).startswith("25 points")
+
+
+@pytest.mark.parametrize(
+    ("loss", "worst", "reason", "judgement"),
+    [
+        (0.08, None, "The cards decided it: no move lost even 5 points", ""),
+        (
+            0.14,
+            0,
+            "No clear mistake. The costliest move, at step 0, was to lead 6♠. It lost about 7 ",
+            "Seat 0's costliest move (estimate): it loses about 7 points of winning chance. "
+            "Better: lead A♥.",
+        ),
+    ],
+)
+def test_a_game_lost_without_a_mistake_has_a_reason(loss, worst, reason, judgement, monkeypatch):
+    verdict = Verdict(0, 0, "6S", "AH", 0.2, loss, exact=False, mistake=False, better=())
+    monkeypatch.setattr("agents.play.replay.analyse", lambda game, seconds: [verdict])
+    widget = agents.replay_widget(thrown_away(), agent=None)
+    assert widget._chart["reason"].startswith(reason)
+    assert (widget._chart["worst"], widget._page["judgement"]) == (worst, judgement)
+    assert not agents.replay_widget(thrown_away(), agent=None, seat=1)._chart["reason"]
 
 
 def test_another_seats_estimate_is_not_charted():

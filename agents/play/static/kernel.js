@@ -16,10 +16,11 @@ function watchKernel(model, notice, onDeath = () => {}) {
   let timer;
   let isDead = false;
 
-  function heard() {
+  /** Python has answered. Its message is empty unless something went wrong. */
+  function heard(message = "") {
     clearTimeout(timer);
     timer = undefined;
-    if (!isDead) notice.textContent = "";
+    if (!isDead) notice.textContent = message;
   }
 
   function die() {

@@ -8,8 +8,9 @@ const MARKUP = `
     <div class="row">
       <button data-part="hint">Hint</button>
       <button data-part="undo">Undo</button>
-      <span class="group">
+      <span data-part="next" class="group">
         <button data-part="pass" class="primary"></button>
+        <button data-part="resume" class="primary">Go on</button>
         <button data-part="replay" class="primary">Replay this game</button>
         <button data-part="deal" class="primary">Next game</button>
       </span>
@@ -72,21 +73,25 @@ function showLog(el, lines) {
 function render({ model, el }) {
   claim(el);
   const parts = build(el, MARKUP);
-  const kernel = watchKernel(model, parts.kernel, wait);
+  const kernel = watchKernel(model, parts.kernel, () => {
+    wait();
+    enable(parts.undo, false);
+  });
   let shown, frame, timer, stopStudy, lastCard;
 
-  /** While Python thinks or frames play, nothing can be clicked. */
+  /** While Python thinks or frames play, only Undo can be clicked. */
   function wait() {
     delete el.dataset.turn;
     for (const button of commandButtons()) enable(button, false);
   }
 
   function commandButtons() {
-    return [...el.querySelectorAll("button")].filter((button) => !parts.study.contains(button));
+    const buttons = [...el.querySelectorAll("button")];
+    return buttons.filter((button) => button !== parts.undo && !parts.study.contains(button));
   }
 
   function send(message) {
-    if (!el.dataset.turn) return;
+    if (!el.dataset.turn && message.do !== "undo") return;
     wait();
     kernel.ask(() => model.send({ ...message, turn: shown.turn }));
   }
@@ -136,14 +141,15 @@ function render({ model, el }) {
     for (const name of ["prompt", "advice", "score", "pass"]) parts[name].textContent = shown[name];
     parts.pass.classList.toggle("advised", shown.hint === "pass");
     showButton(parts.pass, Boolean(shown.pass));
+    showButton(parts.resume, !shown.over && !shown.legal.length); // Another's move was cut short.
     showButton(parts.replay, shown.over);
     showButton(parts.deal, shown.over);
     showFinished();
     showLessons(parts.lessons, shown.lessons);
     for (const button of commandButtons()) enable(button, true);
     enable(parts.hint, shown.legal.length > 0);
-    enable(parts.undo, shown.undo);
     markCards();
+    if (hasFocus(el)) for (const message of [parts.advice, parts.problem]) reveal(message);
     el.dataset.turn = shown.turn;
   }
 
@@ -159,7 +165,7 @@ function render({ model, el }) {
     if (isLastFrame()) return offer();
     parts.prompt.textContent = "Click the table to skip ahead.";
     parts.advice.textContent = "";
-    for (const button of [parts.pass, parts.replay, parts.deal]) showButton(button, false);
+    for (const button of parts.next.children) showButton(button, false);
     timer = setTimeout(showFrame, 1000 * shown.pause, frame + 1);
   }
 
@@ -191,14 +197,18 @@ function render({ model, el }) {
     stopStudy = game ? showStudy(model, parts.study, "_step", kernel) : undefined;
     if (game) parts.reviewed.textContent = `Game ${game}`;
     else scrollToEnd(parts.log);
-    if (hadFocus) focus(game ? parts.study : parts.table);
+    if (!hadFocus) return;
+    focus(game ? parts.study : parts.table);
+    reveal(game ? parts.leave : parts.game);
   }
 
   onClick(parts.table, choose);
   parts.table.addEventListener("keydown", onKey);
   onClick(parts.pass, () => send({ do: "play", action: "pass" }));
   onClick(parts.replay, () => askForReplay(shown.finished.length));
-  for (const command of ["hint", "undo", "deal", "leave"]) {
+  // Unlike the other buttons, Undo counts both clicks of a double click.
+  parts.undo.addEventListener("click", () => isEnabled(parts.undo) && send({ do: "undo" }));
+  for (const command of ["hint", "resume", "deal", "leave"]) {
     onClick(parts[command], () => send({ do: command }));
   }
 
@@ -206,6 +216,7 @@ function render({ model, el }) {
     follow(model, "_shown", () => {
       shown = model.get("_shown");
       wait();
+      enable(parts.undo, shown.undo);
       parts.problem.textContent = shown.problem;
       if (!parts.lessons.children.length) showLessons(parts.lessons, shown.lessons);
       showFrame(shown.pause ? 0 : shown.frames.length - 1);

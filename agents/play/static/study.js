@@ -9,11 +9,12 @@ const STUDY = `
     <span data-part="count"></span>
   </div>
   <div data-part="jumps" class="row">
-    <button data-part="worst" class="primary">Worst mistake</button>
+    <button data-part="worst" class="primary">Costliest move</button>
     <button data-part="mistake">Next mistake</button>
     <button data-part="others">Others' mistakes</button>
     <span data-part="summary"></span>
   </div>
+  <p data-part="reason"></p>
   <p class="caption" aria-live="polite">
     <strong data-part="told"></strong> <span data-part="judgement"></span>
   </p>
@@ -93,6 +94,7 @@ function showStudy(model, el, stepTrait, kernel) {
   parts.title.textContent = `${chart.whose} winning chance`;
   parts.ownKey.textContent = `${chart.whose} mistakes`;
   parts.summary.textContent = chart.summary;
+  parts.reason.textContent = chart.reason;
   parts.agent.textContent = chart.agent;
   parts.oddsTitle.textContent = `What ${chart.agent} would play`;
   parts.beliefKey.hidden = !chart.beliefs.length;

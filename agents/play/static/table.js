@@ -36,6 +36,11 @@ function focus(el) {
   el.focus({ preventScroll: true });
 }
 
+/** Scrolls no further than it must to show `el`. */
+function reveal(el) {
+  el.scrollIntoView({ block: "nearest" });
+}
+
 /** Calls `listener` now and on each change of a trait. Returns a function to stop it. */
 function follow(model, trait, listener) {
   model.on(`change:${trait}`, listener);
