@@ -41,7 +41,7 @@ chromium: $(VENV)/.has-dev
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y chromium; \
 	else $(BIN)/playwright install chromium; fi
 
-test-browser: chromium
+test-browser: chromium $(VENV)/.has-docs
 	$(BIN)/pytest -m browser
 
 # Installs from a wheel that is built from the sdist, and from a git URL, outside the checkout.

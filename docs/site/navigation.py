@@ -7,6 +7,8 @@ from typing import Any
 from sphinx.application import Sphinx
 
 _CONTENTS_PAGES = ("docs/index", "docs/api", "docs/examples")
+# A search for one of these phrases finds its page before all others.
+_KEYWORDS = {"docs/training": ("train your own network", "custom network")}
 _SECTION = re.compile(r"^## (.*)\n", re.MULTILINE)
 _LINK_THAT_STARTS_A_ROW = re.compile(r"^\| \[(.+?)\]\((.+?)\)", re.MULTILINE)
 
@@ -35,6 +37,8 @@ def _prepare(app: Sphinx, name: str, source: list[str]) -> None:
         source[0] = _with_toctrees(source[0])
     elif name.startswith("examples/"):
         source[0] = f"# `{name}.py`\n\n````python\n{source[0]}````\n"
+    for phrase in _KEYWORDS.get(name, ()):
+        source[0] = f"```{{index}} ! {phrase}\n```\n{source[0]}"
 
 
 def setup(app: Sphinx) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What the API reference needs beyond autodoc: kernels, players by name, and commands."""
 
+import dataclasses
 import inspect
 import io
 import os
@@ -13,6 +14,7 @@ from unittest import mock
 from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
+from sphinx.util.inspect import stringify_signature
 
 from agents.cli import COMMANDS, main
 from fool_env.players.names import ENTRY_POINTS
@@ -60,6 +62,17 @@ def _is_left_out(app: Sphinx, what: str, name: str, member: Any, skip: bool, opt
     return skip or package not in ("agents", "fool_env")
 
 
+def _public_signature(
+    app: Sphinx, what: str, name: str, member: Any, *rest: Any
+) -> tuple[str, None] | None:
+    """A dataclass's signature without its private fields. None leaves a signature as it is."""
+    if not (inspect.isclass(member) and dataclasses.is_dataclass(member)):
+        return None
+    whole = inspect.signature(member)
+    public = [field for field in whole.parameters.values() if not field.name.startswith("_")]
+    return stringify_signature(whole.replace(parameters=public), show_annotation=False), None
+
+
 def _check_completeness(app: Sphinx, environment: Any) -> None:
     """Autodoc passes over what it does not understand, such as a name that is imported lazily."""
     domain = environment.domains.python_domain
@@ -71,6 +84,7 @@ def _check_completeness(app: Sphinx, environment: Any) -> None:
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("autodoc-skip-member", _is_left_out)
+    app.connect("autodoc-process-signature", _public_signature)
     app.connect("env-check-consistency", _check_completeness)
     app.add_directive("shipped-players", ShippedPlayers)
     app.add_directive("command-help", CommandHelp)
