@@ -106,9 +106,8 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if (
-            self._game is not None and self._rngs is not None
-        ):  # A copy cuts views from their arrays.
+        # In a copy, these are no longer views of the game's own arrays.
+        if self._game is not None and self._rngs is not None:
             self._tables.states, self._tables.rngs = self._game._state[None], self._rngs[None]
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
@@ -165,6 +164,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
             seat = game._state.item(PLAYER)
         seated = np.empty((1, self.rules.players), np.int32)
         seat = draw_seating(rngs, seated[0], seat, 0, len(roster.entries))
+        self._end_game()  # Even if an opponent now raises, its objects have left the last game.
         roster.renew(several=self.rules.players > 2)
         tables = Tables(
             roster,
@@ -175,7 +175,6 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
             skip_forced=CALLERS_SEATS if self._skip_forced else 0,
             logged=True,
         )
-        self._playing = False  # If an opponent raises, its objects have left the last game.
         tables.play_one(0)
 
         super().reset(seed=None if seed is None else int(seed))
@@ -183,6 +182,12 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         self._logged_before, self._playing = len(game._log), True
         game._log += tables.log_of(0)
         return self._report(illegal=False)
+
+    def _end_game(self) -> None:
+        """Others may now use the opponents themselves."""
+        if self._playing:
+            self._tables.roster.release()
+        self._playing = False
 
     def _has_stopped(self) -> bool:
         state = self.game._state
@@ -206,7 +211,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         if not (legal >> action) & 1:
             if self._strict:
                 raise refusal(game, action)
-            self._playing = False
+            self._end_game()
             observation, info = self._report(illegal=True)
             return observation, -1.0, True, False, info
 
@@ -214,13 +219,12 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         try:
             self._tables.play_one(0)
         except BaseException:
-            self._playing = False
+            self._end_game()
             raise
         finally:
             game._log[self._logged_before :] = self._tables.log_of(0)
         if self._has_stopped():
-            self._playing = False
-            self._tables.roster.release()
+            self._end_game()
         observation, info = self._report(illegal=False)
         if self._playing:
             return observation, 0.0, False, False, info

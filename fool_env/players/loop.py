@@ -236,7 +236,9 @@ class Tables:
     def _place(self, entry: Entry, game: int, seat: int) -> tuple[int, int]:
         """Which of its player's objects takes this seat."""
         deal = game // self._games_a_deal
-        first = deal * self._games_a_deal if entry.has_further_objects else game
+        first = deal * self._games_a_deal
+        if first < game and not entry.has_further_objects:  # Finding that out costs a copy.
+            first = game
         earlier = [*self.seated[first:game].ravel().tolist(), *self.seated[game, :seat].tolist()]
         entries = self.roster.entries
         number = sum(index != CALLER and entries[index] is entry for index in earlier)

@@ -132,12 +132,16 @@ class Entry:
             return seated_player(self._spec, self._seed)
         return self.player if self.is_shared else deepcopy(self._template)
 
+    def first_object(self) -> Any:
+        """The player itself, or a copy if an environment has a game open with it."""
+        is_held = _HOLDERS.get(id(self.player), self) is not self
+        return self.new_object() if is_held and self.has_further_objects else self.player
+
     def object_at(self, place: Hashable) -> Any:
-        """The same object for the same place. The first place gets the player itself."""
+        """The same object for the same place."""
         if place not in self._objects:
-            is_held = _HOLDERS.get(id(self.player), self) is not self and self.has_further_objects
-            is_taken = bool(self._objects) or self._only_copies or is_held
-            self._objects[place] = self.new_object() if is_taken else self.player
+            is_taken = self._objects or self._only_copies
+            self._objects[place] = self.new_object() if is_taken else self.first_object()
         return self._objects[place]
 
     def hold(self) -> None:
@@ -219,8 +223,8 @@ class Entry:
         if self.is_batched:
             players = [self.new_object() for _ in states] if self.follows_games else []
             return self.ask_many(players, states, rngs, [True] * len(players))
-        rows = zip(states, rngs, strict=True)
-        return np.array([self.ask(self.player, *row, b"", True) for row in rows], np.int64)
+        player, rows = self.first_object(), zip(states, rngs, strict=True)
+        return np.array([self.ask(player, *row, b"", True) for row in rows], np.int64)
 
     def _all_checked(self, states: State, actions: NDArray[Any]) -> Ints:
         if _are_legal_ids(states, actions):
@@ -315,7 +319,7 @@ class Seat:
         self, spec: Any, rules: Rules, seed: int | None = None, player: Any = None
     ) -> None:
         self.entry = spec if isinstance(spec, Entry) else Entry(spec, rules, seed, batches=False)
-        self.player = self.entry.player if player is None else player
+        self.player = self.entry.first_object() if player is None else player
         self._seen: tuple[bytes, bytes, int] | None = None
 
     def _turns(self, game: Game) -> list[tuple[State, bytes, bool]]:

@@ -158,7 +158,6 @@ def test_playouts_puzzles_and_the_best_response_keep_the_contract():
 
 
 @pytest.mark.slow
-@pytest.mark.slow
 def test_a_player_with_notes_is_shown_its_turns_before_a_puzzle():
     scores = [agents.puzzle_score(one, progress=False).solved for one in (Follower(), FromMoves())]
     assert scores[0] == scores[1] != agents.puzzle_score(Lowest(), progress=False).solved
@@ -275,3 +274,47 @@ def test_a_compiled_players_new_weights_are_played(mode):
     envs = gymnasium.make_vec(ID, 2, mode, opponents=player)
     before, player.weights = steps_of(envs), -player.weights
     assert before != steps_of(envs) == steps_of(gymnasium.make_vec(ID, 2, opponents=player))
+
+
+def finish(env, info):
+    while info["action_mask"].any():
+        info = env.step(info["action_mask"].argmax())[-1]
+
+
+def test_a_game_that_is_open_in_an_environment_keeps_its_object_to_itself():
+    player, batch = Follower(), Batch(size=2, seed=0)
+    env = gymnasium.make(ID, opponents=player, seat=0)
+    info = env.reset(seed=0)[1]
+    for _ in range(3):
+        info = env.step(info["action_mask"].argmax())[-1]
+    notes = vars(player).copy()
+    batch.reset()
+    batch.actions_of(player)
+    batch.playout(player)
+    Seat(player, Rules()).choose(Game(seed=1), new_rng(0))
+    assert vars(player) == notes
+    finish(env, info)
+
+
+def test_one_game_at_a_time_needs_no_copy():
+    class Costly(Follower):
+        copies = 0
+
+        def __deepcopy__(self, memo):
+            Costly.copies += 1
+            return Costly()
+
+    env = gymnasium.make(ID, opponents=Costly())
+    for seed in range(3):
+        finish(env, env.reset(seed=seed)[1])
+    assert Costly.copies == 0
+
+
+def test_a_game_that_is_given_up_frees_its_object():
+    player = Locked()
+    env, other = (gymnasium.make(ID, opponents=player) for _ in range(2))
+    env.reset(seed=0)
+    env.opponents = player
+    finish(env, env.reset(seed=0)[1])
+    assert env.step(env.reset(seed=0)[1]["action_mask"].argmin())[-1]["illegal_action"]
+    finish(other, other.reset(seed=0)[1])
