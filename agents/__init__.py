@@ -10,6 +10,7 @@ from agents.play import play_widget, replay_widget
 from agents.players.function import from_function
 from agents.players.mixture import mixture
 from agents.players.sb3 import from_model
+from agents.players.text import from_text
 from agents.solver import action_values, solve, solve_many
 from agents.solver.ring import expected_value
 from agents.training import make_sb3_env, save_model
@@ -27,6 +28,7 @@ __all__ = [
     "exploit",
     "from_function",
     "from_model",
+    "from_text",
     "make",
     "make_sb3_env",
     "match",

@@ -45,6 +45,13 @@ class IllegalAction(InputError):
     reason: str | None = None
 
 
+class Forfeit(IllegalAction):
+    """A player has failed to name a legal move, and gives up.
+
+    The arena counts the game as lost, and a puzzle as missed. Elsewhere it is an error.
+    """
+
+
 def shown(value: object) -> str:
     """A value as it appears in a message: never very long."""
     if isinstance(value, int) and value.bit_length() > 256:

@@ -3,7 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import BLUNDER, NO_MATTER, SOUND, UNSOLVED, Played, replayed, scored
+from agents.arena.games import (
+    BLUNDER,
+    FORFEIT,
+    NO_MATTER,
+    SOUND,
+    UNSOLVED,
+    Played,
+    replayed,
+    scored,
+)
 from agents.arena.plan import Blunders, Plan
 from agents.solver.judging import ActionValues
 from agents.solver.prover import Budget, settle_all
@@ -27,6 +36,7 @@ def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
     entered = len(plan.entrants) - 1 if plan.against else len(plan.entrants)
     is_entrant = games.lineups[game, seat] < entered
     is_decision = is_entrant & (np.bitwise_count(states[:, LEGAL]) > 1) & are_solvable(states)
+    is_decision &= played.moves != FORFEIT
     cards, verdicts = cards_in_play(states), np.full(len(states), UNSOLVED)
     tried = is_decision & (cards <= plan.blunders.max_cards)
     verdicts[tried] = _verdicts(states[tried], played.moves[tried], plan.blunders)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.entrants import default_name, enter
-from agents.arena.games import Games, joined, replayed, scored
-from agents.arena.plan import MAX_GAMES, Plan
+from agents.arena.games import FORFEIT, Games, joined, replayed, scored
+from agents.arena.plan import COSTLY_DEALS, MAX_GAMES, Plan
 from agents.arena.playing import Host, play_deals
 from agents.arena.results import Comparison, Figures
 from agents.solver import checked_budget, values_of
@@ -17,6 +17,7 @@ from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import State
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.observation import observation_size
+from fool_env.players.protocol import is_costly
 from fool_env.players.roster import observe_movers
 from fool_env.rules import Rules, checked_rules
 from fool_env.threads import MAX_THREADS
@@ -26,9 +27,11 @@ _OWN_DEALS = 2**129  # Beyond the arena's seeds, so that no match is played on a
 _GAMES_AT_ONCE = 2000  # Their states take 50 MB or so.
 
 
-def _self_play(spec: Any, rules: Rules, games: int, seed: int) -> tuple[Plan, Games]:
+def _self_play(spec: Any, rules: Rules, games: Any, seed: int) -> tuple[Plan, Games]:
     """Each game has a deal of its own, since on a duplicate deal a player would repeat itself."""
     entrants, roster, _ = enter({default_name(spec): spec}, rules, seed)
+    if games is None:
+        games = COSTLY_DEALS if is_costly(roster.players[0]) else _DEFAULT_GAMES
     plan = Plan(
         rules, seed + _OWN_DEALS, entrants, against=False, series=1, sprt=None, blunders=None
     )
@@ -40,7 +43,7 @@ def _games_of(source: Any, rules: Any, games: Any, seed: Any) -> tuple[Plan, Gam
     if isinstance(source, Figures):
         raise InputError("the result of match keeps no games; use that of agents.compare")
     if not isinstance(source, Comparison):
-        games = whole_number("games", _DEFAULT_GAMES if games is None else games, 1, MAX_GAMES)
+        games = None if games is None else whole_number("games", games, 1, MAX_GAMES)
         seed = whole_number("seed", 0 if seed is None else seed, 0, 2**128)
         return _self_play(source, checked_rules(rules), games, seed)
     for name, value in {"rules": rules, "games": games, "seed": seed}.items():
@@ -69,7 +72,7 @@ def dataset(
         source: A `Comparison`, or a player, who then plays in every seat. Of `Runs`, the seeds
             take turns.
         rules: Of a player's games.
-        games: How many games a player plays; 1,000 by default.
+        games: How many games a player plays; 1,000 by default, or 10 for one from `from_text`.
         seed: Fixes a player's games; 0 by default.
         memory: Whether observations have the slices of memory.
         values: Add the exact return of best play, with NaN for unknown.
@@ -112,7 +115,7 @@ def dataset(
     players = {}
     if plan.has_seeds:
         players["player"] = plan.player_names(deals).astype(str)[game, seat]
-    return {
+    columns = {
         "observations": observations,
         "masks": masks,
         "actions": played.moves.astype(np.int64),
@@ -124,3 +127,6 @@ def dataset(
         "entrant": np.array(plan.names)[played.lineups[game, seat]],
         **players,
     }
+    if played.forfeits.any():  # A forfeit is no action to learn from.
+        return {name: column[played.moves != FORFEIT] for name, column in columns.items()}
+    return columns

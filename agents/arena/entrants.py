@@ -48,6 +48,11 @@ class Entrant:
         """By the class alone, since a file may name the module of an earlier release."""
         return self.player.startswith("agents.") and self.player.endswith(":Greedy")
 
+    @property
+    def prompt_version(self) -> int | None:
+        """That of a player from `from_text`."""
+        return self.settings.get("prompt_version") if self.player.startswith("agents.") else None
+
 
 def checked_name(name: Any) -> str:
     if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():

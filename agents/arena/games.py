@@ -14,13 +14,24 @@ from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
 from fool_env.engine.moves import play
-from fool_env.engine.state import DEALER, DECIDED, NOBODY, STATE_SIZE, State, copy_state
+from fool_env.engine.state import DEALER, DECIDED, LEGAL, NOBODY, STATE_SIZE, State, copy_state
 from fool_env.errors import InputError
 from fool_env.game import Game, game_at
-from fool_env.jit import kernel
+from fool_env.jit import inline, kernel
 from fool_env.rules import blank_state
 
 Small = NDArray[np.int8]
+
+FORFEIT = 255
+"""In place of an action: the seat to act gives up, and is the fool. It is the game's last step."""
+
+
+@inline
+def give_up(state: State) -> None:
+    """End the game as if only the seat to act held a card, so that it deals the next."""
+    for seat in range(state[PLAYERS]):
+        state[HANDS + seat] = seat == state[PLAYER]
+    state[PHASE], state[PLAYER], state[LEGAL] = DECIDED, NOBODY, 0
 
 
 @kernel
@@ -29,25 +40,31 @@ def score_games(
     packs: Rng,
     series: int,
     moves: NDArray[np.uint8],
-    out: tuple[Small, Small, Small, Small, NDArray[np.int32]],
+    out: tuple[Small, Small, Small, Small, NDArray[np.int32], NDArray[np.bool_]],
 ) -> bool:
     """Replay the moves, game after game. Tell whether they are exactly these games."""
-    dealers, endings, after_ring, at_end, steps = out
+    dealers, endings, after_ring, at_end, steps, forfeits = out
     used = 0
     for game in range(len(dealers)):
         deal(state, packs[game // series :], next_dealer(state) if game % series else NOBODY)
         while not is_over(state):
             in_ring = state[PHASE] == IN_RING
             steps[game, state[PLAYER]] += 1
+            if used < len(moves) and moves[used] == FORFEIT:
+                forfeits[game, state[PLAYER]] = True
+                break
             if used == len(moves) or not play_if_legal(state, int(moves[used])):
                 return False
             used += 1
             if in_ring and state[PHASE] != IN_RING:
                 for seat in range(state[PLAYERS]):
                     after_ring[game, seat] = count(state[HANDS + seat])
-        dealers[game], endings[game] = state[DEALER], state[PHASE]
         for seat in range(state[PLAYERS]):
             at_end[game, seat] = count(state[HANDS + seat])
+        if not is_over(state):
+            give_up(state)
+            used += 1
+        dealers[game], endings[game] = state[DEALER], state[PHASE]
     return used == len(moves)
 
 
@@ -61,7 +78,10 @@ def replay_games(
         deal(state, packs[game // series :], next_dealer(state) if game % series else NOBODY)
         while not is_over(state):
             copy_state(state, before[used])
-            play(state, int(moves[used]))
+            if moves[used] == FORFEIT:
+                give_up(state)
+            else:
+                play(state, int(moves[used]))
             used += 1
 
 
@@ -88,9 +108,10 @@ class Games:
     lineups: Small
     dealers: Small
     endings: Small
-    after_ring: Small  # cards in hand
+    after_ring: Small  # cards in hand, or -1 after a forfeit in the ring
     at_end: Small
     steps: NDArray[np.int32]
+    forfeits: NDArray[np.bool_]
     seconds: NDArray[np.float32]
     moves: NDArray[np.uint8]
     judged: NDArray[np.int32]
@@ -109,7 +130,8 @@ class Games:
 
     @cached_property
     def _losers(self) -> NDArray[np.bool_]:
-        return (self.at_end > 0) & (self.endings == DECIDED)[:, None]
+        by_cards = (self.at_end > 0) & (self.endings == DECIDED)[:, None]
+        return np.where(self.forfeits.any(axis=1, keepdims=True), self.forfeits, by_cards)
 
     @cached_property
     def fools(self) -> Floats:
@@ -123,7 +145,8 @@ class Games:
         return out / out.sum(axis=1, keepdims=True) - self.fools
 
     def moves_of(self, game: int) -> list[int]:
-        return self.moves[self.offsets[game] : self.offsets[game + 1]].tolist()
+        moves = self.moves[self.offsets[game] : self.offsets[game + 1]]
+        return moves[moves != FORFEIT].tolist()
 
     def head(self, games: int) -> "Games":
         by_game = {field.name: getattr(self, field.name)[:games] for field in fields(self)[:-2]}
@@ -142,9 +165,10 @@ def scored(plan: Plan, played: Played) -> Games:
     out = (
         np.empty(games, np.int8),
         np.empty(games, np.int8),
-        np.empty((games, seats), np.int8),
+        np.full((games, seats), -1, np.int8),
         np.empty((games, seats), np.int8),
         np.zeros((games, seats), np.int32),
+        np.zeros((games, seats), np.bool_),
     )
     packs = plan.packs(played.deals)
     if not score_games(blank_state(plan.rules), packs, plan.series, played.moves, out):

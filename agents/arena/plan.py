@@ -15,6 +15,7 @@ from fool_env.errors import real_number, whole_number
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng, streams
 
+COSTLY_DEALS = 10  # The default where each move costs money.
 _DEFAULT_NODES = 1_000_000
 
 
@@ -66,6 +67,7 @@ class Blunders:
 
 
 MAX_GAMES = 10_000_000
+COSTLY_DEALS = 10  # The default where each move costs money.
 MAX_SERIES = 1000
 _PACKS, _SEATINGS, _CHOICES = range(3)
 _BEYOND_ALL_SEEDS = 2**130

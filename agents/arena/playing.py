@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.blunders import judge
-from agents.arena.games import Played, dealt_game
+from agents.arena.games import FORFEIT, Played, dealt_game, give_up
 from agents.arena.plan import Plan
 from agents.workers import Pool, finished, remote_pool, thread_pool
 from fool_env import Record
@@ -23,10 +23,11 @@ from fool_env.arrays import Floats, Ints
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
 from fool_env.engine.state import DEALER, NOBODY, PLAYER, STALEMATE_AFTER, State
-from fool_env.errors import InputError, cause_of
-from fool_env.history import ACTIONS, STEP_BYTES
+from fool_env.errors import Forfeit, InputError, cause_of
+from fool_env.history import ACTIONS, STEP_BYTES, write_step
 from fool_env.jit import kernel
-from fool_env.players.loop import ARCHIVED, BY_SEAT, WAITING, Arrays, Tables, begin_game
+from fool_env.players.loop import ARCHIVED, BY_SEAT, LOGGED, WAITING, Arrays, Tables, begin_game
+from fool_env.players.protocol import is_costly
 from fool_env.players.roster import Entry, Roster
 from fool_env.rules import blank_state
 
@@ -43,13 +44,15 @@ class PlayerFailure(InputError):
 
     Attributes:
         entrant: The player's name, with its seed if the entrant has several.
-        deal: The number of the deal, from 0.
+        deal: The number of the deal, or of the puzzle, from 0.
         record: The game up to that move.
+        result: What the call would have returned, as far as it got. None if nothing was finished.
     """
 
     entrant: str
     deal: int
     record: Record
+    result: Any = None
 
 
 class KnowsTable:
@@ -65,6 +68,7 @@ class Host:
     def __init__(self, plan: Plan, roster: Roster) -> None:
         self.plan, self.roster = plan, roster
         self.is_compiled = bool(roster.handles[:, 0].all())
+        self.is_costly = any(map(is_costly, roster.players))
         # Beside a player that is asked one move at a time, games are played one after another.
         self._is_batched = not (self.is_compiled or roster.has_unbatched)
         # A batch's make-up can change a network's rounding and random draws, so it is fixed.
@@ -157,7 +161,16 @@ class _Block(Tables):
     def _ask(self, entry: Entry, game: int) -> int:
         if isinstance(entry.player, KnowsTable):
             entry.player.lineup, entry.player.start = self.seated[game].tolist(), self._start
-        return super()._ask(entry, game)
+        before = perf_counter()
+        try:
+            return super()._ask(entry, game)
+        except Forfeit:
+            state, status = self.states[game], self.statuses[game]
+            self.seconds[game, state[PLAYER]] += perf_counter() - before
+            write_step(state, FORFEIT, self.logs[game], status[LOGGED])
+            status[LOGGED] += STEP_BYTES
+            give_up(state)
+            return NOBODY
 
     def _culprit(self, error: BaseException) -> tuple[int, BaseException]:
         """The table to blame. Of a batch, that is one that fails by itself, if there is any."""
@@ -260,6 +273,8 @@ def play_deals(
 ) -> Generator[Played, None, None]:
     """Each deal comes exactly once. Tasks grow until they are worth their overhead."""
     block, most = host.block, max(1, _TASK_GAMES // host.plan.games_per_deal)
+    if host.is_costly:  # A failure loses all the deals of its task.
+        most = 1
     size, start = 1, deals.start
     under_way: deque[Any] = deque()
     with _pool(host, workers, scheduler) as pool:

@@ -40,6 +40,7 @@ from fool_env.engine.bitboards import CARDS
 from fool_env.engine.state import DECIDED
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, check_writable, write_atomically
+from fool_env.records.record import forfeited
 from fool_env.rules import Rules
 
 _KIND, _VERSION = "round-fool arena results", 1
@@ -54,7 +55,9 @@ def _game_columns(plan: Plan, games: Games) -> dict[str, NDArray]:
         "table": numbers // plan.series % plan.tables,
         "place_in_series": numbers % plan.series,
         "dealer": games.dealers.astype(np.int64),
-        "ending": _ENDINGS[games.endings - DECIDED],
+        "ending": np.where(
+            games.forfeits.any(axis=1), "forfeit", _ENDINGS[games.endings - DECIDED]
+        ),
         "moves": games.steps.sum(axis=1),
         "out_before_first_bout": np.sum(games.after_ring == 0, axis=1),
     }
@@ -102,6 +105,9 @@ class Figures(Displayed):
         blunder_rate: The share of mistakes among its solved decisions that matter. None
             unless `blunders` were asked for.
         unsolved_share: Of its decisions, the share that the solver did not settle. None likewise.
+        forfeit_rate: The share of games that it lost by naming no legal move. None for a player
+            that cannot forfeit.
+        prompt_version: For a player from `from_text`. Scores compare only within one version.
     """
 
     games: int
@@ -113,6 +119,8 @@ class Figures(Displayed):
     variance_saved: Estimate
     blunder_rate: Estimate | None
     unsolved_share: Estimate | None
+    forfeit_rate: Estimate | None = None
+    prompt_version: int | None = None
     # Not a field, so that `asdict` and `==` see only the figures.
     _pairing: InitVar[Pairing] = _UNNAMED
 
@@ -147,6 +155,10 @@ class Figures(Displayed):
         if self.blunder_rate and self.unsolved_share:
             rows.append(["blunder rate", percent(self.blunder_rate)])
             rows.append(["unsolved", percent(self.unsolved_share)])
+        if self.forfeit_rate:
+            rows.append(["forfeits", percent(self.forfeit_rate)])
+        if self.prompt_version:
+            rows.append(["prompt version", str(self.prompt_version)])
         title = f"Against {opponent}, in {self.games:,} games on duplicate deals; seed {seed}"
         return [Grid(title, rows), conditions(vars(rules), intervals_by(has_seeds))]
 
@@ -336,7 +348,8 @@ class Comparison(Displayed):
             played.step(action)
         deal, place = divmod(number, self._plan.games_per_deal)
         names = self._plan.player_names(range(deal, deal + 1))[place]
-        return Record(played, players=names.tolist())
+        record = Record(played, players=names.tolist())
+        return forfeited(record) if games.forfeits[number].any() else record
 
     @cached_property
     def _summary(self) -> Row:

@@ -45,7 +45,7 @@ class Tally:
     """Sums by deal over the seats that one entrant had."""
 
     def __init__(self, plan: Plan, games: Games, entrant: int) -> None:
-        self._plan, self._games = plan, games
+        self._plan, self._games, self._entrant = plan, games, entrant
         self._deals = len(games) // plan.games_per_deal
         self._game, self._seat = np.nonzero(games.lineups == entrant)
         self._deal = self._game // plan.games_per_deal
@@ -71,6 +71,8 @@ class Tally:
         halved = share(self._sum(games.returns[own] + 1) / 2, seats)
         mean = float(self._sum(games.returns[own]).sum() / seats.sum())
         blunder_rate, unsolved_share = self.blunders() if self._plan.blunders else (None, None)
+        version = self._plan.entrants[self._entrant].prompt_version
+        forfeits = self._sum(games.forfeits[own])
         return {
             "games": 1 + int(np.count_nonzero(np.diff(self._game))),  # They are in order.
             "fool_rate": share(self._sum(self._fools), seats),
@@ -83,6 +85,8 @@ class Tally:
             "variance_saved": self._variance_saved(),
             "blunder_rate": blunder_rate,
             "unsolved_share": unsolved_share,
+            "forfeit_rate": share(forfeits, seats) if version or forfeits.any() else None,
+            "prompt_version": version,
         }
 
     def _variance_saved(self) -> Estimate:

@@ -190,6 +190,20 @@ def details(summary: Row) -> Grid:
     return Grid("Endings, speed, and the variance that duplicate deals saved", rows)
 
 
+def forfeits(summary: Row) -> list[Grid]:
+    rows = [
+        [
+            row["entrant"],
+            percent(estimate_in(row, "forfeit_rate")),
+            str(row.get("prompt_version", "")),
+        ]
+        for row in summary["standings"]
+        if "forfeit_rate" in row
+    ]
+    head = ["", "forfeits", "prompt version"]
+    return [Grid("Games lost by naming no legal move", [head, *rows])] if rows else []
+
+
 def head_to_head(summary: Row) -> Grid:
     names = ranked(summary)
     scores = {(r["entrant"], r["opponent"]): estimate_in(r, "score") for r in summary["pairs"]}
@@ -266,6 +280,7 @@ def overview(summary: Row) -> list[Section]:
         head_to_head(summary),
         *paired(summary),
         details(summary),
+        *forfeits(summary),
         *blunders(summary),
         findings(summary),
     ]
@@ -297,6 +312,7 @@ def page(summary: Row) -> str:
         *paired(summary),
         by_seat(summary),
         details(summary),
+        *forfeits(summary),
         *blunders(summary),
         entrants(summary),
     ]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +10,8 @@ from typing import Any
 
 from agents.arena.entrants import default_name, enter, named_specs
 from agents.arena.games import Games, Played, joined, scored
-from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
-from agents.arena.playing import Host, play_deals
+from agents.arena.plan import COSTLY_DEALS, MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
+from agents.arena.playing import Host, PlayerFailure, play_deals
 from agents.arena.results import Comparison, Figures, Pairing
 from agents.arena.runfile import (
     RunFile,
@@ -28,6 +28,7 @@ from fool_env.rules import Rules, checked_rules
 from fool_env.seeds import run_seed
 
 DEFAULT_DEALS, DEFAULT_SPRT_DEALS = 1000, 100_000
+_MATCH_GAMES = 2000
 _QUIET_SECONDS = 1
 
 
@@ -70,7 +71,7 @@ class Tournament:
         self._host = Host(self.plan, roster)
         self._test = sequential_test(sprt, len(specs)) if sprt else None
         self._parts: list[Games] = []
-        self.deals = 0
+        self.deals, self._opponent = 0, default_name(against)
 
     @property
     def _is_decided(self) -> bool:
@@ -84,6 +85,8 @@ class Tournament:
 
     def checked_deals(self, deals: int | None) -> int:
         most = MAX_GAMES // self.plan.games_per_deal
+        if deals is None and self._host.is_costly:
+            return COSTLY_DEALS
         if deals is None:
             return min(most, DEFAULT_SPRT_DEALS if self._test else DEFAULT_DEALS)
         return whole_number("deals", deals, 1, most)
@@ -156,6 +159,21 @@ class Tournament:
     def comparison(self, games: Games) -> Comparison:
         return Comparison(self.plan, games, version("round-fool"))
 
+    def figures(self, games: Games) -> Figures:
+        """Those of the first entrant, against the last."""
+        plan = self.plan
+        pairing = Pairing(plan.names[0], self._opponent, plan.rules, plan.seed, plan.has_seeds)
+        return Figures(**Tally(plan, games, 0).figures(), _pairing=pairing)
+
+    @contextmanager
+    def keeping(self, result: Callable[[Games], Any]) -> Iterator[None]:
+        """Give a player's failure the result of the deals that were finished."""
+        try:
+            yield
+        except PlayerFailure as failure:
+            failure.result = result(self.finished()) if self.deals else None
+            raise
+
     def _bar(self, deals: int) -> Any:
         from tqdm import tqdm
 
@@ -212,6 +230,7 @@ def compare(
             `Runs` are one entrant, whose intervals cover its seeds too.
         rules: By default, two players with 36 cards.
         deals: How many to play; 1,000 by default. With `sprt`, the most; 100,000 by default.
+            With a player from `from_text`, the default is 10.
         seed: Fixes the deals and the players' random choices. None draws one.
         against: Let each entrant play alone against copies of this player, and not the others.
         series: The games of a deal at one table. The loser of each deals the next.
@@ -233,15 +252,16 @@ def compare(
     run = Tournament(
         entrants, rules, seed=seed, against=against, series=series, sprt=sprt, blunders=blunders
     )
-    games = run.play(
-        deals,
-        workers=workers,
-        scheduler=scheduler,
-        save=save,
-        resume=resume,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    with run.keeping(run.comparison):
+        games = run.play(
+            deals,
+            workers=workers,
+            scheduler=scheduler,
+            save=save,
+            resume=resume,
+            overwrite=overwrite,
+            progress=progress,
+        )
     return run.comparison(games)
 
 
@@ -250,7 +270,7 @@ def match(
     opponent: Any,
     rules: Rules | None = None,
     *,
-    games: int = 2000,
+    games: int | None = None,
     seed: int | None = 0,
     workers: int = 1,
     blunders: bool | Blunders = False,
@@ -262,7 +282,8 @@ def match(
         player: A player, anything that `agents.make` takes, or `Runs`.
         opponent: The same, for all other seats.
         rules: By default, two players with 36 cards.
-        games: How many to play. It is rounded up to whole deals.
+        games: How many to play, rounded up to whole deals. By default 2,000, or with a player from
+            `from_text`, 10 deals.
         seed: Fixes the deals and the players' random choices. None draws one.
         workers: How many cores to use.
         blunders: Judge the player's decisions with the solver. A `Blunders` sets its budget.
@@ -278,13 +299,8 @@ def match(
         raise InputError("a match needs an opponent, such as 'greedy'")
     run = Tournament([player], rules, seed=seed, against=opponent, blunders=blunders)
     seats = run.plan.games_per_deal
+    if games is None:
+        games = COSTLY_DEALS * seats if run._host.is_costly else _MATCH_GAMES
     deals = math.ceil(whole_number("games", games, 1, MAX_GAMES // seats * seats) / seats)
-    tally = Tally(run.plan, run.play(deals, workers=workers, progress=progress), 0)
-    pairing = Pairing(
-        default_name(player),
-        default_name(opponent),
-        run.plan.rules,
-        run.plan.seed,
-        run.plan.has_seeds,
-    )
-    return Figures(**tally.figures(), _pairing=pairing)
+    with run.keeping(run.figures):
+        return run.figures(run.play(deals, workers=workers, progress=progress))

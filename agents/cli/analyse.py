@@ -78,7 +78,10 @@ def run(arguments: argparse.Namespace) -> None:
             for line in _mistakes(turn, steps, console):
                 progress.write(f"      {line}")
             progress.update(len(steps))
-    print(f"\n{result(game, names) if game.is_over else 'The game is unfinished.'}")
+    if record.forfeit is not None:
+        print(f"\n{names[record.forfeit]} named no legal move here, and so is the fool.")
+    else:
+        print(f"\n{result(game, names) if game.is_over else 'The game is unfinished.'}")
     for seat, name in enumerate(names):
         print(_summary(name, [verdict for verdict in judged if verdict.seat == seat]))
         if game.is_over and game.returns[seat] < 0:

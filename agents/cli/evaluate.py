@@ -8,8 +8,15 @@ from agents.arena import PlayerFailure
 from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
 from agents.evaluation.evaluate import DEALS, GAMES, evaluate
 from agents.evaluation.exploit import NODES
+from agents.evaluation.puzzles import COSTLY_COUNT, COUNT
 from agents.evaluation.result import Evaluation
-from agents.process import Interrupted, flush_output, output_to_errors, shell_command
+from agents.process import (
+    Interrupted,
+    flush_output,
+    output_to_errors,
+    print_document,
+    shell_command,
+)
 from fool_env.errors import InputError
 from fool_env.files import check_writable
 from fool_env.rules import Rules
@@ -21,9 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--games",
         type=int,
-        default=GAMES,
         metavar="N",
-        help=f"against each fixed player (default: {GAMES:,})",
+        help=f"against each fixed player (default: {GAMES:,}, or few for a language model)",
+    )
+    add(
+        "--puzzles",
+        type=int,
+        metavar="N",
+        help=f"a fixed sample (default: all {COUNT:,}, or {COSTLY_COUNT} for a language model)",
     )
     add(
         "--deals",
@@ -73,7 +85,7 @@ def _save(result: Evaluation, arguments: argparse.Namespace) -> None:
 
 def _write(result: Evaluation, arguments: argparse.Namespace) -> None:
     try:
-        print(result.to_json() if arguments.json else result)
+        print_document(f"{result.to_json() if arguments.json else result}\n")
         flush_output()
     finally:  # The files are written even if the output is a closed pipe.
         _save(result, arguments)
@@ -81,7 +93,7 @@ def _write(result: Evaluation, arguments: argparse.Namespace) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     _check_files(arguments)
-    names = ("games", "deals", "nodes", "seed", "workers")
+    names = ("games", "puzzles", "deals", "nodes", "seed", "workers")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     rules = Rules(**given) if (given := given_rules(arguments)) else None
     try:
@@ -89,6 +101,8 @@ def run(arguments: argparse.Namespace) -> int:
             result = evaluate(arguments.player, rules, **options)
     except PlayerFailure as failure:
         print(failure.record, file=sys.stderr)
+        if failure.result is not None:
+            _write(failure.result, arguments)
         raise
     except Interrupted as stop:
         if stop.result is not None:  # In this block, a repeated stop signal is ignored.

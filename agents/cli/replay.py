@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\nTurn {page} of {len(played)}. " + "\n".join(story))
         table = game if arguments.seat is None else game.view(arguments.seat)
         print(describe(table, names, console.card))
-        if page == len(played) and not game.is_over:
+        if page == len(played) and record.forfeit is not None:
+            print(f"{names[record.forfeit]} named no legal move here, and so is the fool.")
+        elif page == len(played) and not game.is_over:
             print("The record stops here, unfinished.")
 
     print(heading)

@@ -1,23 +1,37 @@
 """Moves that the solver has proved worse than others."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from html import escape
 
 import numpy as np
 
 from agents.arena import Comparison
 from agents.arena.datasets import dataset
+from agents.players.heuristic import Heuristic
+from agents.report.words import turn_text
 from agents.solver.judging import ActionValues
+from agents.solver.prover import NO_ACTION, Budget, Prover
 from agents.solver.solvable import cards_in_play
 from fool_env import Game, Record
 from fool_env.arrays import Floats
+from fool_env.cards import card_label
 from fool_env.compiled import state_of
+from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
+from fool_env.drawing.pictures import as_image
+from fool_env.drawing.snapshot import snapshot
+from fool_env.turns import turns
 
 _NODES = 5000
+_BOUTS_TOLD = 4
+_PLAYED_OUT = "The solver played on from there:"
 
 
 @dataclass(frozen=True, repr=False)
 class Mistake:
-    """A move that gave value away.
+    """A move that gave value away. It prints as an explanation, with a picture in a notebook.
 
     Attributes:
         game: The real game, in which the player is about to make the move.
@@ -26,6 +40,7 @@ class Mistake:
         value: That of `game`, as `agents.solve` gives it: 1 or 0.
         loss: How much of it the move gave away: 1 or 2.
         puzzle: Its place among the puzzles, if it is one.
+        player: The name of the player that made it.
     """
 
     game: Game
@@ -34,6 +49,7 @@ class Mistake:
     value: float
     loss: float
     puzzle: int | None = None
+    player: str = "the player"
 
     def _bout(self) -> tuple[str, tuple[str, ...]]:
         game, moves = self.game.clone(), list[str]()
@@ -52,41 +68,105 @@ class Mistake:
         """The moves from `position` to the mistake."""
         return self._bout()[1]
 
+    def _played(self, *moves: str) -> Game:
+        """From the start of the bout, with the mistake and then these moves."""
+        game = Game.parse_position(self.position)
+        for move in (*self.before, self.action, *moves):
+            game.step(move)
+        return game
+
     @property
     def record(self) -> Record:
         """The bout, with the mistake as its last move, for `fool replay` and `fool analyse`."""
-        bout = Game.parse_position(self.position)
-        for move in (*self.before, self.action):
-            bout.step(move)
-        return Record(bout)
+        return Record(self._played())
 
-    def __repr__(self) -> str:
-        game = self.game
+    @cached_property
+    def line(self) -> tuple[str, ...]:
+        """How best play punishes it: the moves of both sides after `action`, by name, to the end.
+
+        The solver proves each move of a side that wins or draws. A side that has lost plays as
+        `heuristic` does.
+        """
+        game, prover, loser = self._played(), Prover(Budget()), Heuristic()
+        start = len(game.history)
+        while game.current_player is not None:
+            action = prover.settle(state_of(game)[None]).actions.item()
+            game.step(loser.act(game.view(game.current_player)) if action == NO_ACTION else action)
+        return tuple(map(game.action_name, game.history[start:]))
+
+    def _sentence(self) -> str:
+        game, lead = self.game, " ".join(map(card_label, self.game.lead))
         if game.phase == "defence":
-            doing, passing = f"answering {game.to_answer} of {' '.join(game.lead)}", "to take it"
+            start = f"Facing the lead {lead}, "
         else:
-            doing, passing = " ".join(["leading", *game.lead]), "to close the lead"
-        chosen, *best = (passing if move == "pass" else move for move in (self.action, *self.best))
-        source = "" if self.puzzle is None else f" (puzzle {self.puzzle})"
+            start = f"Having put down {lead}, " if lead else ""
+        result = "only draws" if self.value == self.loss else "loses"
+        source = "" if self.puzzle is None else f" (Puzzle {self.puzzle}.)"
+        chosen, better = _choice(game, [self.action]), _choice(game, self.best)
         return (
-            f"Seat {game.current_player}, {doing} with {_size(game)} cards in play, "
-            f"chose {chosen} and not {' or '.join(best)}: "
-            f"{_outcome(self.value)} became {_outcome(self.value - self.loss)}{source}."
+            f"{start}{self.player} chose to {chosen}, which {result}. "
+            f"It could have {'won' if self.value else 'drawn'} by choosing to {better}.{source}"
         )
 
+    def _story(self) -> list[str]:
+        """The line in words, a bout to a sentence."""
+        game, seat = self._played(*self.line), self.game.current_player or 0
+        told = [
+            f"{self.player if turn.seat == seat else 'the opponent'} {turn_text(turn, card_label)}"
+            for turn in turns(game)
+        ]
+        bouts = [f"{lead}; {defence}." for lead, defence in zip(told[::2], told[1::2], strict=True)]
+        bouts = [re.sub("^the opponent", "The opponent", bout) for bout in bouts]
+        left = " ".join(map(card_label, game.hands[seat]))
+        end = f"It ended in a {game.ending}."
+        if game.ending == "decided":
+            end = f"{self.player} was the fool, left with {left}."
+        if len(bouts) > _BOUTS_TOLD + 1:
+            bouts[_BOUTS_TOLD:] = [f"{len(bouts) - _BOUTS_TOLD} more bouts followed."]
+        return [*bouts, end]
 
-def _outcome(value: float) -> str:
-    if value == 0:
-        return "a draw"
-    return "a win" if value > 0 else "a loss"
+    def _pictures(self) -> dict[str, str]:
+        game, seat = self.game, self.game.current_player or 0
+        names = [self.player if other == seat else "" for other in range(game.rules.players)]
+        marks = {move: Mark(ADVICE, "better") for move in self.best}
+        marks[self.action] = Mark(CHOICE, "played")
+        if game.to_answer and "pass" in marks:  # Taking is marked on the led card.
+            took = self.action == "pass"
+            marks[game.to_answer] = Mark(CHOICE, "taken") if took else Mark(ADVICE, "take it")
+        return pictures(replace(snapshot(game, names), bottom=seat), marks)
+
+    def _caption(self) -> str:
+        story = "".join(f"<li>{escape(line)}</li>" for line in self._story())
+        return f"<p>{escape(self._sentence())}</p><p>{_PLAYED_OUT}</p><ul>{story}</ul>"
+
+    def _repr_html_(self) -> str:
+        content = self._caption() + as_image(self._pictures()["svg"])
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+    def __repr__(self) -> str:
+        return "\n".join([self._sentence(), _PLAYED_OUT, *(f"  {line}" for line in self._story())])
 
 
-def mistake_in(game: Game, action: int, values: Floats, puzzle: int | None = None) -> Mistake:
+def _choice(game: Game, moves: Sequence[str]) -> str:
+    """Any one of these moves, such as "beat 7♠ with 9♠ or J♠, or take 7♠"."""
+    cards = " or ".join(card_label(move) for move in moves if move != "pass")
+    if game.phase == "defence":
+        led = card_label(game.to_answer)
+        playing, passing = f"beat {led} with {cards}", f"take {led}"
+    else:
+        playing = f"add {cards}" if game.lead else f"start its lead with {cards}"
+        passing = "add no more cards"
+    return ", or ".join([playing] * bool(cards) + [passing] * ("pass" in moves))
+
+
+def mistake_in(
+    player: str, game: Game, action: int, values: Floats, puzzle: int | None = None
+) -> Mistake:
     """`values` are by action, with NaN where they are unknown."""
     solved = ActionValues(values[None], len(game.legal_actions()))
     best = tuple(map(game.action_name, solved.best_actions(0)))
     value, loss = solved.value.item(), solved.losses([action]).item()
-    return Mistake(game, game.action_name(action), best, value, loss, puzzle)
+    return Mistake(game, game.action_name(action), best, value, loss, puzzle, player)
 
 
 def _size(game: Game) -> int:
@@ -109,7 +189,9 @@ def worst_mistakes(games: Comparison, entrant: str, most: int) -> list[Mistake]:
     worst_last = rows[np.argsort(losses[rows], kind="stable")]
     worst_of_each_game = {data["game"].item(row): row for row in worst_last}
     found = [
-        mistake_in(_before(games.record(game), data["step"][row]), actions.item(row), values[row])
+        mistake_in(
+            entrant, _before(games.record(game), data["step"][row]), actions.item(row), values[row]
+        )
         for game, row in worst_of_each_game.items()
     ]
     return sorted(found, key=lambda one: (-one.loss, _size(one.game)))[:most]

@@ -25,9 +25,11 @@ from agents.solver import why_unsolvable
 from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
 from fool_env.engine.state import PLAYER
+from fool_env.errors import Forfeit
 from fool_env.game import View
 from fool_env.history import ACTIONS, STEP_BYTES, states_along
 from fool_env.players.names import name_of
+from fool_env.players.protocol import is_costly
 from fool_env.players.roster import Entry
 from fool_env.rules import Rules
 
@@ -97,6 +99,8 @@ class Responder(KnowsTable):
         try:
             return self._search(view, legal)
         except Exception as error:  # If it fails in a real game too, the arena says where.
+            if is_costly(self._target.entry.player) and not isinstance(error, Forfeit):
+                raise  # Its service is down, or its budget is spent.
             warnings.warn(
                 f"{name_of(self._target.entry.player)} failed in an imagined game, so the bound "
                 f"is looser than it could be: {type(error).__name__}",

@@ -12,9 +12,9 @@ from agents.evaluation.puzzles import PuzzleScore
 from agents.report.intervals import conditions, percent
 from agents.report.page import document, paragraph
 from agents.report.plots import FOOL_RATE, dot_plot
-from agents.report.rows import Row, estimate_in, json_text
-from fool_env.display import Displayed, Grid, Section, as_html
-from fool_env.drawing.pictures import to_narrow_svg, to_svg
+from agents.report.rows import Row, estimate_in, json_text, row_of
+from agents.report.words import listed
+from fool_env.display import Displayed, Grid, Section, as_html, counted
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules
@@ -38,9 +38,64 @@ def _title(summary: Row) -> str:
 
 def _warning(summary: Row) -> list[str]:
     missing = ", ".join(MEASURES[name] for name in summary["unfinished"])
-    return (
-        [f"UNFINISHED: this was interrupted. Missing or cut short: {missing}."] if missing else []
-    )
+    return [f"UNFINISHED: this stopped early. Missing or cut short: {missing}."] if missing else []
+
+
+def _standing(summary: Row) -> str:
+    name, beats, loses_to = summary["players"][0]["player"], summary["beats"], summary["loses_to"]
+    sentences = [f"{name} beats {listed(beats) if beats else 'none of these players for certain'}."]
+    if loses_to:
+        sentences.append(f"It loses to {listed(loses_to)}.")
+    if unclear := summary["too_close"]:
+        sentences.append(f"These games cannot tell it from {listed(unclear)}.")
+    return " ".join(sentences)
+
+
+def _weakness(summary: Row) -> str:
+    own, players = summary["players"][0], summary["rules"]["players"]
+    knowing, perfect = "An opponent that knows it makes", "Perfect play would be the fool in 50%."
+    if players > 2:
+        knowing = "Opponents that know it and play together make"
+        perfect = f"Even perfect play would be the fool in {1 / players:.1%} or more."
+    if own["exploitability_method"] is None:
+        return f"It has not met a best response. Against one, {perfect[0].lower()}{perfect[1:]}"
+    rate = percent(estimate_in(own, "exploitability"))
+    bound = "" if own["exploitability_exact"] else "at least "
+    return f"{knowing} it the fool in {bound}{rate} of games. {perfect}"
+
+
+def _conclusion(summary: Row) -> list[str]:
+    lines = [_standing(summary), _weakness(summary)]
+    if summary["puzzles"]:
+        whole = summary["puzzles"][-1]
+        solved, count = percent(estimate_in(whole, "solved")), counted(whole["puzzles"], "puzzle")
+        lines.append(f"It solves {solved} of {count}. Perfect play would solve all.")
+    if any(row["forfeit_rate"] for row in summary["forfeits"]):
+        lines.append("It does not always name a legal move, which counts as a loss.")
+    return lines
+
+
+def _terms(summary: Row) -> list[str]:
+    lines = [
+        "The fool is the loser of a game, and a fool rate is how often a player is that.",
+        "A best response is an opponent that knows how the player moves, but sees no hidden card.",
+    ]
+    if summary["puzzles"]:
+        lines.append("A puzzle is a position in which the solver has proved which moves are right.")
+    return lines
+
+
+def _forfeits(summary: Row) -> list[Grid]:
+    rows = [
+        [
+            "of the puzzles"
+            if row["measure"] == "puzzles"
+            else f"of games against {row['measure']}",
+            percent(estimate_in(row, "forfeit_rate")),
+        ]
+        for row in summary["forfeits"]
+    ]
+    return [Grid("Lost by naming no legal move", [["", "share"], *rows])] if rows else []
 
 
 def _grid(summary: Row) -> Grid:
@@ -61,7 +116,9 @@ def _grid(summary: Row) -> Grid:
 
 def _methods(summary: Row) -> list[str]:
     games = ", ".join(f"{number:,} against {name}" for name, number in summary["games"].items())
-    return [f"Games: {games}; seed {summary['seed']}.", *summary["notes"]]
+    prompt = f"; prompt version {summary['prompt_version']}" if summary["prompt_version"] else ""
+    setting = f"Games: {games}; seed {summary['seed']}{prompt}."
+    return [*conditions(summary["rules"]), setting, *summary["notes"]]
 
 
 def _mistakes_heading(summary: Row) -> str:
@@ -73,19 +130,18 @@ def _mistakes_heading(summary: Row) -> str:
 
 
 def _figure(mistake: Mistake) -> str:
-    caption = f"<p>{escape(repr(mistake))}</p><p><code>{escape(mistake.position)}</code></p>"
-    pictures = (  # The style sheet shows the one that suits the page's width.
-        f'<div class="broad">{to_svg(mistake.game)}</div>'
-        f'<div class="narrow">{to_narrow_svg(mistake.game)}</div>'
-    )
+    caption = f"{mistake._caption()}<p><code>{escape(mistake.position)}</code></p>"
+    wide, narrow = mistake._pictures().values()
+    # The style sheet shows the one that suits the page's width.
+    pictures = f'<div class="broad">{wide}</div><div class="narrow">{narrow}</div>'
     return f"<figure><figcaption>{caption}</figcaption>{pictures}</figure>"
 
 
 def _page(summary: Row, mistakes: list[Mistake]) -> str:
     sections = [
-        paragraph(_warning(summary), "findings"),
-        paragraph(conditions(summary["rules"]), "setting"),
-        as_html([_grid(summary)]),
+        paragraph([*_warning(summary), *_conclusion(summary)], "findings"),
+        paragraph(_terms(summary), "setting"),
+        as_html([_grid(summary), *_forfeits(summary)]),
         paragraph(_methods(summary), "setting"),
         f'<p class="title"><b>{_mistakes_heading(summary)}</b></p>',
         *map(_figure, mistakes),
@@ -95,13 +151,13 @@ def _page(summary: Row, mistakes: list[Mistake]) -> str:
 
 
 def _row(mistake: Mistake) -> Row:
-    names = ("position", "before", "action", "best", "value", "loss")
+    names = ("position", "before", "action", "best", "value", "loss", "line")
     return {name: getattr(mistake, name) for name in names} | {"record": str(mistake.record)}
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Displayed):
-    """What `evaluate` returns. Printing it gives a table, with the baselines beside the player.
+    """What `evaluate` returns. It prints a conclusion, a table and the worst mistakes.
 
     Attributes:
         fool_rates: By opponent.
@@ -109,7 +165,10 @@ class Evaluation(Displayed):
             player is too slow for the default budget.
         puzzles: As `agents.puzzle_score` gives it, or None under rules that the puzzles do not fit.
         mistakes: Up to five, worst first: from games against `ppo`, and then from the puzzles.
-        unfinished: Empty unless it was interrupted. Then it names what is missing or cut short:
+        forfeit_rates: By opponent, and for "puzzles": the share that it lost by naming no legal
+            move. Empty for a player that cannot forfeit.
+        prompt_version: For a player from `from_text`. Scores compare only within one version.
+        unfinished: Empty unless it stopped early. Then it names what is missing or cut short:
             "fool_rates", "puzzles", "baselines", "mistakes" or "exploitability".
     """
 
@@ -117,6 +176,8 @@ class Evaluation(Displayed):
     exploitability: Exploitability | None
     puzzles: PuzzleScore | None
     mistakes: list[Mistake]
+    forfeit_rates: dict[str, Estimate]
+    prompt_version: int | None
     unfinished: tuple[str, ...]
     _rules: Rules
     _seed: int
@@ -129,6 +190,7 @@ class Evaluation(Displayed):
         return [dict(row) for row in self._rows]
 
     def _summary(self) -> Row:
+        even, rates = 1 / self._rules.players, self.fool_rates.items()
         return {
             "format": _KIND,
             "version": _VERSION,
@@ -137,14 +199,21 @@ class Evaluation(Displayed):
             "rules": asdict(self._rules),
             "seed": self._seed,
             "games": self._games,
+            "prompt_version": self.prompt_version,
+            "beats": [name for name, rate in rates if rate.high < even],
+            "loses_to": [name for name, rate in rates if rate.low > even],
+            "too_close": [name for name, rate in rates if rate.low <= even <= rate.high],
             "players": self._rows,
+            "forfeits": [
+                row_of(measure=name, forfeit_rate=rate) for name, rate in self.forfeit_rates.items()
+            ],
             "puzzles": self.puzzles.breakdown() if self.puzzles else None,
             "mistakes": [_row(mistake) for mistake in self.mistakes],
             "notes": self._notes,
         }
 
     def to_json(self) -> str:
-        """The settings, the table, the puzzles by kind and size, and the mistakes."""
+        """The settings, whom it beats, the table, the puzzles by kind and size, the mistakes."""
         return json_text(self._summary())
 
     def save_report(self, path: StrPath, *, overwrite: bool = False) -> None:
@@ -189,8 +258,10 @@ class Evaluation(Displayed):
 
     def _sections(self) -> list[Section]:
         summary = self._summary()
-        mistakes = [_mistakes_heading(summary)]
+        mistakes = [[_mistakes_heading(summary)]]
         for number, mistake in enumerate(self.mistakes, 1):
-            mistakes += [f"  {number}. {mistake.position}", f"     {mistake}"]
-        rules = conditions(summary["rules"])
-        return [_warning(summary), rules, _grid(summary), _methods(summary), mistakes]
+            first, *story = repr(mistake).splitlines()
+            mistakes.append([f"{number}. {first}", f"   Position: {mistake.position}"])
+            mistakes[-1] += [f"   {line}" for line in story]
+        answer = [_warning(summary), _conclusion(summary), _terms(summary)]
+        return [*answer, _grid(summary), *_forfeits(summary), _methods(summary), *mistakes]

@@ -21,7 +21,7 @@ import numpy as np
 from fool_env.game import Game
 from fool_env.players.compiled import LinkedPolicy, is_compiled
 from fool_env.players.names import installed_name, source_file, typed_settings
-from fool_env.players.protocol import is_our_module, is_ours
+from fool_env.players.protocol import is_costly, is_our_module, is_ours
 from fool_env.players.roster import Entry, Seat
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng
@@ -135,8 +135,10 @@ def _sample(rules: Rules, number: int, actions: Iterable[int] = ()) -> Sample:
 def play_samples(seat: Seat, choices: int = _CHOICES) -> tuple[list[Sample], list[float]]:
     """Games against random moves, and the seconds that each of its choices took.
 
-    They end with the first error, which is for real games to report.
+    They end with the first error, which is for real games to report. A costly player plays none.
     """
+    if is_costly(seat.player):
+        return [], []
     samples, seconds, chance = list[Sample](), list[float](), random.Random(0)
     for number in count():
         samples.append(sample := _sample(seat.entry.rules, number))
@@ -178,6 +180,8 @@ def plays_differently(entry: Entry, samples: list[Sample], same_seeds: bool = Tr
 
     So a player that repeats itself may not differ at all, and one that uses chance only by chance.
     """
+    if is_costly(entry.player):
+        return False
     seat, pairs, deadline = spare_seat(entry), [], math.inf
     for pair in ask_again(seat, samples):
         pairs.append(pair)

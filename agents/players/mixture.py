@@ -17,7 +17,7 @@ from fool_env.game import View
 from fool_env.history import SEATS
 from fool_env.players.display import DisplayedPlayer
 from fool_env.players.names import name_of, seated_player
-from fool_env.players.protocol import Player, check_turn
+from fool_env.players.protocol import Player, check_turn, is_costly
 from fool_env.players.roster import Entry
 from fool_env.rules import Rules
 from fool_env.seeds import new_rng
@@ -28,7 +28,8 @@ class Mixture(DisplayedPlayer):
 
     name = "mixture"
 
-    def __init__(self, shares: dict[Any, float]) -> None:
+    def __init__(self, shares: dict[Any, float], members: list[Player]) -> None:
+        self.is_costly = any(map(is_costly, members))
         self._specs, self._shares = list(shares), list(shares.values())
         self._entries: dict[Rules, list[Entry]] = {}
         self._objects: dict[Entry, Any] = {}
@@ -112,4 +113,4 @@ def mixture(weights: Mapping[Any, float]) -> Player:
         raise InputError("a mixture needs a member whose weight is above 0")
     shares = {spec: float(weight) / total for spec, weight in weights.items() if weight}
     players = [seated_player(spec, None) for spec in shares]  # A wrong name is refused now.
-    return Mixture(shares) if len(players) > 1 else players[0]
+    return Mixture(shares, players) if len(players) > 1 else players[0]

@@ -53,7 +53,7 @@ def points_lost(loss: float, rules: Rules) -> str:
     return f"{min(100, round(100 * loss / span(rules)))} points of winning chance"
 
 
-def _listed(parts: Sequence[str]) -> str:
+def listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
@@ -64,7 +64,7 @@ def _defence(lead: Sequence[str], actions: Sequence[str], show: ShowCard, take: 
         if is_taken:
             parts.append(f"{take} {' '.join(show(led) for led, _ in run)}")
         else:
-            parts.append("beat " + _listed([f"{show(led)} with {show(by)}" for led, by in run]))
+            parts.append("beat " + listed([f"{show(led)} with {show(by)}" for led, by in run]))
     return ", then ".join(parts)
 
 

@@ -49,6 +49,11 @@ def is_ours(value: object) -> bool:
     return is_our_module(type(value).__module__)
 
 
+def is_costly(player: object) -> bool:
+    """Whether each answer may cost money. Then no check questions it, and defaults are small."""
+    return getattr(player, "is_costly", False) is True
+
+
 def hashed_seed(seed: int) -> int:
     """A one-way hash, for a user's player. The engine's generators can be run back to the pack."""
     return int.from_bytes(hashlib.blake2b(b"%d" % seed, digest_size=8).digest())

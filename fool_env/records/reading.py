@@ -23,6 +23,7 @@ from fool_env.records.syntax import (
     CENTRE_NOTE,
     DRAW_NOTE,
     FOOLS_NOTE,
+    FORFEIT,
     MAX_BYTES,
     RING_NOTE,
     SEAT,
@@ -59,6 +60,7 @@ class ParsedRecord(NamedTuple):
     game: Game
     players: list[str]
     comments: list[Comment]
+    is_forfeited: bool
 
 
 @dataclass
@@ -338,10 +340,13 @@ def _read_record(lines: list[_Line]) -> ParsedRecord:
     game = _start(fields, lines[0])
     players = _players(fields, game)
     _play_moves(game, fields)
-    with _at(end := lines[-1]):
-        _check_end(game, end.text)
+    end = lines[-1]
+    is_forfeited = end.text.lower() == FORFEIT and not game.is_over
+    if not is_forfeited:
+        with _at(end):
+            _check_end(game, end.text)
     end.drop_note(f"{FOOLS_NOTE}[0-5](?:, [0-5])*")
-    return ParsedRecord(game, players, list(_comments(lines, len(game.history))))
+    return ParsedRecord(game, players, list(_comments(lines, len(game.history))), is_forfeited)
 
 
 def read_records(text: Any) -> list[ParsedRecord]:

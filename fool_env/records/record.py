@@ -58,12 +58,13 @@ class Record:
         self._players = checked_names(players, game.rules.players)
         self._comments: list[Comment] = []
         self._commented_steps: tuple[int, ...] = ()  # The history that the comments were read with.
+        self._forfeited_after: tuple[int, ...] | None = None
 
     @classmethod
     def _from_parsed(cls, parsed: ParsedRecord) -> Record:
         record = cls(parsed.game, parsed.players)
         record._comments, record._commented_steps = parsed.comments, parsed.game.history
-        return record
+        return forfeited(record) if parsed.is_forfeited else record
 
     @property
     def game(self) -> Game:
@@ -74,6 +75,11 @@ class Record:
     def players(self) -> tuple[str, ...]:
         """By seat. A player without a name is "Seat 0", "Seat 1" and so on."""
         return self._players
+
+    @property
+    def forfeit(self) -> int | None:
+        """The seat that lost by naming no legal move, or None. `game` stops before that move."""
+        return self._game.current_player if self._forfeited_after == self._game.history else None
 
     @classmethod
     def parse(cls, text: str) -> Record:
@@ -131,10 +137,16 @@ class Record:
                 yield Comment((section, shared + 1), comment.text)
 
     def __str__(self) -> str:
-        return write_record(self._game, self._players, self._current_comments())
+        return write_record(self._game, self._players, self._current_comments(), self.forfeit)
 
     def __repr__(self) -> str:
         return f"<Record of {shown(self._players)}: {len(self._game.history)} steps>"
+
+
+def forfeited(record: Record) -> Record:
+    """Mark that the seat to act has given up. The mark is gone once the game is played on."""
+    record._forfeited_after = record.game.history
+    return record
 
 
 def continued(record: Record, game: Game, players: Iterable[str]) -> Record:

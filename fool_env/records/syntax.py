@@ -13,7 +13,7 @@ from fool_env.rules import CHOICES, FIELDS, Rules
 TITLE = "round-fool record"
 VERSION = 1
 MAX_BYTES = 2_000_000
-UNFINISHED = "unfinished"
+UNFINISHED, FORFEIT = "unfinished", "forfeit"
 SEAT = re.compile(r"(?:seat\s*+)?([0-9]++)")
 
 # The comments that we write ourselves.

@@ -15,6 +15,7 @@ from fool_env.records.syntax import (
     CENTRE_NOTE,
     DRAW_NOTE,
     FOOLS_NOTE,
+    FORFEIT,
     RING_NOTE,
     SWEEP_NOTE,
     TITLE,
@@ -89,7 +90,7 @@ def _move_line(turn: Turn, is_last: bool) -> str:
     return f"{line:<9}  {note}" if note else line
 
 
-def _lines(game: Game, players: Sequence[str]) -> Iterator[_Line]:
+def _lines(game: Game, players: Sequence[str], forfeit: int | None) -> Iterator[_Line]:
     yield (Section.TITLE, 0), f"{TITLE} {VERSION}"
     yield (Section.RULES, 0), f"rules: {write_rules(game.rules)}"
     for seat, name in enumerate(players):
@@ -104,14 +105,18 @@ def _lines(game: Game, players: Sequence[str]) -> Iterator[_Line]:
     # The ending comes from the history, because Ctrl-C in mid-step can leave the state ahead of it.
     last = played[-1].after if played else rewound(game)
     end = f"end: {last.ending or UNFINISHED}"
-    if fools := [str(seat) for seat, value in enumerate(last.returns) if value < 0]:
+    if forfeit is not None:
+        end = f"end: {FORFEIT}  {FOOLS_NOTE}{forfeit}"
+    elif fools := [str(seat) for seat, value in enumerate(last.returns) if value < 0]:
         end += f"  {FOOLS_NOTE}{', '.join(fools)}"
     yield (Section.END, 0), end
 
 
-def write_record(game: Game, players: Sequence[str], comments: Iterable[Comment] = ()) -> str:
+def write_record(
+    game: Game, players: Sequence[str], comments: Iterable[Comment] = (), forfeit: int | None = None
+) -> str:
     """Each comment goes with the first line that reaches its place."""
-    lines = [*_lines(game, players), ((Section.AFTER_END, 0), "")]
+    lines = [*_lines(game, players, forfeit), ((Section.AFTER_END, 0), "")]
     places = [place for place, _ in lines]
     blocks = [[text] for _, text in lines]  # A line, after the comments above it.
     for comment in comments:

@@ -86,7 +86,7 @@ def test_a_match_names_its_players_and_is_still_its_figures_alone():
     assert "Against greedy, in 40 games" in repr(pickle.loads(pickle.dumps(figures)))
     assert repr(copy.deepcopy(figures)) == repr(figures)
     assert list(asdict(figures)) == [field.name for field in fields(figures)]
-    assert len(asdict(figures)) == 9
+    assert len(asdict(figures)) == 11
 
 
 def test_an_estimate_is_a_number_and_is_short_in_a_notebook():

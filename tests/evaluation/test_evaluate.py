@@ -4,11 +4,14 @@ import json
 import math
 import signal
 from dataclasses import replace
+from html import unescape
 
 import pytest
 from matplotlib.figure import Figure
 
 import agents
+from agents.arena import Estimate
+from agents.arena.tournament import Tournament
 from agents.cli import main
 from agents.evaluation.evaluate import BASELINES, stored_exploitability
 from agents.players.ppo import FOLDER
@@ -60,6 +63,30 @@ def test_its_mistakes_are_the_players_and_are_proven(result):
         assert mistake.position in str(result)
 
 
+def test_it_opens_with_the_answer(result, tmp_path):
+    rates = {
+        "random": Estimate(0.1, 0.05, 0.2),
+        "greedy": Estimate(0.45, 0.4, 0.5),
+        "heuristic": Estimate(0.4, 0.3, 0.49),
+        "ppo": Estimate(0.6, 0.51, 0.7),
+    }
+    report = replace(result, fool_rates=rates)
+    report.save_report(tmp_path / "page.html")
+    standing, weakness, puzzles = repr(report).splitlines()[:3]
+    assert standing == (
+        "greedy beats random and heuristic. It loses to ppo. "
+        "These games cannot tell it from greedy."
+    )
+    assert f"the fool in at least {result.exploitability.fool_rate.value:.1%}" in weakness
+    assert weakness.endswith("Perfect play would be the fool in 50%.")
+    assert f"{result.puzzles.solved.value:.1%}" in puzzles
+    for html in (report._repr_html_(), (tmp_path / "page.html").read_text(encoding="utf-8")):
+        before_the_table = unescape(html).partition("<table")[0]
+        for words in (standing, weakness, puzzles, "A best response is", "A puzzle is"):
+            assert words in before_the_table
+    assert json.loads(report.to_json())["beats"] == ["random", "heuristic"]
+
+
 def test_it_shows_and_plots_each_player_against_each_opponent(result):
     assert f"{result.fool_rates['ppo'].value:.1%}" in result._repr_html_()
     own, *shipped, _ = result.plot(Figure().subplots()).lines
@@ -78,7 +105,8 @@ def test_a_shipped_player_is_measured_once(result, monkeypatch):
     monkeypatch.setattr("agents.evaluation.evaluate.match", match)
     replace_exploit(monkeypatch, lambda: result.exploitability)
     agents.evaluate("heuristic", Rules(deck=16), games=2, progress=False)
-    assert len(measured) == len(set(measured)) == 3 * 5
+    assert len(measured) == len(set(measured)) == 2 * 5
+    assert "heuristic" not in dict(measured)
 
 
 def test_the_json_keeps_the_fields_of_version_1(result):
@@ -171,12 +199,12 @@ def test_exploitability_stands_side_by_side_only_with_equal_budgets(
 
 @pytest.mark.parametrize("matches", [0, 2])
 def test_an_interrupt_raises_with_the_finished_matches(result, monkeypatch, matches):
-    def match(player, opponent, *rules, **options):
-        if opponent == list(result.fool_rates)[matches]:
+    def tournament(*arguments, against, **options):
+        if against == list(result.fool_rates)[matches]:
             raise KeyboardInterrupt
-        return agents.match(player, opponent, *rules, **options)
+        return Tournament(*arguments, against=against, **options)
 
-    monkeypatch.setattr("agents.evaluation.evaluate.match", match)
+    monkeypatch.setattr("agents.evaluation.evaluate.Tournament", tournament)
     with pytest.raises(KeyboardInterrupt) as caught:
         agents.evaluate("greedy", **SMALL)
     partial = caught.value.result

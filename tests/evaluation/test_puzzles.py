@@ -119,6 +119,22 @@ def test_every_kind_of_player_sees_the_real_games_and_gets_the_score_counted_by_
         assert f"{row['solved']:.1%} [{100 * row['solved_low']:.1f}, " in repr(score)
 
 
+def test_a_sample_is_the_same_for_everyone_and_has_each_kind_and_size_in_its_share():
+    small, large = Lowest(), Lowest()
+    agents.puzzle_score(small, puzzles=20, seed=1)
+    score = agents.puzzle_score(large, puzzles=200)
+    assert small.views == large.views[:20]
+    assert len(set(large.views)) == score.puzzles == 200
+    for part, whole in zip(score.breakdown(), agents.puzzle_score("ppo").breakdown(), strict=True):
+        assert part["puzzles"] == pytest.approx(whole["puzzles"] / 50, abs=1.5)
+    # Published scores rest on the sample.
+    assert agents.puzzle_score("greedy", puzzles=200).solved.value == 0.485
+    for missed in score.missed(3):
+        assert missed.game.view(missed.game.current_player) in large.views
+    with pytest.raises(InputError, match="puzzles must be a whole number from 1 to 10,000"):
+        agents.puzzle_score("greedy", puzzles=10_001)
+
+
 def test_missed_puzzles_come_worst_first_and_open_as_records(tmp_path, capsys):
     score, greedy = agents.puzzle_score("greedy"), agents.make("greedy")
     assert len(score.missed()) == 10
@@ -134,8 +150,7 @@ def test_missed_puzzles_come_worst_first_and_open_as_records(tmp_path, capsys):
         assert puzzle.action == game.action_name(greedy.act(game.view(game.current_player)))
         assert values[puzzle.action] == puzzle.value - puzzle.loss
         assert puzzle.best == tuple(name for name in values if values[name] == puzzle.value)
-        assert f"chose {puzzle.action.replace('pass', 'to')} " in repr(puzzle)
-        assert f"(puzzle {puzzle.puzzle})" in repr(puzzle)
+        assert f"(Puzzle {puzzle.puzzle}.)" in repr(puzzle)
         puzzle.record.save(tmp_path / "puzzle", overwrite=True)
         assert main(["replay", str(tmp_path / "puzzle"), "--all"]) == 0
         bout = puzzle.record.game

@@ -41,6 +41,13 @@ def test_an_example_learns_to_beat_random(name, tmp_path):
     assert float(RESULT.fullmatch(last_line)[1]) < limit
 
 
+def test_a_language_model_takes_puzzles(tmp_path):
+    output = run("language_model", "--puzzles 2 --games 0 --tokens 5", tmp_path)
+    assert re.search(r"SmolLM2-135M-Instruct solves .* of 2 puzzles", output)
+    illegal, replies = map(int, re.search(r"(\d+) of (\d+) replies", output).groups())
+    assert illegal < replies <= 4
+
+
 def test_the_minari_dataset_is_used_again_and_replays_in_its_environment(tmp_path, monkeypatch):
     import minari
 
