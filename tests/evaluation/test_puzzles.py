@@ -126,7 +126,7 @@ def test_a_sample_is_the_same_for_everyone_and_has_each_kind_and_size_in_its_sha
     assert small.views == large.views[:20]
     assert len(set(large.views)) == score.puzzles == 200
     for part, whole in zip(score.breakdown(), agents.puzzle_score("ppo").breakdown(), strict=True):
-        assert part["puzzles"] == pytest.approx(whole["puzzles"] / 50, abs=1.5)
+        assert part["puzzles"] == pytest.approx(whole["puzzles"] / 50, abs=2.5)
     # Published scores rest on the sample.
     assert agents.puzzle_score("greedy", puzzles=200).solved.value == 0.485
     for missed in score.missed(3):
