@@ -11,9 +11,8 @@ import pettingzoo
 from fool_env.drawing.animation import save_animation
 from fool_env.drawing.pictures import to_rgb, to_svg
 from fool_env.engine.bitboards import PASS
-from fool_env.envs.aec import env, raw_env
 from fool_env.envs.batch import Batch, BatchStep
-from fool_env.envs.parallel import parallel_env
+from fool_env.envs.multi_agent import env, parallel_env, raw_env
 from fool_env.errors import IllegalAction, InputError
 from fool_env.game import Game, View
 from fool_env.observation import observation_size, observation_slices

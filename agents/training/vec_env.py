@@ -11,7 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from fool_env.envs.checks import CheckedAttributes
+from fool_env.envs.base import CheckedAttributes
 from fool_env.envs.subenvs import SubEnvs
 from fool_env.envs.vector import RoundFoolVectorEnv
 from fool_env.errors import InputError, shown

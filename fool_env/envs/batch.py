@@ -15,17 +15,17 @@ from fool_env.engine.bitboards import ACTIONS, PASS
 from fool_env.engine.chance import random_word
 from fool_env.engine.state import LEGAL, PHASE, State
 from fool_env.envs import stepping
+from fool_env.envs.base import Environment
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
-    CheckedAttributes,
     action_array,
     deal_options,
     index_array,
     not_started,
     refuse,
 )
-from fool_env.envs.starts import Started, Starts
+from fool_env.envs.starts import Starts
 from fool_env.errors import InputError, shown, suggests_keywords, switch, whole_number
 from fool_env.game import Game, game_at
 from fool_env.observation import observation_length, observe_globally
@@ -37,6 +37,9 @@ from fool_env.seeds import new_rng, streams
 from fool_env.threads import MAX_THREADS, run_in_parts
 
 _GAMES_SHOWN = 5
+_GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
+_MOST_DROPPED_IN_A_ROW = 1000
+_NO_ACTIONS = np.zeros(0, np.int64)
 
 
 def _row(index: int, game: Game) -> list[str]:
@@ -64,11 +67,6 @@ def batch_sections(rules: Rules, size: int, states: State | None) -> list[Sectio
     ]
     title = "The games" if size <= _GAMES_SHOWN else f"The first {_GAMES_SHOWN} games"
     return [[heading, f"By phase: {_phases(rules, states)}."], Grid(title, rows)]
-
-
-_GAMES_WORTH_SAMPLING_IN_THREADS = 100_000
-_MOST_DROPPED_IN_A_ROW = 1000
-_NO_ACTIONS = np.zeros(0, np.int64)
 
 
 class BatchStep(NamedTuple):
@@ -115,7 +113,7 @@ def checked_games(games: Any) -> list[Game]:
     return listed
 
 
-class Batch(CheckedAttributes, Displayed, Started):
+class Batch(Environment, Displayed):
     """Many games that step together, with every seat the caller's: for self-play and search.
 
     Args:
@@ -220,11 +218,6 @@ class Batch(CheckedAttributes, Displayed, Started):
         self._legal = np.where(finished, stepping.ANY_ACTION, states[:, LEGAL])
 
     @property
-    def rules(self) -> Rules:
-        """The rules of every game."""
-        return self._rules
-
-    @property
     def size(self) -> int:
         """How many games there are."""
         return self._size
@@ -272,7 +265,8 @@ class Batch(CheckedAttributes, Displayed, Started):
             run_in_parts(stepping.advance, len(games), 1, begun, rngs, legal, *orders, *new)
             states[games], self._legal[games] = begun, legal
             out.observation[games], out.action_mask[games], out.player[games] = new[:3]
-            games, dropped = games[new.done], dropped + len(games) if new.done.all() else 0
+            dropped = dropped + len(games) if new.done.all() else 0
+            games = games[new.done]
             if len(games) and starts.cards is not None:
                 raise InputError("with these cards the game ends before anyone has a choice")
             if dropped >= _MOST_DROPPED_IN_A_ROW and starts.given is not None:
@@ -396,12 +390,10 @@ class Batch(CheckedAttributes, Displayed, Started):
             player: A player, or a name such as "ppo".
         """
         states, entry = self._games(), self._entry(player)
-        actions, live = (
-            np.full(self._size, PASS),
-            np.flatnonzero(self._legal != stepping.ANY_ACTION),
-        )
+        live = np.flatnonzero(self._legal != stepping.ANY_ACTION)
         if len(live) == self._size:
             return entry.choose(states, self._choice_rngs, self._threads)
+        actions = np.full(self._size, PASS)
         if len(live):
             rngs = self._choice_rngs[live]
             actions[live] = entry.choose(states[live], rngs, self._threads)

@@ -10,12 +10,12 @@ from numpy.typing import DTypeLike, NDArray
 from fool_env.engine.bitboards import ACTIONS, PASS, PASS_BIT
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, QUIET_BOUTS
-from fool_env.envs.checks import CheckedAttributes, checked_seat, deal_options, not_started
+from fool_env.envs.base import RENDER_FPS, RENDER_MODES, RenderedEnvironment
+from fool_env.envs.checks import checked_seat, deal_options, not_started
 from fool_env.envs.opponents import Pool
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
 from fool_env.envs.seating import draw_seating
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
-from fool_env.envs.starts import Started, Starts
+from fool_env.envs.starts import Starts
 from fool_env.errors import switch
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe
@@ -26,12 +26,13 @@ from fool_env.players.loop import (
     quiet_bout_limit,
     warn_of_endless_game,
 )
+from fool_env.players.protocol import is_ours
 from fool_env.rules import RuleOptions, Rules, rule_keywords
 from fool_env.seeds import seed_word, streams
 from fool_env.table import refusal
 
 
-class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
+class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
     """One seat against opponents: what `gymnasium.make("fool_env:RoundFool-v1")` gives.
 
     Args:
@@ -120,7 +121,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
             value: Its new value.
             force: Assign it even if there is no such attribute yet.
         """
-        if not (force or hasattr(self, name)) and self._is_ours():
+        if not (force or hasattr(self, name)) and is_ours(self):
             self._check_assignment(name)
         return super().set_wrapper_attr(name, value, force=force)
 
@@ -128,11 +129,6 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
     def seat(self) -> int:
         """The learner's seat in this game."""
         return self._seat
-
-    @property
-    def rules(self) -> Rules:
-        """The rules of every game."""
-        return self._rules
 
     @property
     def game(self) -> Game:
@@ -241,7 +237,7 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
         return observation, mask.view(np.bool_)
 
     def _report(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
-        if self._renderer.mode == "human":
+        if self._render_mode == "human":
             self.render()
         observation, mask = self._observe()
         info = {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
@@ -254,9 +250,9 @@ class RoundFoolEnv(CheckedAttributes, Rendered, Started, gymnasium.Env):
 
     def render(self) -> Any:
         """The learner's view, as `render_mode` asks: text, pixels or None."""
-        return self._renderer.render(self.game.view(self._seat))
+        return self._render(self.game.view(self._seat))
 
     def close(self) -> None:
         """Close the window, if there is one."""
         self._pool.roster.release()
-        self._renderer.close()
+        self._close_screen()

@@ -125,27 +125,3 @@ def checked_starts(starts: Any, rules: Rules) -> Starts | None:
         for index, start in enumerate(given)
     ]
     return ListedStarts(rules, given, games)
-
-
-class Started:
-    """An environment whose `starts` can be changed at any time."""
-
-    _rules: Rules
-    _starts: Starts | None
-
-    @property
-    def starts(self) -> Any:
-        """Where games start, as it was given. A new value counts from the next game on."""
-        return None if self._starts is None else self._starts.given
-
-    @starts.setter
-    def starts(self, starts: Any) -> None:
-        self._starts = checked_starts(starts, self._rules)
-
-    def _starts_of_reset(self, options: dict[str, Any]) -> Starts | None:
-        """The options of a reset come before `starts`, for that reset alone."""
-        if "position" not in options:
-            return Starts(self._rules, **options) if options else self._starts
-        position = options["position"]
-        game = checked_start(position, self._rules, "the option position")
-        return ListedStarts(self._rules, position, [game])

@@ -14,10 +14,10 @@ from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, State
+from fool_env.envs.base import RENDER_FPS, RenderedEnvironment
 from fool_env.envs.buffers import Recycler
 from fool_env.envs.checks import (
     MAX_GAMES,
-    CheckedAttributes,
     action_array,
     checked_seat,
     deal_options,
@@ -25,7 +25,6 @@ from fool_env.envs.checks import (
     refuse,
 )
 from fool_env.envs.opponents import Lineup, Pool
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered, Renderer
 from fool_env.envs.seating import (
     DEAL,
     ENDINGS,
@@ -45,7 +44,7 @@ from fool_env.envs.seating import (
     write_masks,
 )
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
-from fool_env.envs.starts import Started, Starts
+from fool_env.envs.starts import Starts
 from fool_env.envs.subenvs import SubEnvs
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.game import View
@@ -105,7 +104,7 @@ def _with_presence(values: dict[str, Any], present: Flags) -> dict[str, Any]:
     return values | {f"_{key}": present.copy() for key in values}
 
 
-class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
+class RoundFoolVectorEnv(RenderedEnvironment, VectorEnv):
     """Many games against opponents: what `gymnasium.make_vec("fool_env:RoundFool-v1")` gives.
 
     Step for step, it equals `SyncVectorEnv` over `RoundFoolEnv`.
@@ -133,8 +132,9 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         observation_slices: Where each named part lies in an observation.
     """
 
+    _render_modes = ["ansi", "rgb_array"]  # noqa: RUF012
     metadata = {  # noqa: RUF012
-        "render_modes": [mode for mode in RENDER_MODES if mode != "human"],
+        "render_modes": _render_modes,
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
@@ -203,11 +203,6 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
 
     # The kernels trust these, so they cannot be assigned.
     @property
-    def rules(self) -> Rules:
-        """The rules of every game."""
-        return self._rules
-
-    @property
     def num_envs(self) -> int:  # type: ignore[override]
         """How many games there are."""
         return len(self._states)
@@ -230,11 +225,6 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
 
     def _change_opponents(self, changes: Sequence[tuple[Any, Pool]]) -> None:
         self._lineup.change(self._tables, self._seatings, changes)
-
-    def _new_renderer(self, mode: str | None) -> Renderer:
-        if mode == "human":
-            raise InputError("a vector environment renders 'ansi' or 'rgb_array', not 'human'")
-        return Renderer(mode)
 
     @cached_property
     def observation_space(self) -> Any:  # type: ignore[override]
@@ -421,7 +411,7 @@ class RoundFoolVectorEnv(CheckedAttributes, Rendered, Started, VectorEnv):
         if not self._playing:
             raise not_started()
         games = zip(self._states, self._seatings[:, SEAT].tolist(), strict=True)
-        return tuple(self._renderer.render(View(self.rules, state, seat)) for state, seat in games)
+        return tuple(self._render(View(self.rules, state, seat)) for state, seat in games)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """As in `SyncVectorEnv`: for each game, what the single environment's member gives.

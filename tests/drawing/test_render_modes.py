@@ -10,7 +10,7 @@ from pettingzoo.test import render_test
 
 import fool_env
 from fool_env import InputError, to_rgb
-from fool_env.envs import rendering
+from fool_env.envs import base
 
 
 @pytest.fixture
@@ -62,10 +62,10 @@ def test_human_prints_text_without_a_display(monkeypatch, capsys):
 @pytest.mark.skipif("DISPLAY" not in os.environ, reason="needs a display")
 def test_human_opens_a_window_that_the_user_may_close(monkeypatch, capsys):
     pytest.importorskip("tkinter")
-    monkeypatch.setattr(rendering, "RENDER_FPS", 1000)
+    monkeypatch.setattr(base, "RENDER_FPS", 1000)
     env = fool_env.raw_env(render_mode="human")
     env.reset(seed=1)
-    window = env._renderer._screen
+    window = env._screen
     assert window._picture.get(480, 324) == tuple(to_rgb(env.game)[324, 480])
     assert copy.deepcopy(env).game.ring == env.game.ring
     window._root.eval(window._root.protocol("WM_DELETE_WINDOW"))

@@ -251,7 +251,7 @@ def test_a_refused_call_changes_nothing(strict):
         ({"max_episode_steps": 0}, "max_episode_steps"),
         ({"dtype": "float16"}, "'float32' or 'int8'"),
         ({"autoreset_mode": "Disabled"}, "'NextStep' or 'SameStep'"),
-        ({"render_mode": "human"}, "not 'human'"),
+        ({"render_mode": "human"}, "cannot be 'human'"),
     ],
 )
 def test_a_bad_option_names_its_cause(options, reason):

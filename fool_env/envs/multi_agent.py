@@ -1,28 +1,35 @@
-"""The PettingZoo environment, in which every seat is an agent."""
+"""PettingZoo's AEC and parallel environments, in which every seat is an agent."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
 from gymnasium.spaces import Box, Discrete
 from numpy.typing import DTypeLike, NDArray
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import BaseWrapper
 
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng
 from fool_env.engine.state import NOBODY, PLAYER
-from fool_env.envs.checks import CheckedAttributes, checked_cycles, deal_options, not_started
-from fool_env.envs.rendering import RENDER_FPS, RENDER_MODES, Rendered
-from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, state_box
-from fool_env.envs.starts import Started, Starts
-from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch
+from fool_env.envs.base import RENDER_FPS, RENDER_MODES, RenderedEnvironment
+from fool_env.envs.checks import deal_options, not_started
+from fool_env.envs.spaces import (
+    observation_box,
+    observation_dtype,
+    space_with_mask,
+    state_box,
+    with_mask,
+)
+from fool_env.envs.starts import Starts
+from fool_env.errors import IllegalAction, InputError, shown, suggestion, switch, whole_number
 from fool_env.game import Game
 from fool_env.observation import observation_slices, observe, observe_globally
 from fool_env.rules import RuleOptions, Rules, rule_keywords
 from fool_env.seeds import new_rng
 
+ByAgent = dict[str, Any]
 Last = tuple[dict[str, Any] | None, float, bool, bool, dict[str, Any]]
 
 
@@ -34,29 +41,9 @@ class _Progress:
     moved: bool = True  # Since `agent_iter` named an agent.
 
 
-class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
-    """PettingZoo's AEC API. An illegal action raises `IllegalAction`, and changes nothing.
+class _SeatsAsAgents(RenderedEnvironment):
+    """What the two environments share."""
 
-    Args:
-        memory: Whether observations include the discards and the cards known to be in each hand.
-        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
-        dtype: Of the observations and the state: "float32" or "int8".
-        max_cycles: Truncate a game after this many steps for each seat, whoever took them.
-        starts: Where games start in place of a deal: a list of positions or games to draw from, or
-            a function of a NumPy generator that gives one.
-        **rules: The fields of `Rules`, such as `players=3`.
-
-    Attributes:
-        observation_slices: Where each named part lies in an observation.
-        state_space: The space of `state()`.
-    """
-
-    metadata = {  # noqa: RUF012 (PettingZoo's convention)
-        "name": "round_fool_v1",
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-        "is_parallelizable": False,
-    }
     observation_slices: dict[str, slice]
     state_space: Box
 
@@ -93,18 +80,13 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         self._progress = _Progress()
 
     @property
-    def rules(self) -> Rules:
-        """The rules of every game."""
-        return self._rules
-
-    @property
     def max_cycles(self) -> int | None:
-        """All agents are truncated after this many steps for each seat, whoever took them."""
+        """The limit at which all agents are truncated, or None."""
         return self._max_cycles
 
     @max_cycles.setter
     def max_cycles(self, cycles: int | None) -> None:
-        self._max_cycles = checked_cycles(cycles)
+        self._max_cycles = None if cycles is None else whole_number("max_cycles", cycles, 1)
 
     @property
     def game(self) -> Game:
@@ -138,6 +120,60 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         self._seat_of(agent)
         return self.action_spaces[agent]
 
+    def _start_game(self, options: dict[str, Any], seed: int | None) -> Game:
+        starts = self._starts_of_reset(options) or Starts(self.rules)
+        rng = new_rng(seed) if seed is not None or self._rng is None else self._rng.copy()
+        game, _ = starts.next_game(rng)
+        self._rng, self._game = rng, game
+        self._progress = _Progress()
+        self.agents = self.possible_agents.copy()
+        if self._render_mode == "human":
+            self.render()
+        return game
+
+    def _forfeit(self, offender: str, error: IllegalAction) -> tuple[float, ...]:
+        """The returns, by seat, of a game that this agent loses by an illegal action."""
+        logging.getLogger("fool_env").warning("%s loses by an illegal action: %s", offender, error)
+        share = 1 / (self._rules.players - 1)
+        return tuple(-1.0 if agent == offender else share for agent in self.possible_agents)
+
+    def state(self) -> NDArray[Any]:
+        """For a centralised critic: what seat 0 observes, and then the other seats' hands."""
+        return observe_globally(self.game._state[None])[0].astype(self._dtype, copy=False)
+
+    def render(self) -> Any:
+        """The table with every hand, as `render_mode` asks: text, pixels or None."""
+        return self._render(self.game)
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._close_screen()
+
+
+class raw_env(_SeatsAsAgents, AECEnv):
+    """PettingZoo's AEC API. An illegal action raises `IllegalAction`, and changes nothing.
+
+    Args:
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
+        dtype: Of the observations and the state: "float32" or "int8".
+        max_cycles: Truncate a game after this many steps for each seat, whoever took them.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        **rules: The fields of `Rules`, such as `players=3`.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+        state_space: The space of `state()`.
+    """
+
+    metadata = {  # noqa: RUF012 (PettingZoo's convention)
+        "name": "round_fool_v1",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game.
 
@@ -146,12 +182,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
             options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
                 dealing order and the "dealer".
         """
-        starts = self._starts_of_reset(deal_options(options)) or Starts(self.rules)
-        rng = new_rng(seed) if seed is not None or self._rng is None else self._rng.copy()
-        game, _ = starts.next_game(rng)
-        self._rng, self._game = rng, game
-        self._progress = _Progress()
-        self.agents = self.possible_agents.copy()
+        game = self._start_game(deal_options(options), seed)
         self.agent_selection = self.agents[game._state[PLAYER]]
         self._skip_agent_selection = None
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -159,8 +190,6 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        if self.render_mode == "human":
-            self.render()
 
     def observe(self, agent: str) -> dict[str, Any]:
         """The agent's "observation", and its "action_mask", which is zero unless it is to act.
@@ -173,10 +202,6 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
             mask[:] = 0
         seen = observation.astype(self._dtype, copy=False)
         return {"observation": seen, "action_mask": mask}
-
-    def state(self) -> NDArray[Any]:
-        """For a centralised critic: what seat 0 observes, and then the other seats' hands."""
-        return observe_globally(self.game._state[None])[0].astype(self._dtype, copy=False)
 
     def last(self, observe: bool = True) -> Last:
         """The observation, reward, termination, truncation and info of the agent to act.
@@ -228,7 +253,7 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
             self.__dict__["agent_selection"] = self.possible_agents[seat]  # Unchecked, for speed.
             if self._max_cycles and progress.steps >= self._max_cycles * self._rules.players:
                 self.truncations = dict.fromkeys(self.agents, True)
-        if self._renderer.mode == "human":
+        if self._render_mode == "human":
             self.render()
 
     def _retire(self, action: Any) -> None:
@@ -249,14 +274,6 @@ class raw_env(CheckedAttributes, Rendered, Started, AECEnv):
         self._accumulate_rewards()
         self.terminations = dict.fromkeys(self.agents, True)
         self.agent_selection = self.agents[0]
-
-    def render(self) -> Any:
-        """The table with every hand, as `render_mode` asks: text, pixels or None."""
-        return self._renderer.render(self.game)
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._renderer.close()
 
 
 class IllegalActionLoses(BaseWrapper):
@@ -285,14 +302,9 @@ class IllegalActionLoses(BaseWrapper):
             if any(self.env.last(observe=False)[2:4]):  # Terminated or truncated already.
                 raise
             self.env.game.action_id(action)  # What is no action at all still raises.
-            self._forfeit(error)
-
-    def _forfeit(self, error: IllegalAction) -> None:
-        offender, agents = self.env.agent_selection, self.env.agents
-        logging.getLogger("fool_env").warning("%s loses by an illegal action: %s", offender, error)
-        self.env.infos[offender] = {"illegal_action": True}
-        share = 1 / (len(agents) - 1)
-        self.env._finish(tuple(-1.0 if agent == offender else share for agent in agents))
+            offender = self.env.agent_selection
+            self.env.infos[offender] = {"illegal_action": True}
+            self.env._finish(self.env._forfeit(offender, error))
 
     def __str__(self) -> str:
         return str(self.env)
@@ -329,3 +341,93 @@ def env(
             **rules,
         )
     )
+
+
+class parallel_env(_SeatsAsAgents, ParallelEnv):
+    """PettingZoo's parallel API. A step plays the action of the seat to act, and ignores the rest.
+
+    A seat that waits has a mask with only `pass`. An illegal action loses the game.
+
+    Args:
+        memory: Whether observations include the discards and the cards known to be in each hand.
+        render_mode: "ansi" for text, "rgb_array" for pixels, or "human" to show each step.
+        dtype: Of the observations and the state: "float32" or "int8".
+        max_cycles: Truncate a game after this many steps.
+        starts: Where games start in place of a deal: a list of positions or games to draw from, or
+            a function of a NumPy generator that gives one.
+        **rules: The fields of `Rules`, such as `players=3`.
+
+    Attributes:
+        observation_slices: Where each named part lies in an observation.
+        state_space: The space of `state()`.
+    """
+
+    metadata = raw_env.metadata | {"is_parallelizable": True}
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        """Start a game, and return the observations and the infos, by agent.
+
+        Args:
+            seed: Makes this game and the later ones reproducible. Without it, the generators go on.
+            options: For this reset alone: a "position", as text or a `Game`; or the "cards" in
+                dealing order and the "dealer".
+        """
+        self._start_game(deal_options(options), seed)
+        return self._observations(ended=False), self._infos()
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Return the observations, rewards, terminations, truncations and infos, by agent.
+
+        Args:
+            actions: By agent. Only that of the seat to act is needed.
+        """
+        if not self.agents:
+            raise not_started()
+        game, progress = self.game, self._progress
+        mover, offender = self.possible_agents[game._state.item(PLAYER)], None
+        action = game.action_id(self._action_of(mover, actions))
+        try:
+            game.step(action)
+            returns = game.returns
+        except IllegalAction as error:
+            offender, returns = mover, self._forfeit(mover, error)
+        if self._render_mode == "human":
+            self.render()
+        progress.steps += 1
+        terminated = game.is_over or offender is not None
+        truncated = not terminated and progress.steps >= (self._max_cycles or float("inf"))
+        rewards = dict(zip(self.agents, returns, strict=True))
+        terminations = dict.fromkeys(self.agents, terminated)
+        truncations = dict.fromkeys(self.agents, truncated)
+        if terminated or truncated:
+            self.agents = []
+        observations = self._observations(terminated)
+        return observations, rewards, terminations, truncations, self._infos(offender)
+
+    def _action_of(self, mover: str, actions: Any) -> Any:
+        if not isinstance(actions, Mapping):
+            raise IllegalAction(f"actions must be a dict by agent, not {shown(actions)}")
+        for agent in actions:
+            self._seat_of(agent)
+        if mover not in actions:
+            raise IllegalAction(f"{mover} is to act, and the actions have none for it")
+        return actions[mover]
+
+    def _observations(self, ended: bool) -> ByAgent:
+        observations = {}
+        for agent, seat in self._seats.items():
+            observation, mask = observe(self.game._state, seat, self._memory)
+            if ended:
+                mask[:] = 0
+            observations[agent] = with_mask(observation.astype(self._dtype, copy=False), mask)
+        return observations
+
+    def _infos(self, offender: str | None = None) -> ByAgent:
+        """Always the same keys, and no text, since libraries make tensors of them."""
+        mover = None if offender else self.game.current_player
+        return {
+            agent: {"to_act": seat == mover, "illegal_action": agent == offender}
+            for agent, seat in self._seats.items()
+        }
