@@ -160,3 +160,11 @@ def test_a_recurrent_network_is_trained_through_time():
     before = learner.weights()["write.weight"]
     learner.update(0)
     assert np.abs(learner.weights()["write.weight"] - before).max() > 1e-3
+
+
+def test_a_game_that_ends_before_the_learners_first_move_gives_no_sample():
+    learner = new_learner(Rules(players=6, goal="first_out"))
+    [rollout] = rollouts(learner, 1, 64 * 16)
+    assert (rollout.inputs.counts == 1).any()
+    assert (rollout.inputs.counts[rollout.samples] > 1).all()
+    assert rollout.moves.is_decision.sum() >= 64 * 16
