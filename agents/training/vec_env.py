@@ -12,8 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from fool_env.envs.base import CheckedAttributes
-from fool_env.envs.subenvs import SubEnvs
-from fool_env.envs.vector import RoundFoolVectorEnv
+from fool_env.envs.vector import RoundFoolVectorEnv, SubEnvs
 from fool_env.errors import InputError, shown
 
 Infos = list[dict[str, Any]]

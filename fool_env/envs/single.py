@@ -12,8 +12,7 @@ from fool_env.engine.chance import Rng
 from fool_env.engine.state import LEGAL, NOBODY, PLAYER, QUIET_BOUTS
 from fool_env.envs.base import RENDER_FPS, RENDER_MODES, RenderedEnvironment
 from fool_env.envs.checks import checked_seat, deal_options, not_started
-from fool_env.envs.opponents import Pool
-from fool_env.envs.seating import draw_seating
+from fool_env.envs.seating import Pool, draw_seating
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Starts
 from fool_env.errors import switch

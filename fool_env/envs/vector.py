@@ -1,7 +1,7 @@
 """The native Gymnasium vector environment, in which compiled opponents move inside the kernel."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -24,7 +24,6 @@ from fool_env.envs.checks import (
     not_started,
     refuse,
 )
-from fool_env.envs.opponents import Lineup, Pool
 from fool_env.envs.seating import (
     DEAL,
     ENDINGS,
@@ -38,16 +37,18 @@ from fool_env.envs.seating import (
     SEATING_SIZE,
     TERMINATED,
     TRUNCATED,
+    Lineup,
+    Pool,
     advance_games,
     make_orders,
+    pools_for,
     seat_learners,
     write_masks,
 )
 from fool_env.envs.spaces import observation_box, observation_dtype, space_with_mask, with_mask
 from fool_env.envs.starts import Starts
-from fool_env.envs.subenvs import SubEnvs
 from fool_env.errors import InputError, shown, switch, whole_number
-from fool_env.game import View
+from fool_env.game import View, game_at
 from fool_env.observation import observation_slices, observe_globally
 from fool_env.players.loop import (
     CALLER,
@@ -63,6 +64,8 @@ from fool_env.threads import MAX_THREADS, run_in_parts
 
 _MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 _NO_LIMIT = 2**62
+_METHODS = ("action_masks", "render", "get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr")
+_RENAMED = {"observation_space": "single_observation_space", "action_space": "single_action_space"}
 
 
 class _Outcome(NamedTuple):
@@ -455,3 +458,81 @@ class RoundFoolVectorEnv(RenderedEnvironment, VectorEnv):
             **kwargs: Those of `close`, which have no effect.
         """
         self._lineup.roster.release()
+
+
+class SubEnvs:
+    """The games of `envs` at `indices`, or all, as if each were a single environment.
+
+    Results have an item for each.
+    """
+
+    def __init__(self, envs: RoundFoolVectorEnv, indices: Iterable[int] | None = None) -> None:
+        self._envs, size = envs, envs.num_envs
+        self._games: Sequence[int] = range(size)
+        if indices is not None:
+            self._games = [whole_number("an index", i, -size, size - 1) % size for i in indices]
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """The results of a method, or the values of any other member."""
+        if name in _METHODS:
+            return getattr(self, name)(*args, **kwargs)
+        is_value = name in ("opponents", "starts", "game")
+        if not is_value and callable(getattr(self._envs, name, None)):
+            raise InputError(f"the games cannot {name} one by one: call the vector's own {name}")
+        if args or kwargs:
+            raise InputError(f"{name} is no method of a game, and takes no arguments")
+        return self.get_wrapper_attr(name)
+
+    def action_masks(self) -> Any:
+        masks = self._envs.action_masks()
+        return masks if isinstance(self._games, range) else masks[self._games]
+
+    def render(self) -> list[Any]:
+        frames = self._envs.render()
+        return [frames[game] for game in self._games]
+
+    def get_wrapper_attr(self, name: str) -> list[Any]:
+        return [self._member(name, game) for game in self._games]
+
+    def _member(self, name: str, game: int) -> Any:
+        envs = self._envs
+        if name in _METHODS:
+            return partial(_call_one, envs, game, name)
+        if name == "opponents":
+            return envs._lineup.given(envs._seatings[game])
+        if name == "seat":
+            return envs._seatings.item(game, SEAT)
+        if name == "game":
+            if not envs._playing:
+                raise not_started()
+            return game_at(envs.rules, envs._states[game])
+        if name == "np_random_seed" and envs._seeds and envs._seeds[game] is not None:
+            return envs._seeds[game]
+        return getattr(envs, _RENAMED.get(name, name))
+
+    def has_wrapper_attr(self, name: str) -> list[bool]:
+        found = name in (*_METHODS, "opponents", "seat", "game") or hasattr(self._envs, name)
+        return [found] * len(self._games)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> list[bool]:
+        if not force and not any(self.has_wrapper_attr(name)):
+            return [False] * len(self._games)
+        self.set_each(name, [value] * len(self._games))
+        return [True] * len(self._games)
+
+    def set_each(self, name: str, values: Sequence[Any]) -> None:
+        if name == "opponents":
+            self._envs._change_opponents(pools_for(self._games, values, self._envs.rules))
+        elif len(set(self._games)) == self._envs.num_envs and _all_equal(values):
+            setattr(self._envs, _RENAMED.get(name, name), values[0])
+        else:
+            raise InputError(f"only opponents can differ between games; all share their {name}")
+
+
+def _call_one(envs: RoundFoolVectorEnv, game: int, name: str, *args: Any, **kwargs: Any) -> Any:
+    return SubEnvs(envs, [game]).call(name, *args, **kwargs)[0]
+
+
+def _all_equal(values: Sequence[Any]) -> bool:
+    """Arrays, which compare item by item, count as equal only if they are one object."""
+    return all(value is values[0] or (value == values[0]) is True for value in values)
