@@ -15,7 +15,7 @@ from fool_env.arrays import Bytes, Flags
 from fool_env.envs.spaces import observation_dtype
 from fool_env.errors import InputError, shown, switch
 from fool_env.game import View
-from fool_env.players.display import DisplayedPlayer
+from fool_env.players.names import DisplayedPlayer
 from fool_env.players.protocol import Player, check_turn
 from fool_env.rules import Rules
 

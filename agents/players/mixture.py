@@ -15,8 +15,7 @@ from fool_env.engine.chance import random_fraction
 from fool_env.errors import InputError, shown
 from fool_env.game import View
 from fool_env.history import SEATS
-from fool_env.players.display import DisplayedPlayer
-from fool_env.players.names import name_of, seated_player
+from fool_env.players.names import DisplayedPlayer, name_of, seated_player
 from fool_env.players.protocol import Player, check_turn, is_costly
 from fool_env.players.roster import Entry
 from fool_env.rules import Rules

@@ -30,7 +30,7 @@ from fool_env.engine.moves import play
 from fool_env.errors import InputError, positive_number, shown, whole_number
 from fool_env.files import StrPath
 from fool_env.game import View
-from fool_env.players.display import DisplayedPlayer
+from fool_env.players.names import DisplayedPlayer
 from fool_env.players.protocol import check_turn
 from fool_env.players.roster import Roster
 from fool_env.rules import Rules

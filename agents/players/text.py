@@ -11,8 +11,7 @@ from agents.report.words import with_cards
 from fool_env import PASS, Game, View
 from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, SUIT_WORDS, card_label, parse_card, tidy
 from fool_env.errors import Forfeit, IllegalAction, InputError, shown
-from fool_env.players.display import DisplayedPlayer
-from fool_env.players.names import name_of
+from fool_env.players.names import DisplayedPlayer, name_of
 from fool_env.players.protocol import check_turn
 from fool_env.turns import turn_goes_on
 

@@ -14,7 +14,7 @@ from fool_env.errors import InputError, shown
 from fool_env.game import Game, View
 from fool_env.jit import kernel
 from fool_env.jit.intrinsics import array_at, scratch
-from fool_env.players.display import DisplayedPlayer
+from fool_env.players.names import DisplayedPlayer
 from fool_env.players.policies import (
     HANDLE_SIZE,
     POLICY_ARGUMENTS,
@@ -108,10 +108,9 @@ class LinkedPolicy:
     def update(self) -> bool:
         """Ask for the policy again, and tell whether the handle has changed."""
         function, weights = self._policy()
+        # A function that is defined inside `policy` is new at each call, and would compile again.
         if function is not self.function and function is not self._policy()[0]:
-            function = (
-                self.function
-            )  # It is defined anew in each call, and would compile each time.
+            function = self.function
         if function is self.function and weights is self.weights:
             return False
         self._link(function, weights)

@@ -1,4 +1,4 @@
-"""How a spec, such as `search:seconds=1`, a path or `bot.py:Bot`, becomes a player."""
+"""From a name, such as `search:seconds=1` or `bot.py:Bot`, to a player, and back to its name."""
 
 import importlib
 import inspect
@@ -9,8 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from numba.extending import is_jitted
-
+from fool_env.display import Displayed, Grid, Section
 from fool_env.errors import InputError, shown, suggestion
 from fool_env.players.loading import add_to_path, run_file
 from fool_env.players.protocol import Player, hashed_seed, is_our_module, is_ours
@@ -173,18 +172,6 @@ def _build(spec: str, factory: Any, settings: dict[str, Any], seed: int | None) 
     return factory(**settings)
 
 
-def _way_to_a_player(spec: Any) -> str | None:
-    if hasattr(spec, "predict"):
-        return f"make this {type(spec).__name__} a player with agents.from_model(model)"
-    if is_jitted(spec):
-        return "return this function from the method policy of a fool_env.compiled.CompiledPlayer"
-    if inspect.isroutine(spec):
-        return "make this function a player with agents.from_function(function)"
-    if hasattr(spec, "restart_at") or hasattr(spec, "action_probabilities"):
-        return f"make this {type(spec).__name__} a player with fool_env.spiel.SpielPlayer"
-    return None
-
-
 def make_player(spec: Any, seed: int | None = None) -> Player:
     """Make a player.
 
@@ -204,8 +191,11 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
     if not callable(getattr(player, "act", None)):
-        no_act = f"{shown(spec)} is not a player: it has no method act(view)"
-        raise InputError(_way_to_a_player(player) or no_act)
+        raise InputError(
+            f"{shown(spec)} is not a player: it has no method act(view). To make one, see "
+            "agents.from_function, agents.from_model, fool_env.compiled.CompiledPlayer for a "
+            "Numba function, and fool_env.spiel.SpielPlayer for an agent of OpenSpiel"
+        )
     return player
 
 
@@ -239,3 +229,30 @@ def name_of(thing: Any) -> str:
         return name_of(thing.func)
     name = getattr(thing, "name", None) or getattr(thing, "__name__", None)
     return name if isinstance(name, str) else type(thing).__name__
+
+
+class DisplayedPlayer(Displayed):
+    """Prints as its name and settings. In a notebook, it also tells how it plays."""
+
+    def _shown_name(self) -> str:
+        return installed_name(type(self)) or name_of(self)
+
+    def _shown_settings(self) -> dict[str, Any]:
+        """The plain arguments of its constructor that it keeps, as `depth` or as `_depth`."""
+        settings = {}
+        for name in inspect.signature(type(self)).parameters:
+            value = getattr(self, name, getattr(self, f"_{name}", None))
+            if name not in ("name", "seed") and isinstance(value, str | int | float | os.PathLike):
+                settings[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
+        return settings
+
+    def _sections(self) -> list[Section]:
+        summary = inspect.cleandoc(type(self).__doc__ or "").partition("\n\n")[0]
+        heading = [f"Player {self._shown_name()}", summary.replace("`", "").replace("\n", " ")]
+        rows = [[name, str(value)] for name, value in self._shown_settings().items()]
+        return [heading, Grid("Settings", [["name", "value"], *rows])] if rows else [heading]
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in self._shown_settings().items())
+        name = self._shown_name()
+        return f"<Player {name}: {settings}>" if settings else f"<Player {name}>"
