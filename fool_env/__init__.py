@@ -14,13 +14,11 @@ from fool_env.engine.bitboards import PASS
 from fool_env.envs.batch import Batch, BatchStep
 from fool_env.envs.multi_agent import env, parallel_env, raw_env
 from fool_env.errors import IllegalAction, InputError
-from fool_env.game import Game, View
-from fool_env.observation import observation_size, observation_slices
-from fool_env.planes import card_planes
+from fool_env.game import Game, Series, View
+from fool_env.observation import card_planes, observation_size, observation_slices
 from fool_env.players.protocol import Player
 from fool_env.records import Record
 from fool_env.rules import Rules
-from fool_env.series import Series
 
 __all__ = [
     "PASS",

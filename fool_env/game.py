@@ -1,4 +1,4 @@
-"""One game, and what one seat knows of it."""
+"""One game, what one seat knows of it, and a series of games."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fool_env.cards import ACTION_NAMES, members
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.chance import Rng, random_below
-from fool_env.engine.dealing import conceal, deal, redeal
+from fool_env.engine.dealing import conceal, deal, next_dealer, redeal
 from fool_env.engine.moves import play_if_legal
 from fool_env.engine.state import (
     DEALT,
@@ -299,3 +299,38 @@ class View(Table):
 
     def __repr__(self) -> str:
         return f"<View of seat {self._seat}: {self.phase}, holding {' '.join(self.hand) or '-'}>"
+
+
+class Series:
+    """Games in which the loser deals the next. Call `next_game`, play it to its end, and repeat.
+
+    Args:
+        rules: Of every game. By default `Rules()`.
+        seed: Makes the deals reproducible.
+
+    Attributes:
+        games: The games dealt so far.
+    """
+
+    def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
+        self.rules = checked_rules(rules)
+        self.games: list[Game] = []
+        # Without a seed the first game draws one, so that copies made before it differ.
+        self._rng = None if seed is None else new_rng(seed)
+
+    def next_game(self) -> Game:
+        """Deal a game. The first dealer is drawn by lot."""
+        if self.games and not self.games[-1].is_over:
+            raise InputError("the last game of the series is not over yet")
+        if self._rng is None:
+            self._rng = new_rng(None)
+        dealer = next_dealer(self.games[-1]._state) if self.games else None
+        state = dealt_state(self.rules, self._rng, dealer=dealer)
+        self.games.append(game_at(self.rules, state))
+        return self.games[-1]
+
+    @property
+    def losses(self) -> tuple[int, ...]:
+        """By seat, the games lost so far."""
+        seats = range(self.rules.players)
+        return tuple(sum(game.returns[seat] < 0 for game in self.games) for seat in seats)
