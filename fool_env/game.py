@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.cards import ACTION_NAMES, members
+from fool_env.cards import members
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.chance import Rng, random_below
 from fool_env.engine.dealing import conceal, deal, next_dealer, redeal
@@ -28,9 +28,16 @@ from fool_env.engine.state import (
 from fool_env.errors import InputError, shown, switch, whole_number
 from fool_env.history import ACTIONS, NOT_PLAYED, STEP_BYTES, Move, decoded, play_step, states_along
 from fool_env.observation import observe
+from fool_env.positions import read_position, write_position
 from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng
-from fool_env.setups import checked_deck, state_from_deck, state_from_position, stock_with_on_top
+from fool_env.setups import (
+    checked_deck,
+    state_from_deck,
+    state_from_position,
+    stock_names,
+    stock_with_on_top,
+)
 from fool_env.table import Table, refusal
 
 
@@ -110,15 +117,11 @@ class Game(Table):
         Args:
             text: Such as "6S 6H AD / 7S KD trump=D attacker=0".
         """
-        from fool_env.records.positions import read_position
-
-        return read_position(text)
+        return game_at(*read_position(text))
 
     def position(self) -> str:
         """The start of a bout as one line, which `parse_position` reads."""
-        from fool_env.records.positions import write_position
-
-        return write_position(self)
+        return write_position(self._rules, self._state)
 
     @property
     def hands(self) -> tuple[tuple[str, ...], ...]:
@@ -133,9 +136,7 @@ class Game(Table):
     @property
     def stock(self) -> tuple[str, ...]:
         """The face-down cards, top first, whether or not they are still in play."""
-        names = ACTION_NAMES[self._state[TRUMP]]
-        order = self._state[PACK:].view(np.int8)[self._state[DEALT] : self._rules.deck]
-        return tuple(names[card] for card in order.tolist())
+        return stock_names(self._state)
 
     def key(self) -> bytes:
         """Equal for two games that stand alike: a key for a transposition table.

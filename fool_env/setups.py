@@ -8,6 +8,7 @@ import numpy as np
 
 from fool_env.cards import (
     ACTION_IDS,
+    ACTION_NAMES,
     RANK_NAMES,
     SUIT_NAMES,
     parse_card_lists,
@@ -46,6 +47,10 @@ def _check_cards(rules: Rules, cards: list[str]) -> None:
 def _place(state: State, start: int, cards: list[str], trump: int) -> None:
     order = state[PACK:].view(np.int8)
     order[start : start + len(cards)] = [ACTION_IDS[trump][card] for card in cards]
+
+
+def _stock(state: State) -> list[int]:
+    return state[PACK:].view(np.int8)[state[DEALT] : state[DECK]].tolist()
 
 
 def checked_deck(rules: Rules, cards: Any) -> list[str]:
@@ -103,13 +108,19 @@ def state_from_position(
     return state
 
 
+def stock_names(state: State) -> tuple[str, ...]:
+    """The face-down cards, top first."""
+    names = ACTION_NAMES[state[TRUMP]]
+    return tuple(names[card] for card in _stock(state))
+
+
 def stock_with_on_top(state: State, cards: Any, needed: int) -> list[int]:
     """The ids of the stock, with these cards moved to the top, and the rest in their order."""
     names, top = parse_cards(cards), []
     if len(names) != needed:
         drawn = "1 card" if needed == 1 else f"{needed} cards"
         raise InputError(f"this action draws {drawn}, but draw names {len(names)}")
-    rest = state[PACK:].view(np.int8)[state[DEALT] : state[DECK]].tolist()
+    rest = _stock(state)
     for name in names:
         card = ACTION_IDS[state[TRUMP]][name]
         if card not in rest:

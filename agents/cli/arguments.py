@@ -10,7 +10,7 @@ from agents.process import flag_for
 from agents.report.words import short_names
 from fool_env import Record
 from fool_env.errors import InputError, suggestion, whole_number
-from fool_env.records.syntax import write_rules
+from fool_env.positions import write_rules
 from fool_env.rules import CHOICES, FIELDS, Rules
 
 PLAYER_HELP = "a name, name:key=value, a saved model's path, module:Class or file.py:Class"

@@ -12,7 +12,7 @@ from fool_env.engine.state import LEGAL, NOBODY, State, copy_state
 from fool_env.errors import InputError, shown
 from fool_env.game import Game, dealt_state, game_at
 from fool_env.jit import kernel
-from fool_env.records.positions import read_position
+from fool_env.positions import read_position
 from fool_env.rules import Rules, blank_state, differences
 from fool_env.setups import checked_deck
 
@@ -21,7 +21,7 @@ def checked_start(start: Any, rules: Rules, name: str) -> Game:
     """A game of our own, from a `Game` or a position, which takes the rules that it leaves out."""
     if isinstance(start, str):
         try:
-            return read_position(start, vars(rules))
+            return game_at(*read_position(start, vars(rules)))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
     if not isinstance(start, Game):

@@ -18,7 +18,7 @@ from fool_env.engine.bitboards import PASS
 from fool_env.errors import IllegalAction, InputError, shown, suggestion, whole_number
 from fool_env.files import normalise_lines
 from fool_env.game import Game, game_at
-from fool_env.records.positions import read_position
+from fool_env.positions import read_number, read_position, read_settings, rule_values
 from fool_env.records.syntax import (
     CENTRE_NOTE,
     DRAW_NOTE,
@@ -36,9 +36,6 @@ from fool_env.records.syntax import (
     Section,
     default_name,
     read_name,
-    read_number,
-    read_settings,
-    rule_values,
     split_comment,
 )
 from fool_env.rules import FIELDS, rules_from
@@ -195,7 +192,7 @@ def _start(fields: _Fields, title: _Line) -> Game:
     given = fields.keys() & {"deal", "dealer", "position"}
     if given == {"position"}:
         with _at(fields["position"][0]):
-            return read_position(_joined(fields["position"]), stated)
+            return game_at(*read_position(_joined(fields["position"]), stated))
     if given != {"deal", "dealer"}:
         raise InputError(
             f"line {title.number}: a record needs 'deal:' and 'dealer:', or else 'position:'; "

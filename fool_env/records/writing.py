@@ -10,7 +10,7 @@ from fool_env.engine.dealing import RING_SIZE
 from fool_env.engine.state import DEALT, PACK, State
 from fool_env.errors import InputError
 from fool_env.game import Game
-from fool_env.records.positions import read_position, write_position
+from fool_env.positions import write_position, write_rules
 from fool_env.records.syntax import (
     CENTRE_NOTE,
     DRAW_NOTE,
@@ -26,7 +26,6 @@ from fool_env.records.syntax import (
     Section,
     default_name,
     write_name,
-    write_rules,
 )
 from fool_env.turns import Turn, rewound, turns
 
@@ -63,8 +62,9 @@ def start_lines(game: Game) -> list[_Line]:
     if start.phase == "ring" and start._state[DEALT] == RING_SIZE + 2:
         lines, again = _deal(start)
     elif start.phase == "lead" and not start.lead:
-        lines = [((Section.START, 0), f"position: {write_position(start, with_rules=False)}")]
-        again = read_position(write_position(start))
+        position = write_position(start.rules, start._state, with_rules=False)
+        lines = [((Section.START, 0), f"position: {position}")]
+        again = Game.parse_position(start.position())
     if again is None or not np.array_equal(_comparable(again), _comparable(start)):
         raise InputError(
             "this game cannot be recorded: its history starts in mid-game, as after view.sample "
