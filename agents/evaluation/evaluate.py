@@ -201,7 +201,9 @@ class _Evaluator:
             return {}, [*notes, "The baselines' exploitability is not stored for these rules."]
         method = stored[BASELINES[0]]["exploitability_method"]
         if any(row[key] != own[key] for row in stored.values() for key in _BUDGET):
-            reason = f"The baselines' is left out, because it had another budget: {method}."
+            reason = (
+                f"The baselines' exploitability had another budget, so it is left out: {method}."
+            )
             return {}, [*notes, reason]
         return stored, [*notes, f"For the baselines: {method}."]
 

@@ -60,8 +60,8 @@ def _weakness(summary: Row) -> str:
     if own["exploitability_method"] is None:
         return f"It has not met a best response. Against one, {perfect[0].lower()}{perfect[1:]}"
     rate = percent(estimate_in(own, "exploitability"))
-    bound = "" if own["exploitability_exact"] else "at least "
-    return f"{knowing} it the fool in {bound}{rate} of games. {perfect}"
+    bound = "" if own["exploitability_exact"] else ", or more with a longer search"
+    return f"{knowing} it the fool in {rate} of games{bound}. {perfect}"
 
 
 def _conclusion(summary: Row) -> list[str]:
@@ -130,11 +130,11 @@ def _mistakes_heading(summary: Row) -> str:
 
 
 def _figure(mistake: Mistake) -> str:
-    caption = f"{mistake._caption()}<p><code>{escape(mistake.position)}</code></p>"
+    position = f'<p class="setting">Position: <code>{escape(mistake.position)}</code></p>'
     wide, narrow = mistake._pictures().values()
     # The style sheet shows the one that suits the page's width.
     pictures = f'<div class="broad">{wide}</div><div class="narrow">{narrow}</div>'
-    return f"<figure><figcaption>{caption}</figcaption>{pictures}</figure>"
+    return f"<figure><figcaption>{mistake._caption()}</figcaption>{pictures}{position}</figure>"
 
 
 def _page(summary: Row, mistakes: list[Mistake]) -> str:

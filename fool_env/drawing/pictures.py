@@ -7,7 +7,6 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.drawing import narrow
 from fool_env.drawing.scene import FIGURES, HEIGHT, WIDTH, Box, Card, Figure, Scene, Shape
 from fool_env.drawing.snapshot import snapshot
 from fool_env.drawing.wide import lay_out_wide
@@ -93,12 +92,6 @@ def to_svg(table: Game | View, *, players: Iterable[str] | None = None) -> str:
         players: A name for each seat.
     """
     return write_svg(lay_out_wide(snapshot(table, players)))
-
-
-def to_narrow_svg(table: Game | View) -> str:
-    """The card table in one column, for a phone."""
-    column, height = narrow.lay_out_narrow(snapshot(table, None))
-    return write_svg(column, narrow.WIDTH, height)
 
 
 def to_html(table: Game | View) -> str:

@@ -77,8 +77,8 @@ def test_it_opens_with_the_answer(result, tmp_path):
         "greedy beats random and heuristic. It loses to ppo. "
         "These games cannot tell it from greedy."
     )
-    assert f"the fool in at least {result.exploitability.fool_rate.value:.1%}" in weakness
-    assert weakness.endswith("Perfect play would be the fool in 50%.")
+    assert f"the fool in {result.exploitability.fool_rate.value:.1%}" in weakness
+    assert weakness.endswith("or more with a longer search. Perfect play would be the fool in 50%.")
     assert f"{result.puzzles.solved.value:.1%}" in puzzles
     for html in (report._repr_html_(), (tmp_path / "page.html").read_text(encoding="utf-8")):
         before_the_table = unescape(html).partition("<table")[0]
