@@ -1,5 +1,6 @@
 """What commands need from the system: stop signals, standard streams and shell quoting."""
 
+import _thread
 import ctypes
 import io
 import os
@@ -16,6 +17,7 @@ from typing import Any
 # Ctrl-C, `kill`, a closed terminal, the warnings of batch schedulers, and Ctrl-Break on Windows.
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGBREAK")
 STOP_SIGNALS = tuple(getattr(signal, name) for name in _NAMES if hasattr(signal, name))
+_GRACE_SECONDS = 15  # Schedulers usually kill 30 seconds after their warning.
 
 
 class Interrupted(KeyboardInterrupt):
@@ -70,6 +72,52 @@ def on_stop_signals(handler: Callable[[int, FrameType | None], None]) -> Iterato
     finally:
         for number, earlier in before.items():
             signal.signal(number, earlier)
+
+
+class GracefulStop:
+    """Holds stop signals back until a piece of work is done. Work that is stuck is cut short.
+
+    Give `note` to `on_stop_signals`, and do each piece of work within `working`.
+    """
+
+    def __init__(self) -> None:
+        self._signals: list[int] = []
+        self._is_working = self._at_once = False
+        self._timer = threading.Timer(_GRACE_SECONDS, self._cut_short)
+        self._timer.daemon = True
+
+    @property
+    def signal_number(self) -> int:
+        """The first that came. A KeyboardInterrupt from elsewhere counts as SIGINT."""
+        return self._signals[0] if self._signals else signal.SIGINT
+
+    def note(self, number: int, frame: object) -> None:
+        self._signals.append(number)
+        if self._at_once or self._signals.count(signal.SIGINT) >= 3:
+            self._at_once = False
+            raise KeyboardInterrupt
+        if len(self._signals) == 1 and self._is_working:
+            self._timer.start()
+
+    def _cut_short(self) -> None:
+        self._at_once = self._is_working
+        if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
+            signal.pthread_kill(threading.main_thread().ident or 0, self._signals[0])
+        else:
+            _thread.interrupt_main(signal.SIGINT)
+
+    @contextmanager
+    def working(self, at_once: bool) -> Iterator[None]:
+        """`at_once` is for work that loses nothing by being cut short. Saving is never cut."""
+        self._is_working, self._at_once = True, at_once
+        try:
+            if self._signals:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._is_working = self._at_once = False
+            if self._signals:
+                self._timer.cancel()
 
 
 class _SafeStream:

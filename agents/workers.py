@@ -47,6 +47,31 @@ def checked_workers(workers: Any, scheduler: Any) -> int:
     return workers
 
 
+def pickled(run: Any) -> bytes:
+    try:
+        return cloudpickle.dumps(run)
+    except Exception as error:  # Pickling runs the user's own code.
+        raise InputError(f"cannot send the run to workers: {error}") from error
+
+
+def unpickled(data: Any) -> Any:
+    try:
+        return pickle.loads(data)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"a worker cannot load the run: {error}") from error
+
+
+def sendable(error: Exception) -> Exception:
+    """The error itself if it survives pickling, or else one with its text."""
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:  # Pickling runs the error's own code.
+        if isinstance(error, InputError):
+            return InputError(str(error))
+        return RuntimeError(f"{type(error).__name__}: {error}")
+    return error
+
+
 def finished(futures: Sequence[Any]) -> Any:
     """The first future that is done. It polls, because on Windows Ctrl-C does not end a wait."""
     while True:
@@ -156,19 +181,9 @@ def _run_in_worker(work: bytes | None, task: Any) -> Any:
                 _received["work"] = pickle.loads(_received["pickled"])
             return _received["work"](task)
     except Exception as error:
-        if _survives_pickling(error):
+        if (sent := sendable(error)) is error:
             raise
-        if isinstance(error, InputError):
-            raise InputError(str(error)) from error
-        raise RuntimeError(f"{type(error).__name__}: {error}") from error
-
-
-def _survives_pickling(error: Exception) -> bool:
-    try:
-        pickle.loads(cloudpickle.dumps(error))
-    except Exception:  # Pickling runs the error's own code.
-        return False
-    return True
+        raise sent from error
 
 
 def _run_on_cluster(release: str, work: Work, task: Any) -> Any:

@@ -52,6 +52,11 @@ class Custom:
     def is_ours(self) -> bool:
         return self.module == CARD_NET
 
+    @property
+    def needs_no_code(self) -> bool:
+        """Whether this description is enough to build the module."""
+        return self.is_ours and not self.others
+
     def __str__(self) -> str:
         arguments = [f"{key}={_decoded(value)!r}" for key, value in self.settings.items()]
         arguments += [f"{key}=..." for key in self.others]

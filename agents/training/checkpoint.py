@@ -105,6 +105,14 @@ def checkpoint_bytes(state: RunState, tensors: Tensors) -> bytes:
     return data
 
 
+def empty_checkpoints(folder: Path, states: dict[Path, RunState]) -> dict[Path, bytes]:
+    """For runs that have not begun, by their paths within `folder`."""
+    return {
+        path.relative_to(folder) / CHECKPOINT_FILE: checkpoint_bytes(state, {})
+        for path, state in states.items()
+    }
+
+
 def _results_in_card(folder: Path, steps: int) -> list[Any]:
     with suppress(InputError):
         details = load_model(folder).details

@@ -109,7 +109,7 @@ def _check_relatives(folder: Path) -> None:
 
 
 @contextmanager
-def holding(out: StrPath | None, resume: bool = False) -> Iterator[Path]:
+def locked_folder(out: StrPath | None, resume: bool = False) -> Iterator[Path]:
     """Make the folder, and keep other runs out. The system frees the lock however a run ends."""
     with explained("make the folder", _RUNS if out is None else out):
         wanted = _RUNS if out is None else Path(out)

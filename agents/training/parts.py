@@ -1,21 +1,14 @@
-"""What a run is made of: its players, network, functions and starts, by name or as objects.
+"""What a run is made of: its players, network, functions and starts, by name or as objects."""
 
-A checkpoint stores no code. It stores each part's identity, by which a resume knows it again.
-"""
-
-import hashlib
 import os
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import cached_property, partial
-from itertools import count, pairwise
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from agents.arena.entrants import checked_name
 from agents.network.card_scorer import CardScorer, ComparingScorer
@@ -26,7 +19,6 @@ from agents.network.model import (
     Model,
     architecture_from,
     load_model,
-    weights_hash,
 )
 from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
 from agents.players.identity import difference, identify
@@ -57,8 +49,6 @@ _BASELINES = ("random", "greedy", "heuristic")
 _COMPILED = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
 _SHIPPED = {"ppo": FOLDER, MASTER: FOLDER / MASTER}
 _MAX_STARTS_BYTES = 20_000_000
-# Checkpoints store results that depend on these, so they never change.
-_FIXED_DECISIONS, _FIXED_STARTS = 256, 16
 
 
 @dataclass
@@ -102,11 +92,6 @@ class Objects:
         return free
 
 
-def without_file(name: str) -> str:
-    """`mine.py:late:cards=6` gives `late:cards=6`."""
-    return re.sub(r"^[^=]+?:(?=[A-Za-z_]\w*(:|$))", "", name)
-
-
 def _player(spec: Any, seed: int) -> Player:
     try:
         return seated_player(spec, seed)
@@ -137,10 +122,8 @@ class Schedule:
     """A function of the progress, from 0 to 1. A number falls linearly to zero."""
 
     def __init__(self, key: str, spec: Any) -> None:
-        self._key, self.given = (
-            key,
-            spec if isinstance(spec, float) else checked_function(key, spec),
-        )
+        self._key = key
+        self.given = spec if isinstance(spec, float) else checked_function(key, spec)
         with blamed_on(key, "at the progress 0"):
             self(0.0)
 
@@ -180,70 +163,6 @@ def _starts(spec: Any, rules: Rules) -> Any:
         with blamed_on("starts", "to give a position"):
             Batch(rules, 1, seed=0, skip_forced=True, starts=spec).reset()
     return starts.games if isinstance(starts, ListedStarts) else spec
-
-
-def _positions_hash(games: list[Game | None]) -> str:
-    """By public members, which stay the same between releases."""
-    contents = [
-        game and (game.trump, game.hands, game.stock, game.view(0).observation().tobytes())
-        for game in games
-    ]
-    return hashlib.sha256(repr(contents).encode()).hexdigest()
-
-
-def _fixed_starts(function: Callable[..., Any], rules: Rules) -> str:
-    with blamed_on("starts", "to give a position"):
-        starts = [function(np.random.default_rng(seed)) for seed in range(_FIXED_STARTS)]
-    name = "what starts returned"
-    return _positions_hash([None if s is None else checked_start(s, rules, name) for s in starts])
-
-
-def _fixed_rewards(reward: Callable[..., Any], rules: Rules, memory: bool) -> list[float]:
-    """Sums of what a reward function gives for the decisions of a few seeded games."""
-    from agents.training.rollouts import reward_name, shaped  # It loads PyTorch.
-
-    rows: list[tuple[Any, ...]] = []
-    for seed in count():
-        game, decisions = Game(rules, seed), dict[int, list[tuple[Any, int]]]()
-        for step in count():
-            if (seat := game.current_player) is None:
-                break
-            legal = game.legal_actions()
-            action = legal[step % len(legal)]
-            decisions.setdefault(seat, []).append((game.view(seat).observation(memory), action))
-            game.step(action)
-        for seat, own in decisions.items():
-            rows += [
-                (seen, action, 0, after, False) for (seen, action), (after, _) in pairwise(own)
-            ]
-            rows.append((*own[-1], game.returns[seat], own[-1][0], True))
-        if len(rows) >= _FIXED_DECISIONS:
-            break
-    before, actions, rewards, after, done = map(np.array, zip(*rows, strict=True))
-    with blamed_on(reward_name(reward), "on a rollout"):
-        results = shaped(reward, before, actions, rewards.astype(np.float32), after, done)
-    return [float(results[first::16].sum()) for first in range(16)]
-
-
-def _function_identity(function: Any, results: Callable[[], Any] = lambda: None) -> dict[str, Any]:
-    """Its name, the plain arguments of a `partial`, and its results if it repeats them."""
-    keywords = function.keywords if isinstance(function, partial) else {}
-    settings = {k: repr(v) for k, v in keywords.items() if isinstance(v, str | int | float | None)}
-    first = results()
-    repeated = first if first == results() else None
-    return {"name": name_of(function), "settings": settings, "results": repeated}
-
-
-def is_same_part(stored: Any, found: Any) -> bool:
-    """Compare two identities of a function or of a list of starts."""
-    if not (isinstance(stored, dict) and isinstance(found, dict)):
-        return stored == found
-    if (stored["name"], stored["settings"]) != (found["name"], found["settings"]):
-        return False
-    before, now = stored["results"], found["results"]
-    if isinstance(before, list) and isinstance(now, list):  # Processors round differently.
-        return np.allclose(before, now, rtol=1e-4, atol=1e-6)
-    return before in (None, now)
 
 
 def is_built_in(network: str) -> bool:
@@ -312,7 +231,7 @@ class Parts:
         if SELF in settings.against:
             raise InputError(f"against cannot be {SELF!r}: a player is always level with itself")
         self.workers = 1  # The cores for this one run.
-        self._rules, self._opponents = rules, [name for name in settings.opponents if name != SELF]
+        self.rules, self._opponents = rules, [name for name in settings.opponents if name != SELF]
         self._specs = {
             name: objects.players.get(name, name)
             for name in (*_BASELINES, *self._opponents, *settings.against)
@@ -342,7 +261,7 @@ class Parts:
         self._seed = seed
         self.players: dict[str, Any] = {}
         for name, spec in self._specs.items():
-            entry = Entry(_player(spec, seed), self._rules)  # It may refuse the rules.
+            entry = Entry(_player(spec, seed), self.rules)  # It may refuse the rules.
             # One that cannot be copied is made again from its name, for each further seat.
             self.players[name] = entry.player if entry.can_be_copied else spec
         self.opponents = [(name, self.players[name]) for name in self._opponents]
@@ -363,32 +282,16 @@ class Parts:
 
     def _trial_player(self, name: str) -> tuple[Any, Player, Rules]:
         """Made with one seed for all runs, so that its identity is the same in all."""
-        return self._specs[name], _player(self._specs[name], 0), self._rules
+        return self._specs[name], _player(self._specs[name], 0), self.rules
 
     def opponent_change(self, index: int, stored: RunState) -> str:
         """What the stored run's opponent had instead. Empty if this is the same player."""
         identity = stored.identities["opponents"][index]
         return difference(identity, *self._trial_player(self._opponents[index]))
 
-    @cached_property
-    def identities(self) -> dict[str, Any]:
-        """As JSON data, by setting. The network is known by its outputs instead."""
-        rules, found = self._rules, dict.fromkeys(FUNCTIONS)
-        found["opponents"] = [identify(*self._trial_player(name)) for name in self._opponents]
-        if self.loss is not None:
-            found["loss"] = _function_identity(self.loss)
-        if self.reward is not None:
-            results = partial(_fixed_rewards, self.reward, rules, self.memory)
-            found["reward"] = _function_identity(self.reward, results)
-        if isinstance(self.starts, list):
-            found["starts"] = _positions_hash(self.starts)
-        elif self.starts is not None:
-            found["starts"] = _function_identity(
-                self.starts, partial(_fixed_starts, self.starts, rules)
-            )
-        for key, schedule in zip(SCHEDULES, (self.learning_rate, self.entropy), strict=True):
-            given = schedule.given
-            found[key] = _function_identity(given) if callable(given) else given
-        if self.init:
-            found["init"] = weights_hash(self.init.tensors)
-        return found
+    def opponent_identities(self) -> list[dict[str, Any]]:
+        return [identify(*self._trial_player(name)) for name in self._opponents]
+
+
+Plan = dict[Path, tuple[RunState, Parts]]
+"""The runs of a training, by their folders."""

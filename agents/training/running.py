@@ -1,72 +1,35 @@
 """Drive the runs to their end, here or on workers, and keep their folders up to date."""
 
-import _thread
 import gc
-import signal
 import sys
-import threading
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cloudpickle
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from agents.process import on_stop_signals
-from agents.training.checkpoint import RunState, load_checkpoint
-from agents.training.folder import LOGS, write_files
-from agents.training.parts import Parts
+from agents.process import GracefulStop, on_stop_signals
+from agents.training.checkpoint import (
+    CHECKPOINT_FILE,
+    RunState,
+    checkpoint_bytes,
+    empty_checkpoints,
+    load_checkpoint,
+)
+from agents.training.folder import LOGS, remove, write_files
+from agents.training.parts import Parts, Plan
 from agents.training.trainer import Output, Trainer
-from agents.workers import Pool, WorkerDied, finished, remote_pool
+from agents.workers import Pool, WorkerDied, finished, pickled, remote_pool, sendable, unpickled
 from fool_env.errors import InputError
 from fool_env.files import explained
 
 _SLICE_SECONDS = 10  # The most that a killed worker or an interrupt costs a run on workers.
 _MOST_DEATHS_IN_A_ROW = 3
-_GRACE_SECONDS = 15  # Schedulers usually kill 30 seconds after their warning.
-
-
-class Stop:
-    """Notes the stop signals, so that an update can finish. A stuck one is cut short."""
-
-    def __init__(self) -> None:
-        self.signals: list[int] = []
-        self._is_working = self._at_once = False
-        self._timer = threading.Timer(_GRACE_SECONDS, self._insist)
-        self._timer.daemon = True
-
-    def note(self, number: int, frame: object) -> None:
-        self.signals.append(number)
-        if self._at_once or self.signals.count(signal.SIGINT) >= 3:
-            self._at_once = False
-            raise KeyboardInterrupt
-        if len(self.signals) == 1 and self._is_working:
-            self._timer.start()
-
-    def _insist(self) -> None:
-        self._at_once = self._is_working
-        if hasattr(signal, "pthread_kill"):  # Only a real signal ends a sleep.
-            signal.pthread_kill(threading.main_thread().ident or 0, self.signals[0])
-        else:
-            _thread.interrupt_main(signal.SIGINT)
-
-    @contextmanager
-    def working(self, at_once: bool) -> Iterator[None]:
-        """`at_once` is for work that loses nothing by being cut short. Saving is never cut."""
-        self._is_working, self._at_once = True, at_once
-        try:
-            if self.signals:
-                raise KeyboardInterrupt
-            yield
-        finally:
-            self._is_working = self._at_once = False
-            if self.signals:
-                self._timer.cancel()
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 @dataclass
@@ -117,7 +80,7 @@ class Job:
 
 
 class _Task(NamedTuple):
-    """A pickled trainer on its way to a worker, and how many workers it has outlived."""
+    """A pickled trainer on its way to a worker, and how many workers in a row have died on it."""
 
     job: Job
     trainer: bytes
@@ -134,34 +97,13 @@ class _Slice(NamedTuple):
     callback_failed: bool
 
 
-def pickled(trainer: Trainer) -> bytes:
-    try:
-        return cloudpickle.dumps(trainer)
-    except Exception as error:  # Pickling runs the user's own code.
-        raise InputError(f"cannot send the run to workers: {error}") from error
-
-
-def _sendable(error: Exception) -> Exception:
-    """The error with its traceback as a note, or its text if it cannot be pickled."""
-    trace = "".join(traceback.format_exception(error))
-    try:
-        error = cloudpickle.loads(cloudpickle.dumps(error))
-    except Exception:
-        error = RuntimeError(f"{type(error).__name__}: {error}")
-    error.add_note(f"In a worker:\n{trace}")
-    return error
-
-
 def _cause(error: Exception) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 
 def _work_on(data: bytes) -> _Slice:
     """The whole trainer travels, so a run is the same on any number of workers."""
-    try:
-        trainer: Trainer = cloudpickle.loads(data)
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"a worker cannot load the run: {error}") from error
+    trainer: Trainer = unpickled(data)
     state = trainer.state
     deadline = time.perf_counter() + min(_SLICE_SECONDS, state.settings.checkpoint_seconds)
     try:
@@ -172,7 +114,9 @@ def _work_on(data: bytes) -> _Slice:
         output = Output({}, [])
         with suppress(Exception):  # The first error is the one to tell.
             output = trainer.take_output(checkpoint=True)
-        return _Slice(None, state, output, _sendable(error), trainer.callback_failed)
+        trace, sent = traceback.format_exc(), sendable(error)
+        sent.add_note(f"In a worker:\n{trace}")
+        return _Slice(None, state, output, sent, trainer.callback_failed)
     output = trainer.take_output(checkpoint=True)
     return _Slice(None if state.is_finished else pickled(trainer), state, output, None, False)
 
@@ -180,35 +124,61 @@ def _work_on(data: bytes) -> _Slice:
 class Runner:
     """Runs the jobs. One that fails spares the others, unless its callback raised."""
 
-    def __init__(self, jobs: list[Job], progress: bool) -> None:
-        self.stop, self._jobs = Stop(), jobs
+    def __init__(
+        self, folder: Path, plan: Plan, callback: Any, workers: int, scheduler: str | None
+    ) -> None:
+        self.folder, self.stop = folder, GracefulStop()
+        self.jobs = [Job(path, state, parts, callback) for path, (state, parts) in plan.items()]
+        self.jobs.sort(key=lambda job: not job.state.architecture)  # Runs that have begun go first.
+        if folder in plan:  # A single run's learner starts its own workers.
+            self.jobs[0].parts.workers, workers = workers, 1
+        self._workers, self._scheduler = workers, scheduler
+        self._uses_pool = workers > 1 or scheduler is not None
         self._first_error: Exception | None = None
         self._failed: list[str] = []
-        layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-        self._bar = tqdm(
-            total=1.0,
-            initial=self._progress(),
-            bar_format=layout,
-            mininterval=1,
-            disable=not progress,
-        )
 
-    def run(self, workers: int, scheduler: str | None) -> None:
+    def prepare(self, replaced: list[Path]) -> None:
+        """Try one trainer. Only then write every run's checkpoint, and remove the old files."""
+        folder, (first, *others) = self.folder, self.jobs
+        try:
+            trainer = first.build()
+            if self._uses_pool:
+                pickled(trainer)
+            files = trainer.take_output(checkpoint=True).files
+            paths = {first.folder.relative_to(folder) / name: data for name, data in files.items()}
+            waiting = {job.folder: job.state for job in others if not job.state.architecture}
+            paths |= empty_checkpoints(folder, waiting)
+            write_files(folder, paths)  # A full disk shows now, and not after the first work.
+            for job in others:
+                if job.state.architecture:  # It stores its new budget, and keeps its tensors.
+                    data = checkpoint_bytes(job.state, load_checkpoint(job.folder)[1])
+                    write_files(job.folder, {CHECKPOINT_FILE: data})
+            remove([file for file in replaced if file.relative_to(folder) not in paths], folder)
+        except BaseException:
+            first.close()
+            raise
+
+    def run(self, progress: bool) -> None:
         """Raises KeyboardInterrupt for a stop signal, once all is saved."""
+        done = self._progress()
+        self._bar = tqdm(
+            total=1.0, initial=done, bar_format=_BAR, mininterval=1, disable=not progress
+        )
         with on_stop_signals(self.stop.note), self._bar, ExitStack() as stack:
-            for job in self._jobs:
+            for job in self.jobs:
                 stack.enter_context(closing(job))
                 if job.state.is_finished:
                     job.close()
-            waiting = [job for job in self._jobs if not job.state.is_finished]
-            if workers == 1 and scheduler is None:
+            waiting = [job for job in self.jobs if not job.state.is_finished]
+            if not self._uses_pool:
                 for job in waiting:
                     self._run_here(job)
                     job.close()
                     if job is not waiting[-1]:
                         gc.collect()  # A learner has cycles, and its arrays are large.
             elif waiting:
-                with remote_pool(_work_on, min(workers, len(waiting)), scheduler) as pool:
+                workers = min(self._workers, len(waiting))
+                with remote_pool(_work_on, workers, self._scheduler) as pool:
                     self._run_on(pool, waiting)
         self._raise_failures()
 
@@ -289,7 +259,7 @@ class Runner:
         return None
 
     def _note_failure(self, job: Job, error: Exception, stops_all: bool = False) -> None:
-        if stops_all or len(self._jobs) == 1:
+        if stops_all or len(self.jobs) == 1:
             raise error
         self._failed.append(seed := f"seed {job.state.settings.seed}")
         self._bar.write(f"round-fool: {seed} failed: {_cause(error)}", file=sys.stderr)
@@ -307,13 +277,13 @@ class Runner:
         raise error
 
     def _progress(self) -> float:
-        shares = [job.state.progress if job.state.is_learning else 1 for job in self._jobs]
+        shares = [job.state.progress if job.state.is_learning else 1 for job in self.jobs]
         return min(1.0, sum(shares) / len(shares))
 
     def _show(self, latest: RunState) -> None:
         points = [point for point in latest.curve if point.steps == latest.curve[-1].steps]
         rates = ", ".join(f"{point.opponent} {point.fool_rate:.1%}" for point in points)
-        steps = sum(job.state.steps for job in self._jobs)
+        steps = sum(job.state.steps for job in self.jobs)
         self._bar.set_postfix_str(rates, refresh=False)
         self._bar.set_description_str(f"{steps:,} samples", refresh=False)
         self._bar.n = self._progress()

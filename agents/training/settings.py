@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from agents.arena.plan import MAX_GAMES
 from agents.evaluation.exact_response import MAX_DEALS
 from fool_env.engine.state import MAX_PLAYERS
@@ -15,6 +17,7 @@ OPTIMIZERS = ("soap", "adam")
 MAX_ROLLOUT = 2**22
 MAX_EVALUATION_GAMES = MAX_GAMES - MAX_PLAYERS  # The arena rounds up to whole deals.
 _BYTES_A_SAMPLE, _BYTES_IN_A_MINIBATCH = 6_000, 16_000  # At their peak, with our network.
+_MAX_SEEDS = 1000
 _SAMPLES_A_MINUTE = 5_000_000
 _DIVISORS = ((5_000_000, 1), (1_000_000, 2), (250_000, 4), (0, 8))  # From so many samples on.
 _WHOLE_RANGES = {
@@ -27,6 +30,9 @@ _WHOLE_RANGES = {
 }
 _UP_TO_ONE = ("learning_rate", "gamma", "gae_lambda", "sample_share", "league")
 _ABOVE_ZERO = ("minutes", "learning_rate", "clip_range", "sample_share", "league")
+
+Seeds = int | list[int] | None
+"""How many runs to train, or their seeds. None is a single run, without a folder for its seed."""
 
 
 def number_or_name(text: str) -> float | str:
@@ -136,6 +142,23 @@ def new_settings(given: dict[str, Any]) -> Settings:
     divisor = next(divisor for least, divisor in _DIVISORS if samples >= least)
     smaller = {name: getattr(Settings, name) // divisor for name in ("num_envs", "minibatch")}
     return Settings(**smaller | given)
+
+
+def checked_seeds(seeds: Any, seed: int | None) -> Seeds:
+    if seeds is None:
+        return None
+    if not isinstance(seeds, list | tuple | range) and np.ndim(seeds) != 1:
+        return whole_number("seeds", seeds, 1, _MAX_SEEDS)
+    if seed is not None:
+        raise InputError("give seed or a list of seeds, not both")
+    numbers = [whole_number("a seed", number, 0) for number in seeds[: _MAX_SEEDS + 1]]
+    if not 1 <= len(set(numbers)) == len(numbers) <= _MAX_SEEDS:
+        raise InputError(f"seeds must list 1 to {_MAX_SEEDS:,} different seeds, not {shown(seeds)}")
+    return sorted(numbers)
+
+
+def seed_numbers(seeds: int | list[int], first: int) -> list[int]:
+    return seeds if isinstance(seeds, list) else list(range(first, first + seeds))
 
 
 def _checked(setting: Any, value: Any) -> Any:

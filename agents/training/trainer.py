@@ -103,7 +103,7 @@ class Trainer:
         self.learner = Learner(state.rules, state.settings, parts, stored, state.steps)
         state.architecture = parts.architecture
         self.has_new_point = self.callback_failed = self.has_diverged = False
-        self._owes_point, self._owes_callback = not state.curve, False
+        self._point_is_due, self._callback_is_due = not state.curve, False
         self._output = Output({}, [])
         try:
             if parts.blueprint:
@@ -126,14 +126,14 @@ class Trainer:
     @property
     def evaluates_next(self) -> bool:
         """Evaluation changes nothing until it is done, so it may be interrupted."""
-        return self._owes_point or not (self._owes_callback or self.state.is_learning)
+        return self._point_is_due or not (self._callback_is_due or self.state.is_learning)
 
     def advance(self) -> None:
         """One point of the curve, the callback, one update, or the final table."""
         state = self.state
-        if self._owes_point or (not state.is_learning and state.curve[-1].steps < state.steps):
+        if self._point_is_due or (not state.is_learning and state.curve[-1].steps < state.steps):
             self._extend_curve()
-        elif self._owes_callback:
+        elif self._callback_is_due:
             self._call_back()
         elif state.is_learning:
             self._update()
@@ -160,11 +160,11 @@ class Trainer:
         for name, value in metrics.items():
             self.log(name, value)
         points = settings.evaluations
-        self._owes_point = int(state.progress * points) > int(before * points)
-        self._owes_callback = self._callback is not None
+        self._point_is_due = int(state.progress * points) > int(before * points)
+        self._callback_is_due = self._callback is not None
 
     def _call_back(self) -> None:
-        self._owes_callback = False
+        self._callback_is_due = False
         try:
             self._callback(Training(self))
         except BaseException:
@@ -206,7 +206,7 @@ class Trainer:
             for name, content in model_files(self._model(points)).items():
                 self._output.files[f"{KEPT}/{state.steps}/{name}"] = content
         state.curve = state.curve + points
-        self._owes_point, self.has_new_point = False, True
+        self._point_is_due, self.has_new_point = False, True
         for point in points:
             self.log(f"fool_rate/{point.opponent}", point.fool_rate)
         for name, found in measures.items():

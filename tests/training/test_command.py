@@ -20,7 +20,7 @@ from agents.cli.train import add_arguments
 from agents.network.card_scorer import CardScorer
 from agents.training import Run, Runs
 from agents.training.checkpoint import group_of, load_checkpoint
-from agents.training.folder import holding
+from agents.training.folder import locked_folder
 from fool_env import InputError, Rules
 from tests.training.support import DATA, SOURCE, contents
 
@@ -131,24 +131,24 @@ def test_overwrite_replaces_the_run_and_nothing_else():
 
 
 def test_two_runs_cannot_share_a_folder(capsys):
-    with holding(Path("run")):
+    with locked_folder(Path("run")):
         assert train(f"{QUICK} --steps 128 --out run") == 2
     assert "another run is using" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("held", "wanted"), [("runs", "runs/seed-1"), ("runs/seed-1", "runs")])
 def test_a_seeds_folder_is_locked_with_its_training(held, wanted):
-    with holding(held):
-        with pytest.raises(InputError, match="another run is using"), holding(wanted):
+    with locked_folder(held):
+        with pytest.raises(InputError, match="another run is using"), locked_folder(wanted):
             pass
-        with holding("runs/other"):
+        with locked_folder("runs/other"):
             pass
 
 
 def test_runs_that_start_together_each_get_a_folder(monkeypatch):
     # As if both had looked before either made its folder.
     monkeypatch.setattr("agents.training.folder._numbered", lambda folder, prefix: {})
-    with holding(None) as first, holding(None) as second:
+    with locked_folder(None) as first, locked_folder(None) as second:
         assert (first, second) == (Path("runs/run-1"), Path("runs/run-2"))
 
 

@@ -14,7 +14,7 @@ import agents
 from agents.network.model import load_model
 from agents.players.model import own_rules, saved_model
 from agents.players.ppo import FOLDER
-from agents.training import Run
+from agents.training import CardNet, Run
 from fool_env import InputError, Rules, observation_size, observation_slices
 from tests.players.test_contract import Follower
 from tests.training.support import DATA, SMALL, Net, train, views, weights
@@ -102,6 +102,15 @@ def test_card_net_plays_and_resumes_without_being_named_again():
     assert not Run.load("run").module().memory
     assert agents.match("run", "greedy", SMALL, games=4).games == 4
     assert not train(rules=SMALL, init="run").module().memory
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_card_net_that_was_given_as_an_object_resumes_without_it(is_built):
+    network = CardNet(SMALL, width=16) if is_built else partial(CardNet, width=16)
+    train(rules=SMALL, network=network, seeds=1, out="runs")
+    assert train(out="runs", resume=True, steps=384)[0].module().width == 16
+    with pytest.raises(InputError, match="give --network"):  # A new seed starts from the object.
+        train(out="runs", resume=True, seeds=2)
 
 
 def test_an_mlp_without_memory_gets_the_short_observation():
@@ -293,7 +302,7 @@ def test_a_stuck_update_is_cut_short_and_the_run_saved(monkeypatch):
             Path("once").touch()
         return rewards
 
-    monkeypatch.setattr("agents.training.running._GRACE_SECONDS", 0.01)
+    monkeypatch.setattr("agents.process._GRACE_SECONDS", 0.01)
     with pytest.raises(KeyboardInterrupt, match="saved at 128 samples"):
         train(out="run", reward=stuck)
 
