@@ -218,3 +218,17 @@ class Blueprint:
         if not isinstance(module, nn.Module):
             raise InputError(f"{self.name} gives a {type(module).__name__}, not a torch.nn.Module")
         return module
+
+
+def stored_blueprint(stored: Custom, network: Any, remedy: str, memory: bool = True) -> Blueprint:
+    """What builds a stored module again. `remedy` tells the user how to name a class."""
+    if network is None and not stored.is_ours:
+        raise InputError(
+            f"the network is of the class {shown(stored.module)}, which runs only if you name it: "
+            f"{remedy}"
+        )
+    require_extra("train", f"the network {stored.module}", "torch")
+    if not isinstance(network, Blueprint):
+        network = Blueprint(CARD_NET if network is None else network, memory)
+    network.adopt(stored)
+    return network

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from agents.network.architecture import Compiled, CompiledArchitecture, Evaluate, clamped, softmax
 from agents.network.card_scorer import CardScorer
 from agents.network.model import Model, TrainedRules, check_outputs, compiled_outputs, load_model
-from agents.network.modules import Blueprint, Custom
+from agents.network.modules import Custom, stored_blueprint
 from agents.players.function import copy_sharing
 from fool_env.arrays import Tensors
 from fool_env.compiled import CompiledPlayer, state_of
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.state import LEGAL
-from fool_env.errors import InputError, require_extra, shown, switch
+from fool_env.errors import InputError, shown, switch
 from fool_env.files import StrPath
 from fool_env.game import View
 from fool_env.players.policies import Policy, Weights
@@ -121,7 +121,7 @@ class SavedModel(NetworkPlayer):
         self._architecture = model.architecture
         self._weights = model.architecture.flat_weights(model.tensors)
         self._trained = trained_rules(model, path, any_rules)
-        self._path, self._any_rules = path, self._trained.any_rules
+        self._path, self._any_rules = path, self._trained.any_rules  # It prints its settings.
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "SavedModel":
         return copy_sharing(self, memo, self._weights)
@@ -161,21 +161,12 @@ def saved_model(
         if network is not None:
             raise InputError(f"the model at {path} is a {stored.name}, and needs no network")
         return SavedModel(path, seed, sample, any_rules)
-    if network is None and not stored.is_ours:
-        raise InputError(
-            f"the model at {path} is of the class {shown(stored.module)}, which runs only if you "
-            f"name it: model:path={path},network=FILE.py:CLASS, or through run.player()"
-        )
-    require_extra("train", f"the model at {path}", "torch")
+    remedy = f"model:path={path},network=FILE.py:CLASS, or through run.player()"
+    blueprint = stored_blueprint(stored, network, remedy)
     from agents.players.module import ModulePlayer, load_module, module_player  # It loads PyTorch.
 
-    network = stored.module if network is None else network
-    module = load_module(
-        model, network if isinstance(network, Blueprint) else Blueprint(network), path
-    )
-    player = module_player(
-        module, trained_rules(model, path, any_rules), seed, sample, stored.memory
-    )
+    module, trained = load_module(model, blueprint, path), trained_rules(model, path, any_rules)
+    player = module_player(module, trained, seed, sample, stored.memory)
     if isinstance(player, ModulePlayer):
-        player.may_be_random = model.outputs is None  # It is older than the check for that.
+        player.may_be_random = model.outputs is None  # Older models were not checked for that.
     return player

@@ -206,7 +206,6 @@ def load_module(model: Model, blueprint: Blueprint, path: StrPath) -> nn.Module:
     """The module of a saved model, in eval mode. It is refused if it gives other outputs."""
     stored = model.architecture
     assert isinstance(stored, Custom)
-    blueprint.adopt(stored)
     with seeded(0):  # The caller's generators stay as they were.
         module = blueprint.build(model.rules).eval()
     load_into(module, model.tensors)

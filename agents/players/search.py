@@ -12,7 +12,7 @@ import numpy as np
 
 from agents.network.lookahead import is_open_bout, is_open_ring
 from agents.network.model import TrainedRules, load_model
-from agents.network.modules import Custom
+from agents.network.modules import Custom, stored_blueprint
 from agents.network.value_networks import return_among
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
@@ -65,7 +65,9 @@ class _MoveBudget:
         leaves = self.simulations * _LEAVES_A_SIMULATION
         while trees and leaves > 0 and time.perf_counter() < deadline:
             steps = int(min(leaves, _LEAVES_BETWEEN_CLOCKS))
-            trees = trees[1:] + trees[:1] if trees[0](steps) else trees[1:]
+            grow, *trees = trees
+            if grow(steps):
+                trees.append(grow)
             leaves -= steps
 
 
@@ -120,12 +122,8 @@ class Search(DisplayedPlayer):
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"model must name a folder, not {shown(path)}")
         model = load_model(path)
-        stored = model.architecture
-        if isinstance(stored, Custom) and not stored.is_ours and network is None:
-            raise InputError(
-                f"the model at {path} is of your own class, which runs only if you name it: "
-                + _give("network=FILE.py:CLASS")
-            )
+        if isinstance(model.architecture, Custom):
+            network = stored_blueprint(model.architecture, network, _give("network=FILE.py:CLASS"))
         self._trained = trained_rules(model, path, any_rules, _give("any_rules=true"))
         self._network = self._guide = saved_model(path, 0, any_rules=True, network=network)
         self._sampler = saved_model(path, 0, sample=True, any_rules=True, network=network)

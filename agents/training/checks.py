@@ -1,6 +1,5 @@
 """Try a user's module before the long work starts, and check a network on saving."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -49,7 +48,7 @@ _UNSAVED_STATE = (
 )
 
 
-def _trial_steps(rules: Rules, memory: bool) -> Steps:
+def trial_steps(rules: Rules, memory: bool) -> Steps:
     batch = Batch(rules, _GAMES, seed=0, memory=memory)
     outs = [batch.reset()]
     outs += [batch.step(batch.random_actions()) for _ in range(2 * _MOVES_BETWEEN_STEPS)]
@@ -162,7 +161,7 @@ def _without_zero_layers(module: nn.Module) -> Iterator[None]:
 
 def check_playable(module: nn.Module, rules: Rules, memory: bool) -> None:
     """Refuse a module that would not play as it was trained. It is left as it is."""
-    steps = _trial_steps(rules, memory)
+    steps = trial_steps(rules, memory)
     with evaluating(module), seeded(0), torch_threads(1), torch.enable_grad():
         _check_outputs(module, steps)
         _check_games_apart(module, steps)
@@ -170,9 +169,7 @@ def check_playable(module: nn.Module, rules: Rules, memory: bool) -> None:
 
 def check_class(blueprint: Blueprint, rules: Rules) -> None:
     """A copy of a built module hides state that is not saved. Two new ones of its class show it."""
-    if not blueprint.is_built or list(inspect.signature(blueprint.code).parameters)[:1] != [
-        "rules"
-    ]:
+    if not blueprint.is_built:
         return
     of_class = Blueprint(blueprint.code, blueprint.memory)
     try:
@@ -186,7 +183,7 @@ def check_class(blueprint: Blueprint, rules: Rules) -> None:
 
 def try_module(blueprint: Blueprint, rules: Rules, device: torch.device) -> None:
     """The trial before training. It builds modules of its own, and changes no random numbers."""
-    steps = _trial_steps(rules, blueprint.memory)
+    steps = trial_steps(rules, blueprint.memory)
     with seeded(1), torch.enable_grad():
         module = blueprint.build(rules).to(device)
         if not any(parameter.requires_grad for parameter in module.parameters()):
@@ -211,7 +208,7 @@ def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> N
         found = compiled_outputs(architecture, model.tensors, model.rules)
         subject, cause = f"a saved {architecture.name}", cause or "its layers have been changed"
     else:
-        if architecture.is_ours and not architecture.others:  # It is built from the card alone.
+        if architecture.needs_no_code:  # It will be loaded by its path alone.
             blueprint = Blueprint(CARD_NET)
             blueprint.adopt(architecture)
         assert blueprint is not None

@@ -20,7 +20,7 @@ from agents.network.model import (
     architecture_from,
     load_model,
 )
-from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
+from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on, stored_blueprint
 from agents.players.identity import difference, identify
 from agents.players.ppo import FOLDER, MASTER, network_name
 from agents.training.checkpoint import RunState
@@ -193,11 +193,6 @@ def _network(
     """Without a `spec`, the network is the `earlier` one, or else the card scorer."""
     if spec is None and not isinstance(earlier, Custom):
         return earlier or CardScorer(), None
-    if spec is None and isinstance(earlier, Custom) and not earlier.is_ours:
-        raise InputError(
-            f"the network is of the class {shown(earlier.module)}, which runs only if you name "
-            "it: give --network FILE.py:CLASS, or network=CLASS"
-        )
     if isinstance(spec, str) and spec.partition(":")[0] != CARD_NET:
         if is_built_in(spec):
             return _compiled_network(spec, memory), None
@@ -206,9 +201,11 @@ def _network(
             raise InputError(
                 f"unknown network {shown(spec)}; {hint} (or name yours as file.py:Class)"
             )
-    blueprint = Blueprint(CARD_NET if spec is None else spec, memory)
     if isinstance(earlier, Custom):
-        blueprint.adopt(earlier)
+        remedy = "give --network FILE.py:CLASS, or network=CLASS"
+        blueprint = stored_blueprint(earlier, spec, remedy, memory)
+    else:
+        blueprint = Blueprint(spec, memory)
     return blueprint.architecture, blueprint
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.model import load_model
-from agents.network.modules import Blueprint, Custom
+from agents.network.modules import Custom, stored_blueprint
 from agents.players.model import saved_model
 from agents.report.intervals import UNKNOWN, Estimate, conditions, percent, quantile
 from agents.report.plots import CURVE_HEIGHT, WIDTH, curve_plot
@@ -268,14 +268,7 @@ class Run(_Results):
             load_into(module, model.tensors)
             return module.eval()
         network = self._network if network is None else network
-        if network is None and not stored.is_ours:
-            raise InputError(
-                f"the network at {path} is of the class {shown(stored.module)}, which runs only if "
-                "you name it: give network=CLASS"
-            )
-        if not isinstance(network, Blueprint):
-            network = Blueprint(stored.module if network is None else network)
-        return load_module(model, network, path)
+        return load_module(model, stored_blueprint(stored, network, "give network=CLASS"), path)
 
     def _sections(self) -> list[Section]:
         heading = f"Trained {self._label} on {self.steps:,} samples in {self.seconds:.0f} s."

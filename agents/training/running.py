@@ -29,7 +29,11 @@ from fool_env.files import explained
 
 _SLICE_SECONDS = 10  # The most that a killed worker or an interrupt costs a run on workers.
 _MOST_DEATHS_IN_A_ROW = 3
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+_BAR: dict[str, Any] = {
+    "total": 1.0,
+    "mininterval": 1,
+    "bar_format": "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+}
 
 
 @dataclass
@@ -160,10 +164,7 @@ class Runner:
 
     def run(self, progress: bool) -> None:
         """Raises KeyboardInterrupt for a stop signal, once all is saved."""
-        done = self._progress()
-        self._bar = tqdm(
-            total=1.0, initial=done, bar_format=_BAR, mininterval=1, disable=not progress
-        )
+        self._bar = tqdm(**_BAR, initial=self._progress(), disable=not progress)
         with on_stop_signals(self.stop.note), self._bar, ExitStack() as stack:
             for job in self.jobs:
                 stack.enter_context(closing(job))

@@ -25,22 +25,15 @@ from agents.network.modules import Blueprint, blamed_on
 from agents.players.module import class_name, evaluating, module_outputs, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
-from agents.training.checks import check_class, check_playable, check_saved
+from agents.training.checks import check_class, check_playable, check_saved, trial_steps
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
 from fool_env.arrays import Bytes, Flags, Tensors
-from fool_env.envs.batch import Batch
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, explained
 from fool_env.rules import Rules, checked_rules, differences
 
 _NO_CLIP = float(np.finfo(np.float32).max)
-
-
-def _sample(rules: Rules, memory: bool) -> Bytes:
-    batch = Batch(rules, 8, seed=0, memory=memory)
-    steps = [batch.reset(), *(batch.step(batch.random_actions()) for _ in range(100))]
-    return np.concatenate([step.observation for step in steps])
 
 
 def _scaling(normalise: Normalise | None, sample: Any) -> Tensors:
@@ -74,18 +67,14 @@ def _activation(policy: Any) -> str:
     )
 
 
-def _check_plain(policy: Any) -> None:
+def _mlp(player: Sb3Player, rules: Rules) -> tuple[Mlp, Tensors]:
+    policy = player.policy
     is_plain = type(policy) is MaskableActorCriticPolicy
     if not is_plain or type(policy.features_extractor) is not FlattenExtractor:
         raise InputError(
             "save_model takes MlpPolicy, without a features extractor, or CardPolicy. Play this "
             "model through agents.from_model, or train your own network with agents.train"
         )
-
-
-def _mlp(player: Sb3Player, rules: Rules) -> tuple[Mlp, Tensors]:
-    policy = player.policy
-    _check_plain(policy)
     extractor = policy.mlp_extractor
     towers = {
         name: nn.ModuleList(layer for layer in layers if isinstance(layer, nn.Linear))
@@ -94,7 +83,8 @@ def _mlp(player: Sb3Player, rules: Rules) -> tuple[Mlp, Tensors]:
             ("value", [*extractor.value_net.modules(), *policy.value_net.modules()]),
         )
     }
-    tensors = _scaling(player.normalise, _sample(rules, player.memory).astype(np.float32))
+    sample = np.concatenate([observations for observations, _ in trial_steps(rules, player.memory)])
+    tensors = _scaling(player.normalise, sample.astype(np.float32))
     tensors |= tensors_of(nn.ModuleDict(towers))
     widths: Any = [[layer.out_features for layer in tower][:-1] for tower in towers.values()]
     return Mlp((), widths[0], widths[1], _activation(policy), player.memory), tensors
