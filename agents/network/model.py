@@ -18,9 +18,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from agents.network.architecture import CompiledArchitecture
+from agents.network.blueprint import Custom
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
-from agents.network.modules import Custom
 from fool_env.arrays import Bytes, Flags, Tensors
 from fool_env.compiled import state_of
 from fool_env.engine.bitboards import ACTIONS

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.architecture import Compiled, CompiledArchitecture, Evaluate, clamped, softmax
+from agents.network.blueprint import Custom, stored_blueprint
 from agents.network.card_scorer import CardScorer
 from agents.network.model import Model, TrainedRules, check_outputs, compiled_outputs, load_model
-from agents.network.modules import Custom, stored_blueprint
 from agents.players.function import copy_sharing
 from fool_env.arrays import Tensors
 from fool_env.compiled import CompiledPlayer, state_of
@@ -163,7 +163,8 @@ def saved_model(
         return SavedModel(path, seed, sample, any_rules)
     remedy = f"model:path={path},network=FILE.py:CLASS, or through run.player()"
     blueprint = stored_blueprint(stored, network, remedy)
-    from agents.players.module import ModulePlayer, load_module, module_player  # It loads PyTorch.
+    from agents.network.pytorch import load_module  # It loads PyTorch.
+    from agents.players.module import ModulePlayer, module_player
 
     module, trained = load_module(model, blueprint, path), trained_rules(model, path, any_rules)
     player = module_player(module, trained, seed, sample, stored.memory)

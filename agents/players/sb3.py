@@ -64,14 +64,14 @@ class Sb3Player(BatchedFunction):
         return normalised
 
     def act_batch(self, observations: Bytes, masks: Flags) -> Any:
-        from agents.players.module import torch_threads  # It loads PyTorch.
+        from agents.network.pytorch import torch_threads  # It loads PyTorch.
 
         seen = self.model_input(observations)
         with torch_threads(1):
             return self._function(seen, action_masks=masks, deterministic=True)[0]
 
     def weights_hash(self, rules: Rules) -> str:
-        from agents.players.module import tensors_of
+        from agents.network.pytorch import tensors_of
 
         tensors = tensors_of(self.policy)
         if isinstance(self.normalise, Standardise):

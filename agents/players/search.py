@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from agents.network.blueprint import Custom, stored_blueprint
 from agents.network.lookahead import is_open_bout, is_open_ring
 from agents.network.model import TrainedRules, load_model
-from agents.network.modules import Custom, stored_blueprint
 from agents.network.value_networks import return_among
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic

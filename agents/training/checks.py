@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from agents.network.architecture import CompiledArchitecture
+from agents.network.blueprint import CARD_NET, Blueprint, Custom, blamed_on
 from agents.network.model import (
     Model,
     Outputs,
@@ -17,8 +18,7 @@ from agents.network.model import (
     differ,
     reference_outputs,
 )
-from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on
-from agents.players.module import (
+from agents.network.pytorch import (
     class_name,
     evaluating,
     initial_state,

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from agents.players.module import load_into, module_outputs, seeded, tensors_of, torch_threads
+from agents.network.pytorch import load_into, module_outputs, seeded, tensors_of, torch_threads
 from agents.training.checkpoint import LEAGUE, NETWORK, OPTIMIZER, group_of, grouped
 from agents.training.checks import try_module
 from agents.training.distributed import Group, start_group

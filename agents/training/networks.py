@@ -10,19 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from agents.network.blueprint import Blueprint, Custom
 from agents.network.card_scorer import CardScorer
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import Architecture, TrainedRules
-from agents.network.modules import Blueprint, Custom
+from agents.network.pytorch import RecurrentState, is_recurrent, run_module, seeded, tensors_of
 from agents.players.model import LiveNetwork
-from agents.players.module import (
-    RecurrentState,
-    is_recurrent,
-    module_player,
-    run_module,
-    seeded,
-    tensors_of,
-)
+from agents.players.module import module_player
 from agents.training.card_features import checked_arrays
 from fool_env.arrays import Bytes, Flags, Ints
 from fool_env.engine.bitboards import ACTIONS

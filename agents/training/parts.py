@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agents.arena.entrants import checked_name
+from agents.network.blueprint import CARD_NET, Blueprint, Custom, blamed_on, stored_blueprint
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
 from agents.network.model import (
@@ -20,7 +21,6 @@ from agents.network.model import (
     architecture_from,
     load_model,
 )
-from agents.network.modules import CARD_NET, Blueprint, Custom, blamed_on, stored_blueprint
 from agents.players.identity import difference, identify
 from agents.players.ppo import FOLDER, MASTER, network_name
 from agents.training.checkpoint import RunState

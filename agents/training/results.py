@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.blueprint import Custom, stored_blueprint
 from agents.network.model import load_model
-from agents.network.modules import Custom, stored_blueprint
 from agents.players.model import saved_model
 from agents.report.intervals import UNKNOWN, Estimate, conditions, percent, quantile
 from agents.report.plots import CURVE_HEIGHT, WIDTH, curve_plot
@@ -257,7 +257,7 @@ class Run(_Results):
             network: The class of your own that it was trained with, if `load` was not given it.
         """
         require_extra("train", "a module", "torch")
-        from agents.players.module import load_into, load_module, seeded
+        from agents.network.pytorch import load_into, load_module, seeded
         from agents.training.networks import new_module
 
         path = self._model_folder(steps)

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from agents.network.blueprint import Custom, blamed_on
 from agents.network.model import weights_hash
-from agents.network.modules import Custom, blamed_on
 from agents.process import flag_for
 from agents.training.checkpoint import CHECKPOINT_FILE, RunState, load_checkpoint
 from agents.training.folder import kept_models, own_files, seed_folder, seed_folders

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from agents.players.module import initial_state, map_state
+from agents.network.pytorch import initial_state, map_state
 from agents.training.networks import Inputs, InputStore, Network, choose
 from agents.training.vec_env import SB3VecEnv
 from fool_env.arrays import Bytes, Flags, Floats, Ints

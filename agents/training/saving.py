@@ -12,6 +12,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
+from agents.network.blueprint import Blueprint, blamed_on
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import (
     CARD_FILE,
@@ -21,8 +22,7 @@ from agents.network.model import (
     model_files,
     reference_outputs,
 )
-from agents.network.modules import Blueprint, blamed_on
-from agents.players.module import class_name, evaluating, module_outputs, tensors_of
+from agents.network.pytorch import class_name, evaluating, module_outputs, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
 from agents.training.checks import check_class, check_playable, check_saved, trial_steps

@@ -12,10 +12,10 @@ import torch
 from torch import nn
 
 import agents
+from agents.network.blueprint import Custom
 from agents.network.model import Model, load_model, model_files
-from agents.network.modules import Custom
+from agents.network.pytorch import tensors_of
 from agents.players.model import saved_model
-from agents.players.module import tensors_of
 from agents.training import CardNet
 from agents.training.folder import write_files
 from fool_env import Game, InputError, Rules

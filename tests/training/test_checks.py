@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from agents.network.modules import Blueprint
+from agents.network.blueprint import Blueprint
 from agents.training.checks import try_module
 from agents.training.networks import new_network
 from fool_env import InputError, Rules

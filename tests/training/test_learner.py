@@ -9,7 +9,7 @@ import torch
 
 import agents
 from agents.network.model import load_model
-from agents.players.module import load_into
+from agents.network.pytorch import load_into
 from agents.players.ppo import FOLDER
 from agents.training.checkpoint import group_of
 from agents.training.networks import choose, new_module
