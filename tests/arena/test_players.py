@@ -50,7 +50,7 @@ def test_a_maskable_model_plays_its_own_predictions():
     assert moves(cloudpickle.loads(cloudpickle.dumps(player)), Rules(3), deals=4) == moves(
         player, Rules(3), deals=4
     )
-    with pytest.raises(InputError, match="observes 3 players, not 2"):
+    with pytest.raises(InputError, match="players=3, not 2"):
         agents.match(player, "greedy")
     with pytest.raises(InputError, match="from_model"):
         agents.match(model, "greedy")
@@ -112,13 +112,13 @@ def test_an_illegal_move_is_traced_to_its_game(batched):
 
 
 def test_a_clock_that_stands_still_gives_times_of_zero(monkeypatch):
-    for module in ("host", "workers"):
-        monkeypatch.setattr(f"agents.arena.playing.{module}.perf_counter", lambda: 1.0)
+    for module in ("agents.arena.playing", "fool_env.players.loop"):
+        monkeypatch.setattr(f"{module}.perf_counter", lambda: 1.0)
     result = quietly([Lowest(), Lowest()], deals=20)
     assert [row["seconds_per_move"] for row in result.standings()] == [0, 0]
     assert "Lowest #2" in str(result)
 
 
-def test_a_seed_that_has_no_effect_is_named():
-    with pytest.warns(UserWarning, match="seed in 'random:seed=3' has no effect"):
+def test_a_seed_that_would_have_no_effect_is_refused():
+    with pytest.raises(InputError, match="leave the seed out of 'random:seed=3'"):
         quietly(["random:seed=3", "greedy"], deals=1)

@@ -37,7 +37,7 @@ def run(tmp_path):
 
 def test_an_interrupted_run_goes_on_from_its_finished_deals(run):
     with pytest.raises(KeyboardInterrupt):
-        quietly([Fuse(1500), "random"], deals=40, save=run)
+        quietly([Fuse(500), "random"], deals=40, save=run)
     kept, before = Comparison.load(run).deals, run.read_bytes()
     assert 0 < kept < 40
     resumed = quietly([Fuse(), "random"], deals=40, save=run, resume=True)
