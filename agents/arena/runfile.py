@@ -25,6 +25,7 @@ from fool_env.display import counted
 from fool_env.engine.bitboards import CARDS
 from fool_env.errors import InputError, switch, whole_number
 from fool_env.files import StrPath, explained, parse_json, read_text, write_atomically
+from fool_env.players.names import installed_name
 from fool_env.players.protocol import is_ours
 from fool_env.players.roster import Roster
 from fool_env.rules import differences, rules_from
@@ -43,24 +44,26 @@ class SavedRun(NamedTuple):
     parts: list[Games]
     lines: list[str]  # the whole ones
 
-    def _samples(self, player: int) -> list[Sample]:
-        """In each of the first deals, the first table of this player, as one object played it."""
+    def _samples(self, player: int, is_shipped: bool) -> list[Sample]:
+        """In each of the first deals, the first table of this player, as one object played it.
+
+        One game may hold no choice. So in a short run, a shipped player gets further tables: it
+        keeps no notes from game to game.
+        """
         plan, samples = self.plan, []
         if not self.parts:
             return []
         games = joined(self.parts[:_SAMPLED_DEALS])
-        for deal in range(min(_SAMPLED_DEALS, len(games) // plan.games_per_deal)):
-            places = np.argwhere(plan.seated(range(deal, deal + 1)) == player).tolist()
-            if not places:  # It was another seed's turn.
-                continue
-            table, seat = places[0]
-            number = deal * plan.games_per_deal + table * plan.series
-            game = dealt_game(plan, number, int(games.dealers[number]))
-            for action in games.moves_of(number):
-                game.step(action)
-            samples.append(
-                Sample(game, seat, plan.choices(range(deal, deal + 1))[table, seat, None])
-            )
+        deals = min(_SAMPLED_DEALS, len(games) // plan.games_per_deal)
+        tables = _SAMPLED_DEALS // deals if is_shipped else 1
+        for deal in range(deals):
+            only = range(deal, deal + 1)
+            for table, seat in np.argwhere(plan.seated(only) == player)[:tables].tolist():
+                number = deal * plan.games_per_deal + table * plan.series
+                game = dealt_game(plan, number, int(games.dealers[number]))
+                for action in games.moves_of(number):
+                    game.step(action)
+                samples.append(Sample(game, seat, plan.choices(only)[table, seat, None]))
         return samples
 
     def difference(self, plan: Plan, files: list[dict[str, str]], roster: Roster) -> str:
@@ -87,7 +90,8 @@ class SavedRun(NamedTuple):
                 return f"another {then.name}, which had {change}"
             entry = roster.entries[index]
             same_seeds = self.same_seeds or is_ours(entry.player)
-            if plays_differently(entry, self._samples(index), same_seeds):
+            is_shipped = is_ours(entry.player) and bool(installed_name(type(entry.player)))
+            if plays_differently(entry, self._samples(index, is_shipped), same_seeds):
                 return f"another {then.name}, which made other moves"
         return ""
 
