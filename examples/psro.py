@@ -32,7 +32,7 @@ def main() -> None:
             evaluation_games=arguments.deals,
             out=folder / f"response-{number}",
         )
-        population[f"response {number}"] = run.player()
+        population[f"response {number}"] = run
         result = agents.compare(population, deals=arguments.deals, seed=number)
         weights = result.nash()
         equilibrium = agents.mixture({population[name]: weights[name] for name in population})

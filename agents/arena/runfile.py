@@ -9,7 +9,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,7 +126,7 @@ def deals_line(played: Played) -> bytes:
 
 def _parse_entrant(stored: dict[str, Any]) -> Entrant:
     seeds = tuple(map(_parse_entrant, dict(stored).get("seeds", ())))
-    entrant = Entrant(**dict(stored, seeds=seeds))
+    entrant = replace(Entrant(**stored), seeds=seeds)
     checked_name(entrant.name)
     texts = entrant.player, entrant.spec or "", entrant.weights or ""
     if not (isinstance(entrant.settings, dict) and all(isinstance(t, str) for t in texts)):
