@@ -9,7 +9,7 @@ from fool_env.arrays import Flags, Ints
 from fool_env.engine.chance import Rng, random_below, random_word
 from fool_env.engine.dealing import deal
 from fool_env.engine.state import LEGAL, NOBODY, State, copy_state
-from fool_env.errors import InputError, shown
+from fool_env.errors import InputError, shown, whole_number
 from fool_env.game import Game, dealt_state, game_at
 from fool_env.jit import kernel
 from fool_env.positions import read_position
@@ -42,6 +42,8 @@ class Starts:
     given: Any = None
 
     def __init__(self, rules: Rules, cards: Any = None, dealer: Any = None) -> None:
+        if dealer is not None:
+            dealer = whole_number("dealer", dealer, 0, rules.players - 1)
         self._rules, self._dealer = rules, dealer
         self.cards = None if cards is None else checked_deck(rules, cards)
 

@@ -282,16 +282,8 @@ class RoundFoolVectorEnv(RenderedEnvironment, VectorEnv):
             raise InputError("reset_mask is not supported: finished games reset themselves")
         starts, seeds = self._starts_of_reset(deal_options(options)), self._seed_of_each(seed)
         self._lineup.roster.renew(self._lineup.has_several_seats)
-        before, states = vars(self).copy(), self._states
-        if starts:  # They may be refused once some games have begun.
-            states, self._seatings = states.copy(), self._seatings.copy()
-        self._tables = self._new_tables(states, self._generators(seeds))
-        try:
-            out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT, starts)
-        except InputError:
-            if starts:
-                vars(self).update(before)
-            raise
+        self._tables = self._new_tables(self._states, self._generators(seeds))
+        out = self._advance(np.full(self.num_envs, DEAL), False, _NO_LIMIT, starts)
         self._remember(seeds)
         info = self._info(out.masks, self._seatings[:, SEAT], out.endings[ILLEGAL])
         return self._observations(out), info
