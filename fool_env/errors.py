@@ -52,6 +52,10 @@ class Forfeit(IllegalAction):
     """
 
 
+class MissingExtra(InputError, ImportError):
+    """A feature needs an extra of the distribution."""
+
+
 def shown(value: object) -> str:
     """A value as it appears in a message: never very long."""
     if isinstance(value, int) and value.bit_length() > 256:
@@ -146,10 +150,6 @@ def switch(name: str, value: Any) -> bool:
     if not isinstance(value, int | np.integer | np.bool_) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)
-
-
-class MissingExtra(InputError, ImportError):
-    """A feature needs an extra of the distribution."""
 
 
 def require_extra(extra: str, feature: str, *modules: str) -> None:

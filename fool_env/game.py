@@ -19,7 +19,6 @@ from fool_env.engine.state import (
     HIDDEN,
     LEGAL,
     NOBODY,
-    PACK,
     PLAYER,
     POSITION_WORDS,
     TRUMP,
@@ -33,6 +32,7 @@ from fool_env.rules import Rules, blank_state, checked_rules
 from fool_env.seeds import new_rng
 from fool_env.setups import (
     checked_deck,
+    pack,
     state_from_deck,
     state_from_position,
     stock_names,
@@ -182,7 +182,7 @@ class Game(Table):
         self._starts_before_draws[len(self._log)] = self._start
         self._start = self._start.copy()  # Clones share it.
         for state in (self._start, self._state):
-            state[PACK:].view(np.int8)[self._rules.deck - len(stock) : self._rules.deck] = stock
+            pack(state)[self._rules.deck - len(stock) : self._rules.deck] = stock
 
     def undo(self) -> None:
         """Take back the last step, and its choice of a draw."""

@@ -232,7 +232,7 @@ def card_planes(
         raise InputError(f"observations must be an array or a tensor, not {shown(observations)}")
     _check_shape(tuple(observations.shape), checked_rules(rules), memory)
 
-    planes, rest = [], []
+    planes, rest = list[Any](), list[Any]()
     for part in observation_slices(rules, memory).values():
         is_by_card = (part.stop - part.start) % CARDS == 0
         (planes if is_by_card else rest).append(observations[:, part])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fool_env.arrays import Bytes
 from fool_env.cards import (
     ACTION_IDS,
     ACTION_NAMES,
@@ -32,6 +33,11 @@ from fool_env.errors import InputError, shown, whole_number
 from fool_env.rules import Rules, blank_state
 
 
+def pack(state: State) -> Bytes:
+    """A view of the cards' ids in dealing order."""
+    return state[PACK:].view(np.int8)
+
+
 def _deck(rules: Rules) -> list[str]:
     return [rank + suit for suit in SUIT_NAMES for rank in RANK_NAMES[-rules.deck // 4 :]]
 
@@ -45,12 +51,11 @@ def _check_cards(rules: Rules, cards: list[str]) -> None:
 
 
 def _place(state: State, start: int, cards: list[str], trump: int) -> None:
-    order = state[PACK:].view(np.int8)
-    order[start : start + len(cards)] = [ACTION_IDS[trump][card] for card in cards]
+    pack(state)[start : start + len(cards)] = [ACTION_IDS[trump][card] for card in cards]
 
 
 def _stock(state: State) -> list[int]:
-    return state[PACK:].view(np.int8)[state[DEALT] : state[DECK]].tolist()
+    return pack(state)[state[DEALT] : state[DECK]].tolist()
 
 
 def checked_deck(rules: Rules, cards: Any) -> list[str]:

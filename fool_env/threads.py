@@ -15,6 +15,7 @@ from typing import Any
 MAX_THREADS = 256
 _GAMES_WORTH_A_THREAD = 512
 _PARTS_A_THREAD = 8
+_SHORTEST_SLICE, _LONGEST_SLICE = 0.02, 0.1  # Seconds.
 
 
 @cache
@@ -67,9 +68,6 @@ def run_in_parts(
         raise
     for other in others:
         other.result()
-
-
-_SHORTEST_SLICE, _LONGEST_SLICE = 0.02, 0.1  # Seconds.
 
 
 class Pace:

@@ -106,7 +106,7 @@ def let_players_move(arrays: Arrays, game: int, moves: int) -> int:
     action, status[ORDER], status[WAITING] = status[ORDER], NOBODY, NOBODY
     while not has_stopped(state, quiet_limit):
         seat = state[PLAYER]
-        if moves == 0 or 0 < logs.shape[1] == status[LOGGED]:
+        if moves == 0 or 0 < logs.shape[1] == status[LOGGED]:  # A log is kept, and is full.
             status[ORDER], status[WAITING] = action, FULL_LOG if moves else NOBODY
             break
         if action == NOBODY:
@@ -306,6 +306,7 @@ class Tables:
         """Let the players of one game move, until it stops or the caller is to act."""
         arrays, pace = self.arrays(), self.roster.pace
         while True:
+            # One slice is nearly always enough, and a direct call saves the cost of timing it.
             if _advance(game, game + 1, pace.moves, arrays) == game:
                 pace.run(self.advance, range(game, game + 1), 1, arrays)
             if (waiting := self.statuses.item(game, WAITING)) == NOBODY:
@@ -324,7 +325,7 @@ class Tables:
             if not (waiting != NOBODY).any():
                 return
             wanted = np.unique(waiting[waiting != NOBODY]).tolist()
-            # The players take turns, so that each has large batches. Other needs come first.
+            # Full logs and illegal answers come first. Players take turns, to get large batches.
             urgent = [one for one in wanted if one == FULL_LOG or self.roster.handles[one, 0]]
             for one in urgent:
                 self.answer(one, np.flatnonzero(waiting == one))

@@ -53,6 +53,10 @@ def _are_legal_ids(states: State, actions: NDArray[Any]) -> bool:
     return bool(((states[:, LEGAL] >> actions.astype(np.int64)) & 1).all())
 
 
+class _NoCopy(str):
+    """Why an object could not be copied."""
+
+
 class Entry:
     """One player, and the objects that play for it. `spec` is a player or its name.
 
@@ -117,7 +121,7 @@ class Entry:
         return self.can_be_copied or self._spec is not self.player
 
     def expect_several(self, required: bool) -> None:
-        """Take the model for further objects now, before the player has seen any game."""
+        """Copy the player now, before it has seen any game. Raise if a `required` copy fails."""
         if not self.has_further_objects and required:
             raise InputError(
                 f"{name_of(self.player)} must play several seats or games at once, but cannot be "
@@ -152,7 +156,7 @@ class Entry:
         vars(self).pop("_template", None)
         self._only_copies = _HOLDERS.setdefault(id(self.player), self) is not self
         kept = {place: one for place, one in self._objects.items() if one is self.player}
-        self._objects = {} if self._only_copies else kept
+        self._objects = {} if self._only_copies else kept  # Its own game may still be under way.
 
     def release(self) -> None:
         if _HOLDERS.get(id(self.player)) is self:
@@ -189,7 +193,7 @@ class Entry:
         else:
             self._reseed(self.player, rngs[0])
         if self.follows_games:
-            for row in np.flatnonzero(are_first):
+            for row in np.flatnonzero(are_first).tolist():
                 players[row].new_game()
         # Many learners keep a replay buffer under the name `memory`.
         has_memory = getattr(self.player, "memory", True) is not False
@@ -249,10 +253,6 @@ class Entry:
         return chosen
 
 
-class _NoCopy(str):
-    """Why an object could not be copied."""
-
-
 class Roster:
     """Several players. An object that is listed twice has one entry.
 
@@ -296,7 +296,7 @@ class Roster:
                 self.handles[:] = self._handles()
 
     def renew(self, several: bool) -> None:
-        """Take the players as their owners have left them."""
+        """For a reset: take the players' present weights and settings, and hold them."""
         self.update_policies()
         for entry in self.distinct:
             entry.hold()
@@ -365,6 +365,7 @@ def choose_together(seats: Sequence[Seat], games: Sequence[Game], rngs: Rng) -> 
 
 def seats_for(specs: Sequence[Any], rules: Rules, seeds: Sequence[int | None]) -> list[Seat]:
     """A seat for each player. An object that is listed again is copied."""
-    entries = [Entry(spec, rules, seed, False) for spec, seed in zip(specs, seeds, strict=True)]
+    seeded = zip(specs, seeds, strict=True)
+    entries = [Entry(spec, rules, seed, batches=False) for spec, seed in seeded]
     listed = enumerate(Roster(entries, rules).entries)
     return [Seat(entry, rules, player=entry.object_at(place)) for place, entry in listed]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fool_env.engine.dealing import RING_SIZE
-from fool_env.engine.state import DEALT, PACK, State
+from fool_env.engine.state import DEALT, State
 from fool_env.errors import InputError
 from fool_env.game import Game
 from fool_env.positions import write_position, write_rules
@@ -27,6 +27,7 @@ from fool_env.records.syntax import (
     default_name,
     write_name,
 )
+from fool_env.setups import pack
 from fool_env.turns import Turn, rewound, turns
 
 _CARDS_IN_A_ROW = 15
@@ -37,12 +38,12 @@ _Line = tuple[Place, str]
 def _comparable(game: Game) -> State:
     """The state without the order of the cards already dealt, which nothing reads again."""
     state = game._state.copy()
-    state[PACK:].view(np.int8)[: state[DEALT]] = 0
+    pack(state)[: state[DEALT]] = 0
     return state
 
 
 def _deal(start: Game) -> tuple[list[_Line], Game]:
-    order = start._state[PACK:].view(np.int8)[: start.rules.deck]
+    order = pack(start._state)[: start.rules.deck]
     cards = [start.action_name(card) for card in order]
     laid_out = [*start.ring, str(start.centre), str(start.drawn)]
     if set(cards[: len(laid_out)]) != set(laid_out):  # A sampled game does not keep this order.

@@ -38,6 +38,7 @@ from fool_env.game import Game, game_at
 from fool_env.observation import observation_size, observation_slices, observe
 from fool_env.rules import FIELDS, Rules, blank_state
 from fool_env.seeds import new_rng, seed_word
+from fool_env.setups import pack
 from fool_env.spiel.node import (
     CHANCE,
     PLAYS,
@@ -46,7 +47,6 @@ from fool_env.spiel.node import (
     Node,
     history_string,
     observation_string,
-    pack,
 )
 from fool_env.spiel.resampling import resampled
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pyspiel
-from numpy.typing import NDArray
 
 from fool_env.cards import ACTION_NAMES, SUIT_NAMES, SUIT_WORDS, card_names, members
 from fool_env.engine.bitboards import RANKS, pack_of
@@ -31,7 +30,6 @@ from fool_env.engine.state import (
     LEAD,
     LOWEST_TRUMP,
     NOBODY,
-    PACK,
     PENDING,
     PHASE,
     PLAYER,
@@ -45,6 +43,7 @@ from fool_env.engine.state import (
 from fool_env.errors import IllegalAction
 from fool_env.game import game_at
 from fool_env.rules import Rules, blank_state
+from fool_env.setups import pack
 from fool_env.table import refusal
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
@@ -74,10 +73,6 @@ _CARD_SETS = {
 }
 _COUNTS = {"captures": CAPTURES, "quiet bouts": QUIET_BOUTS}
 _SEATS = {"attacker": ATTACKER, "defender": DEFENDER, "to act": PLAYER}
-
-
-def pack(state: State) -> NDArray[np.int8]:
-    return state[PACK:].view(np.int8)
 
 
 class Node:

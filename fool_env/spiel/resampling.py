@@ -33,7 +33,8 @@ from fool_env.engine.state import (
 )
 from fool_env.jit import inline, kernel
 from fool_env.jit.intrinsics import lowest
-from fool_env.spiel.node import DRAWS, PLAYS, SHOWS, Node, pack
+from fool_env.setups import pack
+from fool_env.spiel.node import DRAWS, PLAYS, SHOWS, Node
 
 _TRIES_IN_A_BATCH = 10_000
 
