@@ -107,6 +107,6 @@ def make_sb3_env(
     """
     arguments = {name: value for name, value in locals().items() if name != "rules"}
     require_extra("train", "make_sb3_env", "stable_baselines3")
-    from agents.training.vec_env import MonitoredVecEnv
+    from agents.training.vec_env import SB3VecEnv
 
-    return MonitoredVecEnv(**arguments, **rules)
+    return SB3VecEnv(**arguments, **rules)

@@ -16,7 +16,6 @@ from datetime import timedelta
 from functools import cache, partial
 from typing import Any
 
-import cloudpickle
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -24,8 +23,7 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector
 from torch.optim import Optimizer
 
 from agents.process import STOP_SIGNALS
-from agents.workers import WorkerDied, finished, remote_pool
-from fool_env.errors import InputError
+from agents.workers import WorkerDied, finished, pickled, remote_pool, unpickled
 
 _TIMEOUT = timedelta(days=7)  # The workers wait while rank 0 evaluates, or runs a callback.
 _INTERFACE, _LOOPBACK = "GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo"
@@ -62,10 +60,7 @@ class Group:
     def send(self, message: Any, ranks: Sequence[int]) -> None:
         if not ranks:
             return
-        try:
-            data = torch.frombuffer(bytearray(cloudpickle.dumps(message)), dtype=torch.uint8)
-        except Exception as error:  # Pickling runs the user's own code.
-            raise InputError(f"cannot send the run to workers: {error}") from error
+        data = torch.frombuffer(bytearray(pickled(message)), dtype=torch.uint8)
         for rank in ranks:
             self._wait("send", torch.tensor([len(data)]), rank, 0)
             self._wait("send", data, rank, 0)
@@ -75,10 +70,7 @@ class Group:
         self._wait("recv", length, rank, 0)
         data = torch.empty(int(length), dtype=torch.uint8)
         self._wait("recv", data, rank, 0)
-        try:
-            return cloudpickle.loads(data.numpy())
-        except (ImportError, AttributeError) as error:
-            raise InputError(f"a worker cannot load the run: {error}") from error
+        return unpickled(data.numpy())
 
     @property
     def workers(self) -> range:

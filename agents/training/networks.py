@@ -275,7 +275,9 @@ class MlpModule(nn.Module):
         return logits, self.value[-1](self._through(self.value[:-1], x)).squeeze(1)
 
 
-def new_network(architecture: Architecture, rules: Rules, blueprint: Blueprint | None) -> Network:
+def new_network(
+    architecture: Architecture, rules: Rules, blueprint: Blueprint | None = None
+) -> Network:
     """Untrained. A built-in architecture needs no blueprint."""
     if isinstance(architecture, CardScorer):
         return CardNetwork(architecture, rules)
@@ -283,10 +285,3 @@ def new_network(architecture: Architecture, rules: Rules, blueprint: Blueprint |
         return Network(architecture, rules, MlpModule(architecture, rules))
     assert blueprint
     return Network(architecture, rules, blueprint.build(rules), blueprint)
-
-
-def new_module(
-    architecture: Architecture, rules: Rules, blueprint: Blueprint | None = None
-) -> nn.Module:
-    """An untrained module with `forward(observations, masks)`, which a model's tensors fit."""
-    return new_network(architecture, rules, blueprint).layers

@@ -106,7 +106,7 @@ class EverySeatPPO(OnPolicyAlgorithm):
     ) -> None:
         super().__init__(
             type(network),  # type: ignore[arg-type]
-            games.envs,
+            games.vec_env,
             learning_rate=0.0,
             n_steps=settings.rollout_steps,
             gamma=settings.gamma,

@@ -258,13 +258,13 @@ class Run(_Results):
         """
         require_extra("train", "a module", "torch")
         from agents.network.pytorch import load_into, load_module, seeded
-        from agents.training.networks import new_module
+        from agents.training.networks import new_network
 
         path = self._model_folder(steps)
         model = load_model(path)
         if not isinstance(stored := model.architecture, Custom):
             with seeded(0):  # The caller's generators stay as they were.
-                module = new_module(stored, model.rules)
+                module = new_network(stored, model.rules).layers
             load_into(module, model.tensors)
             return module.eval()
         network = self._network if network is None else network

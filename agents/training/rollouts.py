@@ -50,16 +50,17 @@ class Games:
         seed: int,
         **options: Any,
     ) -> None:
-        self.envs = SB3VecEnv(
+        self.vec_env = SB3VecEnv(
             opposed, opponents=opponents, strict=True, dtype="int8", **options, **vars(rules)
         )
+        self._opposed = self.vec_env.envs  # Stepped directly, since nothing reads SB3's infos.
         self._batch = Batch(rules, own, seed, **options) if own else None
         self.size, self.players = opposed + own, rules.players
-        self.envs.seed(seed)
-        self._wait_for(self.envs.reset(), self._batch.reset() if self._batch else None)
+        observations, _ = self._opposed.reset(seed=seed)
+        self._wait_for(observations, self._batch.reset() if self._batch else None)
 
     def _wait_for(self, observations: Bytes, own: BatchStep | None) -> None:
-        self.observations, self.masks = observations, self.envs.action_masks()
+        self.observations, self.masks = observations, self._opposed.action_masks()
         self.seats = np.zeros(len(observations), np.int64)
         if own:
             self.observations = np.concatenate([observations, own.observation])
@@ -68,19 +69,20 @@ class Games:
 
     def states(self) -> Bytes:
         """Where every card is."""
-        opposed = self.envs.envs.state()
+        opposed = self._opposed.state()
         return np.concatenate([opposed, self._batch.state()]) if self._batch else opposed
 
     def step(self, actions: Ints) -> tuple[Flags, Floats]:
         """Which games ended, and their returns by seat."""
-        opposed = self.envs.num_envs
+        opposed = self._opposed.num_envs
         done = np.empty(self.size, np.bool_)
         returns = np.zeros((self.size, self.players), np.float32)
-        observations, returns[:opposed, 0], done[:opposed], _ = self.envs.step(actions[:opposed])
+        observations, rewards, terminated, truncated, _ = self._opposed.step(actions[:opposed])
+        done[:opposed], returns[:opposed, 0] = terminated | truncated, rewards
         own = self._batch.step(actions[opposed:]) if self._batch else None
         if own:
             done[opposed:], returns[opposed:] = own.done, own.returns
-        self._wait_for(observations, own)  # type: ignore[arg-type]
+        self._wait_for(observations, own)
         return done, returns
 
 

@@ -19,7 +19,7 @@ Infos = list[dict[str, Any]]
 
 
 class SB3VecEnv(CheckedAttributes, VecEnv):
-    """The least that PPO needs: an info is empty unless its game has ended."""
+    """Gives the infos of a `DummyVecEnv` over single environments, each in a `Monitor`."""
 
     envs: RoundFoolVectorEnv
     observation_space: Space[Any]
@@ -33,6 +33,8 @@ class SB3VecEnv(CheckedAttributes, VecEnv):
             raise InputError(f"autoreset_mode is always 'SameStep' in a VecEnv, not {shown(mode)}")
         self.envs = envs = RoundFoolVectorEnv(num_envs, **options)
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self._made_at = time.time()
+        self._lengths = np.zeros(self.num_envs, np.int64)
 
     @property
     def num_envs(self) -> int:  # type: ignore[override]
@@ -73,27 +75,36 @@ class SB3VecEnv(CheckedAttributes, VecEnv):
         observations, info = self.envs.reset(seed=self._seeds, options=self._options[0])
         self._reset_seeds()
         self._reset_options()
-        self._note_reset(info)
+        self._lengths[:] = 0
+        self.reset_infos = [_info_of(game, info) for game in range(self.num_envs)]
         return observations
-
-    def _note_reset(self, info: dict[str, Any]) -> None:
-        pass
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, Infos]:
         observations, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        ended = terminated | truncated
-        finished = np.flatnonzero(ended).tolist()
-        infos = self._infos(info, rewards, finished)
-        for game in finished:
-            infos[game]["terminal_observation"] = info["final_obs"][game]
-            infos[game]["TimeLimit.truncated"] = not terminated[game]
+        ended, seconds = terminated | truncated, round(time.time() - self._made_at, 6)
+        infos = [
+            {
+                "action_mask": mask,
+                "seat": seat,
+                "illegal_action": False,
+                "TimeLimit.truncated": False,
+            }
+            for mask, seat in zip(info["action_mask"], info["seat"].tolist(), strict=True)
+        ]
+        self._lengths += 1
+        for game in np.flatnonzero(ended).tolist():
+            total = round(rewards.item(game), 6)  # An episode's only reward is its last.
+            infos[game] = _info_of(game, info["final_info"]) | {
+                "episode": {"r": total, "l": self._lengths.item(game), "t": seconds},
+                "terminal_observation": info["final_obs"][game],
+                "TimeLimit.truncated": not terminated[game],
+            }
+            self.reset_infos[game] = _info_of(game, info)
+        self._lengths[ended] = 0
         return observations, rewards.astype(np.float32), ended, infos
-
-    def _infos(self, info: dict[str, Any], rewards: np.ndarray, finished: list[int]) -> Infos:
-        return [{} for _ in range(self.num_envs)]
 
     def action_masks(self) -> np.ndarray:
         return self.envs.action_masks()
@@ -116,50 +127,14 @@ class SB3VecEnv(CheckedAttributes, VecEnv):
         self._games(indices).set_wrapper_attr(attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        """So `evaluate_policy` reads the true returns, even if a wrapper scales the rewards."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         return self.envs.render()
 
     def close(self) -> None:
         self.envs.close()
-
-
-class MonitoredVecEnv(SB3VecEnv):
-    """Gives the infos of a `DummyVecEnv` over single environments, each in a `Monitor`."""
-
-    def __init__(self, num_envs: int, **options: Any) -> None:
-        super().__init__(num_envs, **options)
-        self._made_at = time.time()
-        self._lengths = np.zeros(self.num_envs, np.int64)
-
-    def _note_reset(self, info: dict[str, Any]) -> None:
-        self._lengths[:] = 0
-        self.reset_infos = [_info_of(game, info) for game in range(self.num_envs)]
-
-    def _infos(self, info: dict[str, Any], rewards: np.ndarray, finished: list[int]) -> Infos:
-        infos = [
-            {
-                "action_mask": mask,
-                "seat": seat,
-                "illegal_action": False,
-                "TimeLimit.truncated": False,
-            }
-            for mask, seat in zip(info["action_mask"], info["seat"].tolist(), strict=True)
-        ]
-        self._lengths += 1
-        seconds = round(time.time() - self._made_at, 6)
-        for game in finished:
-            # An episode's only reward is its last.
-            episode = {"r": round(rewards.item(game), 6), "l": self._lengths.item(game)}
-            infos[game] = _info_of(game, info["final_info"]) | {"episode": episode | {"t": seconds}}
-            self.reset_infos[game] = _info_of(game, info)
-        self._lengths[finished] = 0
-        return infos
-
-    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """So `evaluate_policy` reads the true returns, even if a wrapper scales the rewards."""
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
 
 def _info_of(game: int, info: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from agents.network.model import load_model
 from agents.network.pytorch import load_into
 from agents.players.ppo import FOLDER
 from agents.training.checkpoint import group_of
-from agents.training.networks import choose, new_module
+from agents.training.networks import choose, new_network
 from agents.training.ppo import thin_out
 from agents.training.settings import Settings
 from agents.training.soap import Soap
@@ -107,7 +107,7 @@ def test_the_player_computes_what_pytorch_does(rules, network):
     module = (
         network.layers
         if isinstance(network.layers, Net)
-        else new_module(network.architecture, rules)
+        else new_network(network.architecture, rules).layers
     )
     load_into(module, learner.weights())
     for view in views(0, rules):
