@@ -20,6 +20,9 @@ from fool_env.rules import Rules
 Evaluate = Callable[[State, Weights, int, Floats], float]
 """A kernel that writes the logits of a set of actions, and returns the value for the mover."""
 
+Shapes = dict[str, tuple[int, ...]]
+
+MAX_WIDTH = 4096
 LARGEST_OBSERVATION = observation_length(MAX_PLAYERS, True)
 
 
@@ -89,14 +92,8 @@ def with_policies(evaluate: Evaluate) -> Kernels:
     return Kernels(evaluate, best_policy, sampling_policy)
 
 
-Shapes = dict[str, tuple[int, ...]]
-MAX_WIDTH = 4096
-
-
 class Compiled(Protocol):
     """What a player needs of an architecture."""
-
-    name: ClassVar[str]
 
     def kernels(self) -> Kernels: ...
 

@@ -130,7 +130,7 @@ def _card_net_settings(module: Any) -> dict[str, Any] | None:
 
 
 class Blueprint:
-    """Builds a module.
+    """Builds a PyTorch module for given rules, as often as it is needed.
 
     Args:
         network: A class or a function of the rules, a `partial` of one, a built module,
@@ -200,8 +200,8 @@ class Blueprint:
             for key, value in self.settings.items():
                 if type(value) is int:
                     whole_number(key, value, 0, MAX_WIDTH)
-        switch = signature.parameters.get("memory")
-        if switch and (switch.default is True or switch.default is switch.empty):
+        memory = signature.parameters.get("memory")
+        if memory and (memory.default is True or memory.default is memory.empty):
             return {"memory": self.memory} | self.settings
         return self.settings
 

@@ -24,10 +24,10 @@ T = TypeVar("T")
 
 def copy_sharing(player: T, memo: dict[int, Any], weights: Any) -> T:
     """For `__deepcopy__`: a deep copy of everything in the player but its weights."""
-    twin = memo[id(player)] = object.__new__(type(player))
+    other = memo[id(player)] = object.__new__(type(player))
     memo[id(weights)] = weights
-    vars(twin).update(deepcopy(vars(player), memo))
-    return twin
+    vars(other).update(deepcopy(vars(player), memo))
+    return other
 
 
 class Function(DisplayedPlayer):

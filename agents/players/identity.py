@@ -12,7 +12,6 @@ import os
 import random
 import time
 from collections.abc import Iterable, Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +31,7 @@ _LONGEST_GAME = 500
 _REPEATS, _DEVIATIONS = 3, 4
 _FAILED = -1
 _SOURCE = "its file"
-_PATHS_OF_WEIGHTS = ("path", "model", "network")
+_PATHS_OF_WEIGHTS = {"path", "model", "network"}
 
 
 class Sample(NamedTuple):
@@ -110,9 +109,10 @@ def described_change(then: dict[str, Any], now: dict[str, Any]) -> str:
             return f"other content in {key if key == _SOURCE else f'the file {key}'}"
     before, after = then["settings"], now["settings"]
     keys = before.keys() & after.keys() if was_ours else before.keys() | after.keys()
-    for key in sorted(
-        keys - hashed - {"seed", *(_PATHS_OF_WEIGHTS if then.get("weights") else ())}
-    ):
+    keys -= hashed | {"seed"}
+    if then.get("weights"):  # They are the same, wherever they lie now.
+        keys -= _PATHS_OF_WEIGHTS
+    for key in sorted(keys):
         if before.get(key) != after.get(key):
             return f"the settings {key}={before.get(key)}, not {after.get(key)}"
     return ""
@@ -140,8 +140,9 @@ def play_samples(seat: Seat, choices: int = _CHOICES) -> tuple[list[Sample], lis
     if is_costly(seat.player):
         return [], []
     samples, seconds, chance = list[Sample](), list[float](), random.Random(0)
-    for number in count():
-        samples.append(sample := _sample(seat.entry.rules, number))
+    while True:
+        sample = _sample(seat.entry.rules, len(samples))
+        samples.append(sample)
         game, rng = sample.game, sample.rng.copy()
         while (legal := game.legal_actions()) and len(game.history) < _LONGEST_GAME:
             if game.current_player != sample.seat:
@@ -157,7 +158,6 @@ def play_samples(seat: Seat, choices: int = _CHOICES) -> tuple[list[Sample], lis
             # The first answer may have compiled something.
             if len(seconds) == choices or sum(seconds[1:]) > _SECONDS:
                 return samples, seconds
-    raise AssertionError
 
 
 def ask_again(seat: Seat, samples: Iterable[Sample], shift: int = 0) -> Iterator[tuple[int, int]]:

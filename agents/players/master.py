@@ -1,7 +1,6 @@
 """The player `master`: afterstate values between two open hands, and a card scorer elsewhere."""
 
 from functools import cache
-from typing import ClassVar
 
 import numpy as np
 
@@ -55,7 +54,6 @@ def _evaluate(state: State, weights: Weights, actions: int, scores: Floats) -> f
 class _Networks:
     """The architecture of `master`: all three networks behind one kernel."""
 
-    name: ClassVar[str] = "master-1"
     _kernels = with_policies(_evaluate)
 
     def kernels(self) -> Kernels:

@@ -11,10 +11,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from agents.network.architecture import clamped, softmax
-from agents.network.model import (
-    TrainedRules,
-    weights_hash,
-)
+from agents.network.model import TrainedRules, weights_hash
 from agents.network.pytorch import (
     RecurrentState,
     class_name,

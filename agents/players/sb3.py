@@ -1,7 +1,6 @@
 """Make a player of a Stable-Baselines3 model, which gets the input that the model learnt from."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -183,12 +182,6 @@ def _normalisation(model: Any, given: Any) -> Normalise | None:
     standardise = _standardise(model, given.obs_rms, given.epsilon, given.clip_obs)
     if given.obs_rms.count >= 1 and not _are_ours(given.get_original_obs(), space):
         raise _changed_by_a_wrapper()
-    if space.dtype.kind != "f":
-        warnings.warn(
-            "this model learnt from normalised observations that were cut to whole numbers, and "
-            'may play badly; train it with dtype="float32"',
-            stacklevel=3,
-        )
     return standardise
 
 

@@ -1,6 +1,5 @@
 """The strongest player: exact where the solver reaches, and by simulation elsewhere."""
 
-import copy
 import hashlib
 import math
 import os
@@ -14,6 +13,7 @@ from agents.network.blueprint import Custom, stored_blueprint
 from agents.network.lookahead import is_open_bout, is_open_ring
 from agents.network.model import TrainedRules, load_model
 from agents.network.value_networks import return_among
+from agents.players.function import copy_sharing
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
 from agents.players.master import Master, MastersScorer
@@ -135,11 +135,7 @@ class Search(DisplayedPlayer):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Search":
         """It keeps no notes, so all seats share it. A subclass may keep some, and is copied."""
-        if type(self) is Search:
-            return self
-        twin = memo[id(self)] = copy.copy(self)
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        return twin
+        return self if type(self) is Search else copy_sharing(self, memo, self._network)
 
     def weights_hash(self, rules: Rules) -> str:
         """The SHA-256 of the networks with which it plays: those of `master`, or the model's.

@@ -10,15 +10,14 @@ from functools import cache
 import numba
 import numpy as np
 
-from agents.solver import ring_task as word
-from agents.solver import solve
+from agents.solver import ring_task, solve
 from agents.solver.expectimax import MOST_CARDS, fill_values, note_proof, value_after
 from agents.solver.ring_table import ValueCache, new_table
 from agents.solver.ring_task import UNKNOWN, WIN, Task
 from fool_env.arrays import Ints
 from fool_env.compiled import state_of
 from fool_env.engine.state import NOBODY, STATE_SIZE, State
-from fool_env.errors import InputError, positive_number, shown
+from fool_env.errors import InputError, positive_number
 from fool_env.game import Game, game_at
 from fool_env.jit import prepare
 from fool_env.players.policies import address_of
@@ -56,9 +55,9 @@ def _recursion() -> int:
 
 def new_task(table: ValueCache) -> Task:
     """It is valid for as long as the table lives."""
-    task = np.zeros(word.TASK_SIZE, np.int64)
-    task[word.RECURSION], task[word.ROUND] = _recursion(), next(_ROUNDS)
-    task[word.TABLE_AT], task[word.TABLE_SIZE] = table.ctypes.data, len(table)
+    task = np.zeros(ring_task.TASK_SIZE, np.int64)
+    task[ring_task.RECURSION], task[ring_task.ROUND] = _recursion(), next(_ROUNDS)
+    task[ring_task.TABLE_AT], task[ring_task.TABLE_SIZE] = table.ctypes.data, len(table)
     return task
 
 
@@ -84,7 +83,7 @@ class Rounds:
         """
         questions = [np.empty((self._room, STATE_SIZE), np.int64) for _ in tasks]
         for task, room in zip(tasks, questions, strict=True):
-            task[word.QUESTIONS_AT], task[word.ROOM] = room.ctypes.data, len(room)
+            task[ring_task.QUESTIONS_AT], task[ring_task.ROOM] = room.ctypes.data, len(room)
         parts = zip(*(np.array_split(rows, len(tasks)) for rows in self._rows), tasks, strict=True)
         futures: list[Future[None]] = []
         try:
@@ -94,11 +93,13 @@ class Rounds:
                     break
         finally:
             for task in tasks:
-                task[word.CANCELLED] = True
+                task[ring_task.CANCELLED] = True
             wait(futures)
         for future in futures:
             future.result()
-        return [room[: task[word.QUESTIONS]] for task, room in zip(tasks, questions, strict=True)]
+        return [
+            room[: task[ring_task.QUESTIONS]] for task, room in zip(tasks, questions, strict=True)
+        ]
 
 
 def _check_ring(rules: Rules) -> None:
@@ -143,9 +144,7 @@ def expected_value(game: Game, *, seconds: float | None = None) -> float | None:
         seconds: The budget. When it runs out the answer is None, for unknown. Without one, the
             search runs until it knows, or until Ctrl-C.
     """
-    if not isinstance(game, Game):
-        raise InputError(f"the solver takes a Game, such as view.sample(rng), not {shown(game)}")
-    if game.phase != "ring":
+    if not isinstance(game, Game) or game.phase != "ring":  # `solve` refuses what is no game.
         result = solve(game, seconds=seconds)
         return None if result is None else float(result)
     _check_ring(game.rules)

@@ -49,6 +49,13 @@ _EFFORT_BITS = 8  # The data is a value above these bits, and the effort that it
 _EFFORT = (1 << _EFFORT_BITS) - 1
 _ODD, _OTHER_ODD = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
+HISTORY = np.array([ANSWERS, ANSWER_ORDER, DISCARDS, LOWEST_TRUMP, CAPTURES, TRUMP, DEALER, PLAYER])
+"""What a player may look at, although it has no bearing on the value of the position."""
+
+_PERFECT_RING, _PERFECT_BOUT, _RESPONSE = (1, 1), (2, 2), (3, 3)  # Keeps the kinds of key apart.
+_FIRST_OF_HISTORY = 6
+_FIRST_FREE_PLACE = _FIRST_OF_HISTORY + len(HISTORY)
+
 
 def new_table(megabytes: int) -> ValueCache:
     """The size is a power of two. The system provides the memory only as it is used."""
@@ -98,14 +105,6 @@ def store(table: ValueCache, key: Key, value: int, effort: int) -> None:
             victim = slot
     data = (value << _EFFORT_BITS) | effort
     table[victim], table[victim + 1] = data, data ^ key[0]
-
-
-HISTORY = np.array([ANSWERS, ANSWER_ORDER, DISCARDS, LOWEST_TRUMP, CAPTURES, TRUMP, DEALER, PLAYER])
-"""What a player may look at, although it has no bearing on the value of the position."""
-
-_PERFECT_RING, _PERFECT_BOUT, _RESPONSE = (1, 1), (2, 2), (3, 3)  # Keeps the kinds of key apart.
-_FIRST_OF_HISTORY = 6
-_FIRST_FREE_PLACE = _FIRST_OF_HISTORY + len(HISTORY)
 
 
 @inline

@@ -60,6 +60,17 @@ RUNNING, NO_ROOM, ILLEGAL, INCONSISTENT = range(4)
 # Values of SOURCE: a policy, a kernel that writes the odds of the actions, or Python.
 BY_POLICY, BY_ODDS, BY_PYTHON = range(3)
 
+Odds = NDArray[np.uint64]
+"""By action id, whole numbers up to `CERTAIN` in proportion to the probabilities."""
+
+CERTAIN = 1 << 50
+ONE_REPEAT_IN = 8
+"""One question in so many is asked again with other random numbers, to catch a use of chance."""
+
+_WORK_OF_A_QUESTION = 32
+_EFFORT_OF_AN_ANSWER = 8
+_SUPPORT = ACTIONS  # The entry for the set of actions follows those for their odds.
+
 
 @macro
 def table_of(task: Task) -> ValueCache:
@@ -79,18 +90,6 @@ def put_question(state: State, task: Task) -> None:
         task[QUESTIONS] += 1
         if task[QUESTIONS] == task[ROOM]:
             task[STOP] = NO_ROOM
-
-
-Odds = NDArray[np.uint64]
-"""By action id, whole numbers up to `CERTAIN` in proportion to the probabilities."""
-
-CERTAIN = 1 << 50
-ONE_REPEAT_IN = 8
-"""One question in so many is asked again with other random numbers, to catch a use of chance."""
-
-_WORK_OF_A_QUESTION = 32
-_EFFORT_OF_AN_ANSWER = 8
-_SUPPORT = ACTIONS  # The entry for the set of actions follows those for their odds.
 
 
 @inline

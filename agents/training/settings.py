@@ -77,7 +77,7 @@ class Settings:
     )
     epochs: int = _setting(1, int, "passes over each rollout")
     sample_share: float = _setting(
-        0.6, float, "learn from at most this share of a rollout, the surprising samples first"
+        0.6, float, "learn from at most this share of a rollout, favouring large advantages"
     )
     optimizer: str = _setting("soap", str, " or ".join(OPTIMIZERS), "NAME")
     learning_rate: float | str = _setting(

@@ -139,7 +139,7 @@ def train(
         rollout_steps: Samples from each game between updates; 64.
         minibatch: The most samples in a gradient step; 2,048, or fewer in a short run.
         epochs: Passes over each rollout; 1.
-        sample_share: Learn from at most this share of a rollout, the surprising samples first; 0.6.
+        sample_share: Learn from at most this share of a rollout, favouring large advantages; 0.6.
         optimizer: "soap", the default, or "adam".
         learning_rate: At the start; 0.005. It falls linearly to zero. Or a function of the
             progress, which runs from 0 to 1.

@@ -118,11 +118,6 @@ def test_a_loaded_model_needs_its_vec_normalize(games, tmp_path):
         assert_plays(player, model, games, envs.normalize_obs)
 
 
-def test_normalised_int8_observations_get_a_warning():
-    with pytest.warns(UserWarning, match="float32"):
-        agents.from_model(trained(VecNormalize(agents.make_sb3_env(2, dtype="int8"))))
-
-
 @pytest.mark.parametrize("steps", [0, 32])
 @pytest.mark.parametrize("space", [None, gymnasium.spaces.Box(0, 1, HIGH.shape)], ids=str)
 def test_scaled_observations_need_their_function(space, steps, games, tmp_path):
