@@ -196,7 +196,7 @@ def test_a_refusal_and_a_replays_controls_are_in_sight_on_a_laptop(run_cell, pag
     play(widget, "6S")
     scroll(part(widget, "replay"), "start")
     press(widget, part(widget, "replay"))
-    for name in ("leave", "slider", "worst", "reason"):
+    for name in ("leave", "slider", "worst", "reason", "position"):
         expect(part(widget, name)).to_be_in_viewport(ratio=0.95)
     page.screenshot(path=tmp_path / "replay.png")
 

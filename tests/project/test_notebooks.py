@@ -16,6 +16,7 @@ from nbclient import NotebookClient
 
 import agents
 import fool_env
+from fool_env.players.names import name_of
 from tests.browser import browser_page, jupyter_server
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
@@ -147,6 +148,18 @@ def test_it_uses_only_public_names(name):
     assert [(module, item) for module, item in used if item not in public.get(module, ())] == []
 
 
+def revise_strategy(old, new, monkeypatch):
+    """The variables of notebook 3 once it has chosen a variant, after a reader's edit."""
+    monkeypatch.setattr("agents.arena.Comparison.plot", lambda self: None)
+    sources = [cell.source for cell in code_cells(read("3_your_own_strategy.ipynb"))]
+    wanted = ("import agents", "class Mine", "variants =", "best =")
+    script = "\n".join(source for source in sources if any(part in source for part in wanted))
+    assert old in script
+    names = {"__name__": __name__, "DEALS": 150}
+    exec(script.replace(old, new), names)
+    return names
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "is_revised"),
@@ -159,18 +172,18 @@ def test_it_uses_only_public_names(name):
 def test_the_strategy_is_revised_only_for_the_better_after_an_edit(
     old, new, is_revised, monkeypatch
 ):
-    monkeypatch.setattr("agents.arena.Comparison.plot", lambda self: None)
-    sources = [cell.source for cell in code_cells(read("3_your_own_strategy.ipynb"))]
-    wanted = ("import agents", "class Mine", "variants =", "best =")
-    script = "\n".join(source for source in sources if any(part in source for part in wanted))
-    assert old in script
-    names = {"__name__": __name__, "DEALS": 150}
-    exec(script.replace(old, new), names)
-
+    names = revise_strategy(old, new, monkeypatch)
     assert len(names["variants"]) == 3
-    assert names["mine"] not in names["variants"].values()
+    assert names["mine"] not in names["variants"]
     assert names["best"] == names["Mine"](keep_trumps=False)
     assert (names["best"] is not names["mine"]) == is_revised
+    assert name_of(names["best"]) == ("Mine(keep_trumps=False)" if is_revised else "Mine")
+
+
+def test_the_strategy_may_be_a_plain_class_with_only_act(monkeypatch):
+    plain = "class Plain:\n    def act(self, view): return view.legal_actions()[0]\nmine = Plain()"
+    names = revise_strategy("mine = Mine()", plain, monkeypatch)
+    assert type(names["best"]) is names["Plain"]
 
 
 def links_of(name):

@@ -72,6 +72,7 @@ function showLog(el, lines) {
 
 function render({ model, el }) {
   claim(el);
+  el.tabIndex = -1; // Safari gives a clicked button's focus to what is around it.
   const parts = build(el, MARKUP);
   const kernel = watchKernel(model, parts.kernel, () => {
     wait();
@@ -199,7 +200,8 @@ function render({ model, el }) {
     else scrollToEnd(parts.log);
     if (!hadFocus) return;
     focus(game ? parts.study : parts.table);
-    reveal(game ? parts.leave : parts.game);
+    if (game) parts.review.scrollIntoView();
+    else reveal(parts.game);
   }
 
   onClick(parts.table, choose);
