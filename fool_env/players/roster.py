@@ -137,7 +137,7 @@ class Entry:
         return self.player if self.is_shared else deepcopy(self._template)
 
     def first_object(self) -> Any:
-        """The player itself, or a copy if an environment has a game open with it."""
+        """The player itself, or a copy if another entry holds it."""
         is_held = _HOLDERS.get(id(self.player), self) is not self
         return self.new_object() if is_held and self.has_further_objects else self.player
 
@@ -151,7 +151,7 @@ class Entry:
     def hold(self) -> None:
         """Take the player as it is now, for games that stay open between calls.
 
-        While one environment holds it, others get only copies.
+        While one environment or widget holds it, others get only copies.
         """
         vars(self).pop("_template", None)
         self._only_copies = _HOLDERS.setdefault(id(self.player), self) is not self
@@ -367,5 +367,11 @@ def seats_for(specs: Sequence[Any], rules: Rules, seeds: Sequence[int | None]) -
     """A seat for each player. An object that is listed again is copied."""
     seeded = zip(specs, seeds, strict=True)
     entries = [Entry(spec, rules, seed, batches=False) for spec, seed in seeded]
-    listed = enumerate(Roster(entries, rules).entries)
+    roster = Roster(entries, rules)
+    for entry in roster.distinct:
+        # A widget's game stays open between a notebook's cells, and is never closed. So holding an
+        # object that cannot be copied would keep it from everything else.
+        if entry._spec is entry.player and entry.can_be_copied:
+            entry.hold()
+    listed = enumerate(roster.entries)
     return [Seat(entry, rules, player=entry.object_at(place)) for place, entry in listed]

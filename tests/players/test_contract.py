@@ -318,3 +318,13 @@ def test_a_game_that_is_given_up_frees_its_object():
     finish(env, env.reset(seed=0)[1])
     assert env.step(env.reset(seed=0)[1]["action_mask"].argmin())[-1]["illegal_action"]
     finish(other, other.reset(seed=0)[1])
+
+
+def test_a_game_against_a_person_keeps_its_object_to_itself():
+    player, game = Follower(), Game(seed=0)
+    [seat] = seats_for([player], Rules(), [0])
+    seat.choose(game, new_rng(0))
+    notes = vars(player).copy()
+    quietly([player, "greedy"], deals=2)
+    assert seat.player is player
+    assert vars(player) == notes
