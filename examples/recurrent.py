@@ -57,7 +57,7 @@ class CardMemory(nn.Module):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_000_000, help="samples of training")
+    parser.add_argument("--steps", type=int, default=2_500_000, help="samples of training")
     parser.add_argument("--games", type=int, default=4000, help="in the arena")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
