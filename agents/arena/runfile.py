@@ -86,9 +86,9 @@ class SavedRun(NamedTuple):
                 asdict(then) | {"files": self.files[index]},
                 asdict(now) | {"files": files[index]},
             )
-            if change := described_change(*described):
-                return f"another {then.name}, which had {change}"
             entry = roster.entries[index]
+            if change := described_change(*described, entry.spec, entry):
+                return f"another {then.name}, which had {change}"
             same_seeds = self.same_seeds or is_ours(entry.player)
             is_shipped = is_ours(entry.player) and bool(installed_name(type(entry.player)))
             if plays_differently(entry, self._samples(index, is_shipped), same_seeds):

@@ -51,6 +51,8 @@ def examine(spec: Any, rules: Rules, seed: int) -> Target:
     seat = spare_seat(entry)
     samples, seconds = play_samples(seat, _PROBES)
     changed = [made != answer for made, answer in ask_again(seat, samples, shift=1)]
+    entry.check_copying(seat.player)
+    entry.expect_several(required=True)
     copying = 0.0
     if entry.can_be_copied and not entry.is_shared:
         copying = min(timeit.repeat(partial(deepcopy, seat.player), number=1, repeat=3))

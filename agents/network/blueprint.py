@@ -5,6 +5,7 @@ A card holds no code, so the user must name their class to run it. `card-net` ne
 
 import inspect
 import math
+import re
 import sysconfig
 import traceback
 from collections.abc import Iterator
@@ -141,6 +142,8 @@ class Blueprint:
 
     def __init__(self, network: Any, memory: bool = True) -> None:
         self.settings: dict[str, Any] = {}
+        if isinstance(network, str):  # Inside a player's name, a comma would end the network's.
+            network = re.sub(r"(=[^:,=]+):(?=\w+=)", r"\1,", network)
         if isinstance(network, str) and network.partition(":")[0] == CARD_NET:
             network, self.settings = _card_net(), parse_settings(network.partition(":")[2])
         elif isinstance(network, str) and (found := find_in_source(network)):

@@ -17,6 +17,7 @@ from fool_env.cards import parse_cards, split_words
 from fool_env.drawing.text import result, table_lines
 from fool_env.errors import shown, suggestion
 from fool_env.files import check_writable, read_text
+from fool_env.players.names import is_harmless
 from fool_env.records.record import write_records
 from fool_env.records.syntax import MAX_BYTES
 from fool_env.turns import turn_goes_on
@@ -331,4 +332,8 @@ class Terminal:
         if self._file.failure:
             print("", *map(printable, self._file.text(self._session).split("\n")), sep="\n")
             raise InputError(f"{self._file.failure}; the record is printed above instead")
-        print(f"\nSaved. To go on: {shell_command('fool', 'play', '--save', self._file.path)}")
+        command = ["fool", "play", "--save", self._file.path]
+        opponents = [name for name in self._session.players if name != YOU]
+        if not all(map(is_harmless, opponents)):  # A file alone never runs the user's code.
+            command += ["--opponents", *opponents]
+        print(f"\nSaved. To go on: {shell_command(*command)}")

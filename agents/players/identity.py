@@ -7,11 +7,14 @@ that it makes when it is asked again. Its files may move.
 import ast
 import hashlib
 import inspect
+import json
 import math
 import os
 import random
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,9 +29,10 @@ from fool_env.rules import Rules
 from fool_env.seeds import new_rng
 from fool_env.turns import rewound
 
-_CHOICES, _SECONDS = 512, 3  # The most that one round of questions takes.
+_CHOICES, _SECONDS = 1024, 3  # The most that one round of questions takes.
 _LONGEST_GAME = 500
-_REPEATS, _DEVIATIONS = 3, 4
+_REPEATS, _FEWEST_GAMES, _FALSE_ALARMS = 3, 5, 0.001
+_CHOICES_THAT_SHOW_NOTES = 64
 _FAILED = -1
 _SOURCE = "its file"
 _PATHS_OF_WEIGHTS = {"path", "model", "network"}
@@ -42,8 +46,8 @@ class Sample(NamedTuple):
     rng: np.ndarray
 
 
-def settings_of(spec: Any, player: Any) -> dict[str, Any]:
-    """The plain arguments of its constructor, with the defaults, which a release may change."""
+def _arguments(spec: Any, player: Any) -> dict[str, Any]:
+    """Those of its constructor, with the defaults, which a release may change."""
     try:
         parameters = dict(inspect.signature(type(player)).parameters)
     except (TypeError, ValueError):
@@ -59,9 +63,14 @@ def settings_of(spec: Any, player: Any) -> dict[str, Any]:
         if "path" in parameters and os.path.exists(spec):  # noqa: PTH110 (a name may be too long)
             found["path"] = os.fsdecode(spec)
         found |= typed_settings(spec)
+    return found
+
+
+def settings_of(spec: Any, player: Any) -> dict[str, Any]:
+    """The arguments that are numbers or text."""
     return {
         key: str(value) if isinstance(value, float) and not math.isfinite(value) else value
-        for key, value in found.items()
+        for key, value in _arguments(spec, player).items()
         if isinstance(value, str | int | float | None)
     }
 
@@ -83,10 +92,15 @@ def _file_hash(path: str) -> str:
 
 
 def files_of(spec: Any, player: Any) -> dict[str, str]:
-    """The hashes of the .py file in its name, and of the files that its settings name."""
-    named = settings_of(spec, player) | {_SOURCE: source_file(spec)}
-    files = {key: path for key, path in named.items() if isinstance(path, str)}
-    return {key: _file_hash(path) for key, path in files.items() if os.path.isfile(path)}  # noqa: PTH113
+    """Hashes of the .py file in its name, and of its arguments that are files, dicts or lists."""
+    hashes = {}
+    for key, value in (_arguments(spec, player) | {_SOURCE: source_file(spec)}).items():
+        if isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
+            hashes[key] = _file_hash(os.fspath(value))
+        elif isinstance(value, dict | list | tuple):
+            with suppress(TypeError, ValueError):  # It is no plain data.
+                hashes[key] = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashes
 
 
 def class_of(player: Any) -> str:
@@ -95,7 +109,7 @@ def class_of(player: Any) -> str:
     return f"{kind.__module__}:{kind.__name__}" if has_module else kind.__name__
 
 
-def described_change(then: dict[str, Any], now: dict[str, Any]) -> str:
+def _described_change(then: dict[str, Any], now: dict[str, Any], notes: Set[str]) -> str:
     """Of "player", "settings", "weights" and "files". What was not stored is not compared."""
     was_ours, is_now_ours = (is_our_module(one["player"]) for one in (then, now))
     classes = [one["player"].rpartition(":")[2] for one in (then, now)]
@@ -104,12 +118,12 @@ def described_change(then: dict[str, Any], now: dict[str, Any]) -> str:
     if then.get("weights") not in (None, now["weights"]):
         return "other weights"
     hashed = then.get("files", {}).keys() & now["files"].keys()
-    for key in sorted(hashed):
+    for key in sorted(hashed - notes):
         if then["files"][key] != now["files"][key]:
-            return f"other content in {key if key == _SOURCE else f'the file {key}'}"
+            return f"other content in {key}"
     before, after = then["settings"], now["settings"]
     keys = before.keys() & after.keys() if was_ours else before.keys() | after.keys()
-    keys -= hashed | {"seed"}
+    keys -= {"seed", *hashed, *notes}
     if then.get("weights"):  # They are the same, wherever they lie now.
         keys -= _PATHS_OF_WEIGHTS
     for key in sorted(keys):
@@ -175,28 +189,56 @@ def ask_again(seat: Seat, samples: Iterable[Sample], shift: int = 0) -> Iterator
             game.step(action)
 
 
-def plays_differently(entry: Entry, samples: list[Sample], same_seeds: bool = True) -> bool:
-    """Whether its answers are further from these games than they are from each other.
+def _notes(spec: Any, entry: Entry) -> set[str]:
+    """The arguments that change as it plays, such as a counter or a log. They are no settings."""
+    seat = spare_seat(entry)
+    own = seat.player if spec is entry.player else spec
 
-    So a player that repeats itself may not differ at all, and one that uses chance only by chance.
-    """
-    if is_costly(entry.player):
+    def read() -> dict[str, Any]:
+        return settings_of(own, seat.player) | files_of(own, seat.player)
+
+    before = read()
+    play_samples(seat, _CHOICES_THAT_SHOW_NOTES)
+    return {key for key, value in read().items() if before.get(key) != value}
+
+
+def described_change(then: dict[str, Any], now: dict[str, Any], spec: Any, entry: Entry) -> str:
+    if not _described_change(then, now, set()):
+        return ""
+    return _described_change(then, now, set() if is_ours(entry.player) else _notes(spec, entry))
+
+
+def _is_not_zero(by_game: np.ndarray) -> bool:
+    """Student's test. Its unit is the game, since a player may toss one coin for a whole game."""
+    from scipy.special import stdtrit
+
+    if (games := len(by_game)) < _FEWEST_GAMES:
         return False
-    seat, pairs, deadline = spare_seat(entry), [], math.inf
-    for pair in ask_again(seat, samples):
-        pairs.append(pair)
+    error = by_game.std(ddof=1) / math.sqrt(games)
+    return abs(by_game.mean()) > stdtrit(games - 1, 1 - _FALSE_ALARMS / 2) * error
+
+
+def plays_differently(entry: Entry, samples: list[Sample], same_seeds: bool = True) -> bool:
+    """A player that repeats itself may not differ at all, and a random one only by chance."""
+    seat, choices, deadline = spare_seat(entry), [], math.inf
+    numbered = ((n, *pair) for n, one in enumerate(samples) for pair in ask_again(seat, [one]))
+    for choice in numbered:
+        choices.append(choice)
         deadline = min(deadline, time.perf_counter() + _SECONDS)
-        if len(pairs) == _CHOICES or time.perf_counter() > deadline:
+        if len(choices) == _CHOICES or time.perf_counter() > deadline:
             break
-    if not (from_stored := sum(made != answer for made, answer in pairs)):
+    games, made, first = np.array(choices, np.int64).reshape(-1, 3).T
+    if (made == first).all():
         return False
     # A batch has one seed for all its rows.
     same_seeds = same_seeds and not hasattr(entry.player, "act_batch")
-    from_itself = 0.0
-    for repeat in range(1, _REPEATS + 1):
-        again = zip(pairs, ask_again(seat, samples, 0 if same_seeds else repeat), strict=False)
-        from_itself += sum(first != later for first, later in again) / _REPEATS
-    return from_stored > from_itself + _DEVIATIONS * math.sqrt(2 * from_itself)
+    rounds = (ask_again(seat, samples, 0 if same_seeds else 1 + n) for n in range(_REPEATS))
+    later = np.array([[answer for _, answer in islice(one, len(made))] for one in rounds])
+    if (later == first).all():
+        return True
+    further_from_stored = (later != made).mean(axis=0) - (later != first).mean(axis=0)
+    higher_cards = np.sign(later - made).mean(axis=0)
+    return any(_is_not_zero(np.bincount(games, x)) for x in (further_from_stored, higher_cards))
 
 
 def _description(spec: Any, player: Any, rules: Rules) -> dict[str, Any]:
@@ -223,8 +265,9 @@ def difference(stored: dict[str, Any], spec: Any, player: Any, rules: Rules) -> 
     """What the player that `identify` described had instead. Empty if this is that player."""
     if stored.get("shipped") not in (None, installed_name(type(player))):
         return f"the name {stored['shipped']}"
-    if change := described_change(stored, _description(spec, player, rules)):
+    entry = Entry(player, rules)
+    if change := described_change(stored, _description(spec, player, rules), spec, entry):
         return change
     games = enumerate(stored.get("games", ()))
     samples = [_sample(rules, number, bytes.fromhex(actions)) for number, actions in games]
-    return "other moves" if plays_differently(Entry(player, rules), samples) else ""
+    return "other moves" if plays_differently(entry, samples) else ""

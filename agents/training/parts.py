@@ -256,12 +256,19 @@ class Parts:
 
     def _make_players(self, seed: int) -> None:
         self._seed = seed
-        self.players: dict[str, Any] = {}
-        for name, spec in self._specs.items():
-            entry = Entry(_player(spec, seed), self.rules)  # It may refuse the rules.
-            # One that cannot be copied is made again from its name, for each further seat.
-            self.players[name] = entry.player if entry.can_be_copied else spec
-        self.opponents = [(name, self.players[name]) for name in self._opponents]
+        self._entries = {  # Each may refuse the rules.
+            name: Entry(_player(spec, seed), self.rules) for name, spec in self._specs.items()
+        }
+        self.opponents = [(name, self.player(name)) for name in self._opponents]
+
+    def player(self, name: str) -> Any:
+        """An object that has not played; or if it cannot be copied, its name as it was given."""
+        entry = self._entries[name]
+        return entry.new_object() if entry.can_be_copied else self._specs[name]
+
+    @property
+    def players(self) -> dict[str, Any]:
+        return {name: self.player(name) for name in self._specs}
 
     def for_run(self, state: RunState) -> Self:
         """With players that are made from this run's seed, as they would be in a run alone."""

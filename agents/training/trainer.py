@@ -98,7 +98,7 @@ class Trainer:
     """
 
     def __init__(self, state: RunState, parts: Parts, stored: Tensors, callback: Any) -> None:
-        self.state, self._players, self._callback = state, parts.players, callback
+        self.state, self._parts, self._callback = state, parts, callback
         self._blueprint = parts.blueprint
         self.learner = Learner(state.rules, state.settings, parts, stored, state.steps)
         state.architecture = parts.architecture
@@ -139,7 +139,7 @@ class Trainer:
             self._update()
         else:
             games, measures = state.settings.evaluation_games, state.curve[-1].measures
-            state.results = self._evaluate(self._players, games, _FINAL_SEED, measures)
+            state.results = self._evaluate(self._parts.players, games, _FINAL_SEED, measures)
 
     def log(self, name: str, value: float) -> None:
         self._output.scalars.append((name, value, self.state.steps))
@@ -181,7 +181,8 @@ class Trainer:
         state, player, seed = self.state, self.learner.network.player(), self._deals(first_seed)
         points = []
         for name in names:
-            rate = match(player, self._players[name], state.rules, games=games, seed=seed).fool_rate
+            opponent = self._parts.player(name)
+            rate = match(player, opponent, state.rules, games=games, seed=seed).fool_rate
             points.append(CurvePoint(state.steps, name, rate.value, rate.low, rate.high, measures))
         return points
 

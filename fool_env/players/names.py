@@ -194,7 +194,8 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
         raise InputError(
             f"{shown(spec)} is not a player: it has no method act(view). To make one, see "
             "agents.from_function, agents.from_model, fool_env.compiled.CompiledPlayer for a "
-            "Numba function, and fool_env.spiel.SpielPlayer for an agent of OpenSpiel"
+            "Numba function, and fool_env.spiel.SpielPlayer for an agent of OpenSpiel. Of "
+            "several seeds, give one: runs[0].player()"
         )
     return player
 

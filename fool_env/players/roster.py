@@ -67,7 +67,7 @@ class Entry:
         self, spec: Any, rules: Rules, seed: int | None = None, batches: bool = True
     ) -> None:
         self.player: Any = seated_player(spec, seed)
-        self.rules, self._spec, self._seed = rules, spec, seed
+        self.rules, self.spec, self._seed = rules, spec, seed
         if hasattr(self.player, "check_rules"):
             self.player.check_rules(rules)
         self.is_compiled = is_compiled(self.player)
@@ -78,7 +78,6 @@ class Entry:
         self.is_unbatched = not (self.is_compiled or self.is_batched)
         self._is_ours = is_ours(self.player)
         self._objects: dict[Hashable, Any] = {}
-        self._only_copies = False
         self._link()
 
     def _link(self) -> None:
@@ -101,12 +100,20 @@ class Entry:
     @cached_property
     def _template(self) -> Any:
         """A copy that never plays, the player itself if it is shared, or why there is no copy."""
+        return self._copy()
+
+    def check_copying(self, played: Any) -> None:
+        """An object may become impossible to copy once it has notes."""
+        if self.can_be_copied and isinstance(failure := self._copy(played), _NoCopy):
+            self._template = failure
+
+    def _copy(self, player: Any = None) -> Any:
         if self.is_compiled or hasattr(self.player, "act_batch"):
             return self.player
         try:
-            return deepcopy(self.player)
+            return deepcopy(self.player if player is None else player)
         except Exception as error:  # Copying runs the player's own code.
-            return _NoCopy(f"{type(error).__name__}: {error}")
+            return _NoCopy(f"{type(error).__name__}: {error}".partition("\n")[0])
 
     @property
     def is_shared(self) -> bool:
@@ -118,7 +125,7 @@ class Entry:
 
     @property
     def has_further_objects(self) -> bool:
-        return self.can_be_copied or self._spec is not self.player
+        return self.can_be_copied or self.spec is not self.player
 
     def expect_several(self, required: bool) -> None:
         """Copy the player now, before it has seen any game. Raise if a `required` copy fails."""
@@ -133,19 +140,23 @@ class Entry:
         """An object that has not played, or the player itself if it is shared."""
         self.expect_several(required=True)
         if not self.can_be_copied:
-            return seated_player(self._spec, self._seed)
+            return seated_player(self.spec, self._seed)
         return self.player if self.is_shared else deepcopy(self._template)
 
     def first_object(self) -> Any:
         """The player itself, or a copy if another entry holds it."""
         is_held = _HOLDERS.get(id(self.player), self) is not self
-        return self.new_object() if is_held and self.has_further_objects else self.player
+        if is_held and not self.has_further_objects:
+            raise InputError(
+                f"{name_of(self.player)} is in the middle of another game, and cannot be "
+                f"copied ({self._template}). Close its environment, or give another object"
+            )
+        return self.new_object() if is_held else self.player
 
     def object_at(self, place: Hashable) -> Any:
         """The same object for the same place."""
         if place not in self._objects:
-            is_taken = self._objects or self._only_copies
-            self._objects[place] = self.new_object() if is_taken else self.first_object()
+            self._objects[place] = self.new_object() if self._objects else self.first_object()
         return self._objects[place]
 
     def hold(self) -> None:
@@ -153,10 +164,12 @@ class Entry:
 
         While one environment or widget holds it, others get only copies.
         """
-        vars(self).pop("_template", None)
-        self._only_copies = _HOLDERS.setdefault(id(self.player), self) is not self
-        kept = {place: one for place, one in self._objects.items() if one is self.player}
-        self._objects = {} if self._only_copies else kept  # Its own game may still be under way.
+        if "_template" in vars(self) and not isinstance(copy := self._copy(), _NoCopy):
+            self._template = copy  # Otherwise its notes are in the way, and the old copy serves.
+        is_free = _HOLDERS.setdefault(id(self.player), self) is self
+        self._objects = {
+            at: one for at, one in self._objects.items() if is_free and one is self.player
+        }
 
     def release(self) -> None:
         if _HOLDERS.get(id(self.player)) is self:

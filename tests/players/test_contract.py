@@ -328,3 +328,27 @@ def test_a_game_against_a_person_keeps_its_object_to_itself():
     quietly([player, "greedy"], deals=2)
     assert seat.player is player
     assert vars(player) == notes
+
+
+class Graph(Follower):
+    """As a player that keeps a tensor with a gradient: once it has played, it cannot be copied."""
+
+    def act(self, view):
+        self.lock = threading.Lock()
+        return super().act(view)
+
+
+def test_a_player_that_cannot_be_copied_once_it_has_played():
+    env = gymnasium.make(ID, opponents=(player := Graph()), **vars(THREE))
+    for seed in range(3):
+        _, info = env.reset(seed=seed)
+        for _ in range(4):
+            info = env.step(info["action_mask"].argmax())[-1]
+    with pytest.raises(InputError, match="middle of another game"):
+        quietly([player, "greedy"], deals=1)
+    env.close()
+    assert quietly([player, "greedy"], deals=1).deals == 1
+    options = {"rules": Rules(deck=24), "deals": 1, "nodes": 64, "progress": False}
+    with pytest.raises(InputError, match="Name it as module:Class"):
+        agents.exploit(Graph(), **options)
+    assert agents.exploit("tests.players.test_contract:Graph", **options).deals == 1

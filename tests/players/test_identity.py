@@ -11,7 +11,7 @@ from agents.players.identity import difference, identify
 from fool_env import InputError, Rules
 from tests.arena.support import DATA, Dice, Lowest, Planner, Unrepeatable, quietly
 
-RULES = Rules(deck=24)
+RULES, RNG = Rules(deck=24), np.random.default_rng(0)
 BOT = """
 import helper
 class Bot:
@@ -91,6 +91,49 @@ def test_a_player_that_uses_chance_is_told_from_one_that_plays_otherwise(change)
     assert "other moves" in compare(Noisy())
 
 
+def test_a_noisier_player_is_another(change):
+    config = {"noise": 0.05}
+
+    class Noisy:
+        def act(self, view):
+            legal = view.legal_actions()
+            return RNG.choice(legal) if RNG.random() < config["noise"] else legal[0]
+
+    compare = change(Noisy())
+    config["noise"] = 1
+    assert "other moves" in compare(Noisy())
+
+
+def test_a_coin_for_each_game_makes_no_other_player(change):
+    class Coin:
+        def new_game(self):
+            self.pick = RNG.choice([0, -1])
+
+        def act(self, view):
+            return view.legal_actions()[self.pick]
+
+    assert not change(Coin())(Coin())
+
+
+def test_a_dict_is_a_setting_but_what_changes_in_play_is_none(change, tmp_path):
+    class Bot:
+        def __init__(self, config, turn=0, seen=(), log=str(tmp_path / "log")):
+            self.config, self.turn, self.seen, self.log = config, turn, list(seen), log
+
+        def act(self, view):
+            self.turn += 1
+            self.seen.append(view.seat)
+            with open(self.log, "a") as file:  # noqa: PTH123
+                file.write("a move")
+            return view.legal_actions()[0]
+
+    (tmp_path / "log").touch()
+    player = Bot({"depth": 1})
+    compare = change(player)
+    assert not compare(player)
+    assert "other content in config" in compare(Bot({"depth": 2}))
+
+
 def test_files_may_move_and_get_comments_but_not_change(change, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)  # So that what loading adds to the path is undone.
     for name, content in {"a.txt": "1", "b.txt": "1", "c.txt": "2"}.items():
@@ -98,7 +141,7 @@ def test_files_may_move_and_get_comments_but_not_change(change, tmp_path, monkey
     compare = change(f"{bot_in(tmp_path / 'first')}:table={tmp_path / 'a.txt'}")
     moved = bot_in(tmp_path / "moved", source=f"# a comment\n{BOT}")
     assert not compare(f"{moved}:table={tmp_path / 'b.txt'}")
-    assert "the file table" in compare(f"{moved}:table={tmp_path / 'c.txt'}")
+    assert "other content in table" in compare(f"{moved}:table={tmp_path / 'c.txt'}")
     table = f":table={tmp_path / 'a.txt'}"
     assert "its file" in compare(bot_in(tmp_path / "edited", source=f"{BOT}x = 1") + table)
     assert "other moves" in compare(bot_in(tmp_path / "other_helper", pick=-1) + table)

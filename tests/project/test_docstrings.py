@@ -31,7 +31,9 @@ def argument_gaps(name, function, docstring):
     if hasattr(function, "_defn"):  # Numba gives an intrinsic its typing context first.
         del parameters[0]
     known = {"self", *explained(docstring)}
-    if re.search(r"^ +\*\*\w+: The fields of `Rules`", docstring or "", re.MULTILINE):  # `Rules` explains them.
+    if re.search(
+        r"^ +\*\*\w+: The fields of `Rules`", docstring or "", re.MULTILINE
+    ):  # `Rules` explains them.
         known |= set(FIELDS)
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD and name not in TAKE_ANY_KEYWORD:

@@ -16,7 +16,7 @@ from agents.players.model import own_rules, saved_model
 from agents.players.ppo import FOLDER
 from agents.training import CardNet, Run
 from fool_env import InputError, Rules, observation_size, observation_slices
-from tests.players.test_contract import Follower
+from tests.players.test_contract import Graph
 from tests.training.support import DATA, SMALL, Net, train, views, weights
 
 
@@ -313,7 +313,7 @@ def test_a_name_stays_text_in_a_spreadsheet():
         assert '"\'=1+1"' in Path("run", name).read_text()
 
 
-@pytest.mark.parametrize("opponent", [Follower(), "tests.players.test_contract:Locked"])
+@pytest.mark.parametrize("opponent", [Graph(), "tests.players.test_contract:Locked"])
 def test_an_opponent_with_notes_plays_one_game_at_a_time_between_evaluations(opponent):
     run = train(players=3, deck=24, opponents=opponent, network="mlp", steps=512, evaluations=4)
     assert run.steps >= 512
