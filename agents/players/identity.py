@@ -220,6 +220,8 @@ def _is_not_zero(by_game: np.ndarray) -> bool:
 
 def plays_differently(entry: Entry, samples: list[Sample], same_seeds: bool = True) -> bool:
     """A player that repeats itself may not differ at all, and a random one only by chance."""
+    if is_costly(entry.player):
+        return False
     seat, choices, deadline = spare_seat(entry), [], math.inf
     numbered = ((n, *pair) for n, one in enumerate(samples) for pair in ask_again(seat, [one]))
     for choice in numbered:

@@ -384,7 +384,7 @@ def seats_for(specs: Sequence[Any], rules: Rules, seeds: Sequence[int | None]) -
     for entry in roster.distinct:
         # A widget's game stays open between a notebook's cells, and is never closed. So holding an
         # object that cannot be copied would keep it from everything else.
-        if entry._spec is entry.player and entry.can_be_copied:
+        if entry.spec is entry.player and entry.can_be_copied:
             entry.hold()
     listed = enumerate(roster.entries)
     return [Seat(entry, rules, player=entry.object_at(place)) for place, entry in listed]
