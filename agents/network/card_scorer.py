@@ -96,6 +96,7 @@ class CardScorer(CompiledArchitecture):
 
     name = "card-scorer-1"
     features: ClassVar[FeatureSet] = BASIC
+    memory: ClassVar[bool] = True  # Its features need the slices of memory.
     position: int = 128
     summary: int = 96
     action: int = 64

@@ -9,15 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from agents.network.architecture import CompiledArchitecture
-from agents.network.blueprint import CARD_NET, Blueprint, Custom, blamed_on
-from agents.network.model import (
-    Model,
-    Outputs,
-    check_outputs,
-    compiled_outputs,
-    differ,
-    reference_outputs,
-)
+from agents.network.blueprint import CARD_NET, Blueprint, blamed_on
+from agents.network.model import Architecture, Model, check_outputs, compiled_outputs, differ
 from agents.network.pytorch import (
     class_name,
     evaluating,
@@ -30,7 +23,6 @@ from agents.network.pytorch import (
     tensors_of,
     torch_threads,
 )
-from agents.training.networks import Network
 from fool_env.arrays import Bytes, Flags
 from fool_env.envs.batch import Batch
 from fool_env.errors import InputError
@@ -159,15 +151,7 @@ def _without_zero_layers(module: nn.Module) -> Iterator[None]:
             parameter.zero_()
 
 
-def check_playable(module: nn.Module, rules: Rules, memory: bool) -> None:
-    """Refuse a module that would not play as it was trained. It is left as it is."""
-    steps = trial_steps(rules, memory)
-    with evaluating(module), seeded(0), torch_threads(1), torch.enable_grad():
-        _check_outputs(module, steps)
-        _check_games_apart(module, steps)
-
-
-def check_class(blueprint: Blueprint, rules: Rules) -> None:
+def _check_class(blueprint: Blueprint, rules: Rules) -> None:
     """A copy of a built module hides state that is not saved. Two new ones of its class show it."""
     if not blueprint.is_built:
         return
@@ -194,11 +178,8 @@ def try_module(blueprint: Blueprint, rules: Rules, device: torch.device) -> None
             _check_gradients(module, steps)
             with _without_zero_layers(module):
                 _check_games_apart(module, steps)
-                with blamed_on(class_name(module), "to be saved"):
-                    tensors = tensors_of(module)
-                outputs = module_outputs(module, rules, blueprint.memory)
-    check_saved(Model(rules, blueprint.architecture, tensors, {}, outputs), blueprint)
-    check_class(blueprint, rules)
+                checked_model(module, rules, blueprint.architecture, blueprint)
+    _check_class(blueprint, rules)
 
 
 def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> None:
@@ -220,23 +201,25 @@ def check_saved(model: Model, blueprint: Blueprint | None, cause: str = "") -> N
     check_outputs(model.outputs, found, subject, cause)
 
 
-def network_outputs(network: Network) -> Outputs:
-    """What the network in training gives on the reference positions."""
-    if isinstance(network.architecture, Custom):
-        return module_outputs(network.layers, network.rules, network.architecture.memory)
-
-    def forward(observations: Bytes, masks: Flags) -> tuple[Any, Any]:
-        inputs = network.encode(observations, masks)
-        log_probs, values = network(inputs)
-        return inputs.table(log_probs, 0).cpu().numpy(), values.cpu().numpy()
-
-    with torch.no_grad(), torch_threads(1):
-        return reference_outputs(forward, network.rules)
-
-
-def checked_model(network: Network, blueprint: Blueprint | None, details: dict[str, Any]) -> Model:
-    """The network in training as a model, which is sure to play as the network does."""
-    tensors, outputs = tensors_of(network.layers), network_outputs(network)
-    model = Model(network.rules, network.architecture, tensors, details, outputs)
+def checked_model(
+    module: nn.Module, rules: Rules, architecture: Architecture, blueprint: Blueprint | None
+) -> Model:
+    """The module as a model, which is sure to play as the module does."""
+    with blamed_on(class_name(module), "to be saved"):
+        tensors = tensors_of(module)
+    outputs = module_outputs(module, rules, architecture.memory)
+    model = Model(rules, architecture, tensors, {}, outputs)
     check_saved(model, blueprint)
+    return model
+
+
+def model_of_module(module: nn.Module, rules: Rules, memory: bool) -> Model:
+    """For a module from the user's own loop, which has had no trial. It is left as it is."""
+    blueprint = Blueprint(module, memory)
+    steps = trial_steps(rules, blueprint.memory)
+    with evaluating(module), seeded(0), torch_threads(1), torch.enable_grad():
+        _check_outputs(module, steps)
+        _check_games_apart(module, steps)
+    model = checked_model(module, rules, blueprint.architecture, blueprint)
+    _check_class(blueprint, rules)
     return model

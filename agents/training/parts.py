@@ -248,7 +248,7 @@ class Parts:
         self.memory = self.blueprint.memory if self.blueprint else settings.memory
         if init and not self.blueprint and init.architecture != self.architecture:
             raise InputError(f"{settings.init} is a {init.architecture}, not a {self.architecture}")
-        if not settings.memory and getattr(self.architecture, "memory", True):
+        if not settings.memory and self.architecture.memory:
             raise InputError(
                 f"memory=False does not suit this {network_label(self.architecture)}, which reads "
                 "the slices of memory: train a new card-net or mlp, or a network of your own"

@@ -72,7 +72,7 @@ def _fixed_starts(function: Callable[..., Any], rules: Rules) -> str:
 
 def _fixed_rewards(reward: Callable[..., Any], rules: Rules, memory: bool) -> list[float]:
     """Sums of what a reward function gives for the decisions of a few seeded games."""
-    from agents.training.rollouts import reward_name, shaped  # It loads PyTorch.
+    from agents.training.rollouts import shaped  # It loads PyTorch.
 
     rows: list[tuple[Any, ...]] = []
     for seed in count():
@@ -92,7 +92,7 @@ def _fixed_rewards(reward: Callable[..., Any], rules: Rules, memory: bool) -> li
         if len(rows) >= _FIXED_DECISIONS:
             break
     before, actions, rewards, after, done = map(np.array, zip(*rows, strict=True))
-    with blamed_on(reward_name(reward), "on a rollout"):
+    with blamed_on(f"the reward {name_of(reward)}", "on a rollout"):
         results = shaped(reward, before, actions, rewards.astype(np.float32), after, done)
     return [float(results[first::_REWARD_SUMS].sum()) for first in range(_REWARD_SUMS)]
 

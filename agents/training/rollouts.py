@@ -19,6 +19,7 @@ from fool_env.arrays import Bytes, Flags, Floats, Ints
 from fool_env.envs.batch import Batch, BatchStep
 from fool_env.errors import InputError
 from fool_env.jit import kernel
+from fool_env.players.names import name_of
 from fool_env.players.protocol import Player
 from fool_env.rules import Rules
 
@@ -150,17 +151,13 @@ def estimate_advantages(
             out[row] = rewards[row] + gamma * (values[later] + decay * out[later]) - values[row]
 
 
-def reward_name(reward: Reward) -> str:
-    return f"the reward {getattr(reward, '__name__', type(reward).__name__)}"
-
-
 def shaped(
     reward: Reward, before: Bytes, actions: Ints, rewards: Floats, after: Bytes, done: Flags
 ) -> Floats:
     """What a user's reward function gives for these decisions."""
     ahead = np.where(done[:, None], 0, after).astype(np.float32)
     given = reward(before.astype(np.float32), actions, rewards, ahead, done)
-    result, name = np.asarray(given, np.float32), reward_name(reward)
+    result, name = np.asarray(given, np.float32), f"the reward {name_of(reward)}"
     if result.shape != done.shape:
         raise InputError(f"{name} must return an array of shape {done.shape}, not {result.shape}")
     if not np.isfinite(result).all():

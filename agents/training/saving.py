@@ -12,7 +12,6 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
-from agents.network.blueprint import Blueprint, blamed_on
 from agents.network.mlp import ACTIVATIONS, Mlp
 from agents.network.model import (
     CARD_FILE,
@@ -22,10 +21,10 @@ from agents.network.model import (
     model_files,
     reference_outputs,
 )
-from agents.network.pytorch import class_name, evaluating, module_outputs, tensors_of
+from agents.network.pytorch import class_name, evaluating, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
-from agents.training.checks import check_class, check_playable, check_saved, trial_steps
+from agents.training.checks import check_saved, model_of_module, trial_steps
 from agents.training.folder import write_files
 from agents.training.policy import CardPolicy
 from fool_env.arrays import Bytes, Flags, Tensors
@@ -131,15 +130,7 @@ def _from_module(module: nn.Module, rules: Rules | None, memory: bool) -> Model:
     rules = checked_rules(own if rules is None else rules)
     if isinstance(own, Rules) and (misfit := differences(own, rules)):
         raise InputError(f"this {class_name(module)} was built with {misfit}")
-    blueprint = Blueprint(module, memory)
-    check_playable(module, rules, blueprint.memory)
-    with blamed_on(class_name(module), "to be saved"):
-        tensors = tensors_of(module)
-    outputs = module_outputs(module, rules, blueprint.memory)
-    saved = Model(rules, blueprint.architecture, tensors, {}, outputs)
-    check_saved(saved, blueprint)
-    check_class(blueprint, rules)
-    return saved
+    return model_of_module(module, rules, memory)
 
 
 def _check_free(path: StrPath, overwrite: bool) -> None:

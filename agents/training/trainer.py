@@ -4,7 +4,7 @@ import platform
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +14,10 @@ from agents.evaluation.exact_response import exact_fool_rate
 from agents.evaluation.puzzles import RULES as PUZZLE_RULES
 from agents.evaluation.puzzles import puzzle_score
 from agents.network.model import Model, check_outputs, model_files
+from agents.network.pytorch import module_outputs
 from agents.report.rows import Row
 from agents.training.checkpoint import CHECKPOINT_FILE, CurvePoint, RunState, checkpoint_bytes
-from agents.training.checks import checked_model, network_outputs
+from agents.training.checks import checked_model
 from agents.training.folder import KEPT
 from agents.training.learner import Learner
 from agents.training.parts import Parts
@@ -107,18 +108,18 @@ class Trainer:
         self._output = Output({}, [])
         try:
             if parts.blueprint:
-                self._check_module(parts.init)
+                self._check_module(parts.init, parts.memory)
         except BaseException:
             self.learner.close()
             raise
 
-    def _check_module(self, init: Model | None) -> None:
+    def _check_module(self, init: Model | None, memory: bool) -> None:
         """With weights from a file, a module must give the outputs that it gave then."""
         state = self.state
         expected = init.outputs if init and init.rules == state.rules else state.outputs
         check_outputs(
             expected,
-            network_outputs(self.learner.network),
+            module_outputs(self.learner.network.layers, state.rules, memory),
             str(state.architecture),
             "its code has changed, or it was built with other arguments",
         )
@@ -226,7 +227,9 @@ class Trainer:
             "settings": asdict(settings),
             "results": [asdict(result) for result in results],
         }
-        return checked_model(self.learner.network, self._blueprint, details)
+        network = self.learner.network
+        model = checked_model(network.layers, state.rules, network.architecture, self._blueprint)
+        return replace(model, details=details)
 
     def take_output(self, checkpoint: bool) -> Output:
         """What is new since the last call. A `checkpoint` adds all the run's files.
