@@ -187,6 +187,11 @@ class Blueprint:
             )
 
     @property
+    def has_frozen_parameters(self) -> bool:
+        """Whether it is a built module, of which some parameters are not to be trained."""
+        return self.is_built and not all(p.requires_grad for p in self._network.parameters())
+
+    @property
     def others(self) -> dict[str, Any]:
         """The arguments that a card cannot hold."""
         return {key: value for key, value in self.settings.items() if not _is_plain(value)}

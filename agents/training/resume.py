@@ -123,6 +123,8 @@ def identities_of(parts: Parts) -> dict[str, Any]:
     for key in SCHEDULES:
         given = getattr(parts, key).given
         found[key] = _function_identity(given) if callable(given) else given
+    if parts.blueprint and parts.blueprint.has_frozen_parameters:
+        found["frozen"] = True
     if parts.init:
         found["init"] = weights_hash(parts.init.tensors)
     return found
@@ -211,8 +213,9 @@ def _refuse(folder: Path, change: str) -> None:
 
 
 def _has_card_net(state: RunState) -> bool:
-    """Whether the run has begun with our `CardNet`, which its checkpoint describes in full."""
-    return isinstance(state.architecture, Custom) and state.architecture.needs_no_code
+    """Whether the run has begun with our `CardNet`, and its checkpoint describes that in full."""
+    is_ours = isinstance(state.architecture, Custom) and state.architecture.needs_no_code
+    return is_ours and "frozen" not in state.identities
 
 
 def to_name_again(state: RunState) -> dict[str, Any]:

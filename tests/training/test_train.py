@@ -113,6 +113,16 @@ def test_a_card_net_that_was_given_as_an_object_resumes_without_it(is_built):
         train(out="runs", resume=True, seeds=2)
 
 
+def test_a_card_net_with_frozen_layers_must_be_given_again():
+    network = CardNet(SMALL, width=16)
+    network.card.requires_grad_(False)
+    train(rules=SMALL, network=network, out="run")
+    with pytest.raises(InputError, match="give --network"):
+        train(out="run", resume=True, steps=384)
+    run = train(out="run", resume=True, steps=384, network=network)
+    np.testing.assert_array_equal(weights(run)["card.weight"], network.card.weight)
+
+
 def test_an_mlp_without_memory_gets_the_short_observation():
     run = train(rules=SMALL, network="mlp:hidden=6", memory=False)
     assert weights(run)["hidden.0.weight"].shape == (6, observation_size(SMALL, memory=False))
