@@ -183,13 +183,19 @@ class Runner:
                     self._run_on(pool, waiting)
         self._raise_failures()
 
-    def _run_here(self, job: Job) -> None:
+    def _begin(self, job: Job) -> Trainer | None:
+        """Build its trainer and open its log. None if that fails."""
         try:
             with self.stop.working(at_once=True):
                 trainer = job.build()
             job.open_log()
         except Exception as error:
             self._note_failure(job, error)
+            return None
+        return trainer
+
+    def _run_here(self, job: Job) -> None:
+        if (trainer := self._begin(job)) is None:
             return
         saved_at = time.perf_counter()
         try:
@@ -223,17 +229,10 @@ class Runner:
                 under_way[pool.submit(task.trainer)] = task
 
     def _first_task(self, job: Job) -> _Task | None:
-        try:
-            with self.stop.working(at_once=True):
-                trainer = pickled(job.build())
-            job.open_log()
-        except Exception as error:
-            self._note_failure(job, error)
-            return None
-        finally:
-            job.free_trainer()
-            gc.collect()
-        return _Task(job, trainer)
+        task = _Task(job, pickled(job.trainer)) if self._begin(job) else None
+        job.free_trainer()
+        gc.collect()
+        return task
 
     def _next_task(self, task: _Task, future: Any) -> _Task | None:
         """Store what a worker has done. None if the run has ended."""
