@@ -13,6 +13,7 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "navigatio
 root_doc = "docs/index"
 include_patterns = [
     "README.md",
+    "CHANGELOG.md",
     "docs/*.md",
     "docs/api/*.rst",
     "notebooks/*.ipynb",
