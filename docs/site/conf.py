@@ -18,6 +18,7 @@ include_patterns = [
     "docs/api/*.rst",
     "notebooks/*.ipynb",
     "examples/*.py",
+    "agents/network/card_net.py",
 ]
 exclude_patterns = [".*", "build", "runs"]  # Not to walk through them.
 source_suffix = {

@@ -35,8 +35,10 @@ def _with_toctrees(page: str) -> str:
 def _prepare(app: Sphinx, name: str, source: list[str]) -> None:
     if name in _CONTENTS_PAGES:
         source[0] = _with_toctrees(source[0])
-    elif name.startswith("examples/"):
-        source[0] = f"# `{name}.py`\n\n````python\n{source[0]}````\n"
+    elif name.startswith(("examples/", "agents/")):
+        # A file of the package is linked from a sentence, and has no place in the navigation.
+        header = "---\norphan: true\n---\n" if name.startswith("agents/") else ""
+        source[0] = f"{header}# `{name}.py`\n\n````python\n{source[0]}````\n"
     for phrase in _KEYWORDS.get(name, ()):
         source[0] = f"```{{index}} ! {phrase}\n```\n{source[0]}"
 
