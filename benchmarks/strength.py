@@ -107,7 +107,7 @@ def _masters_speed(arguments: argparse.Namespace) -> None:
 
 
 def _masters_exploitability(arguments: argparse.Namespace) -> None:
-    """As `recipes/exploitability.py` does for the yardsticks."""
+    """As `recipes/exploitability.py` does for the baselines."""
     print(agents.exploit("master", None, 1000, SEED, nodes=65_536, workers=arguments.workers))
 
 

@@ -47,7 +47,7 @@ def main() -> None:
     print(f"On the same puzzles, random solves {baseline.solved:.1%}.\n")
     if arguments.games:
         print(agents.match(player, "random", games=arguments.games, progress=True), end="\n\n")
-    print(f"{player.illegal_replies} of {player.replies} replies were no legal move.")
+    print(f"{player.illegal_replies} of {player.replies} replies were illegal.")
 
 
 if __name__ == "__main__":

@@ -60,9 +60,9 @@ class Game(Table):
 
     Args:
         rules: The rule set. By default `Rules()`.
-        seed: Makes the shuffle, and the lot for the dealer, reproducible.
+        seed: Makes the shuffle, and the choice of the dealer, reproducible.
         cards: The whole pack in dealing order, in place of a shuffle.
-        dealer: The dealer's seat. By default it is drawn by lot.
+        dealer: The dealer's seat. By default it is chosen at random.
     """
 
     def __init__(
@@ -320,7 +320,7 @@ class Series:
         self._rng = None if seed is None else new_rng(seed)
 
     def next_game(self) -> Game:
-        """Deal a game. The first dealer is drawn by lot."""
+        """Deal a game. The first dealer is chosen at random."""
         if self.games and not self.games[-1].is_over:
             raise InputError("the last game of the series is not over yet")
         if self._rng is None:

@@ -54,7 +54,7 @@ _DECKS = {36: 0.85, 24: 0.05, 20: 0.05, 16: 0.05}
 
 
 class ValueNetwork(nn.Module):
-    """The PyTorch twin of `forward` in `agents/network/value_networks.py`."""
+    """The PyTorch version of `forward` in `agents/network/value_networks.py`."""
 
     def __init__(self, rows: int) -> None:
         super().__init__()

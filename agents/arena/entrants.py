@@ -50,7 +50,7 @@ class Entrant:
 
     @property
     def prompt_version(self) -> int | None:
-        """That of a player from `from_text`."""
+        """The prompt's version, for a player from `from_text`."""
         return self.settings.get("prompt_version") if self.player.startswith("agents.") else None
 
 

@@ -103,7 +103,7 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Games:
-    """Consecutive deals. But for the last two, arrays are by game, or by game and seat."""
+    """Consecutive deals. Except the last two, arrays are by game, or by game and seat."""
 
     lineups: Small
     dealers: Small

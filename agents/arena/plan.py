@@ -16,7 +16,11 @@ from fool_env.rules import Rules
 from fool_env.seeds import new_rng, streams
 
 COSTLY_DEALS = 10  # The default where each move costs money.
+MAX_GAMES = 10_000_000
+MAX_SERIES = 1000
 _DEFAULT_NODES = 1_000_000
+_PACKS, _SEATINGS, _CHOICES = range(3)
+_BEYOND_ALL_SEEDS = 2**130
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,6 @@ class Blunders:
             object.__setattr__(self, "nodes", whole_number("nodes", self.nodes, 1, 10**15))
         elif self.seconds is None:
             object.__setattr__(self, "nodes", _DEFAULT_NODES)
-
-
-MAX_GAMES = 10_000_000
-COSTLY_DEALS = 10  # The default where each move costs money.
-MAX_SERIES = 1000
-_PACKS, _SEATINGS, _CHOICES = range(3)
-_BEYOND_ALL_SEEDS = 2**130
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ from fool_env.rules import blank_state
 
 MAX_MOVES = 1_000_000
 _BATCH_TABLES, _JUDGED_BATCH_TABLES = 512, 16
-_TASK_SECONDS = 0.25  # So long is what an interruption loses, unless one deal takes longer.
+_TASK_SECONDS = 0.25  # The most that an interruption loses, unless one deal takes longer.
 _TASK_GAMES = 16_384
 
 _worker = threading.local()  # Dask runs tasks in threads, which must not share players.
@@ -214,7 +214,7 @@ def _timed(host: Host, deals: range) -> tuple[Played, float]:
 
 
 def _packed(host: Host) -> tuple[str, bytes]:
-    """Players travel whole, so workers need not have their files. Failing that, their names do."""
+    """Players are pickled, so workers need not have their files. Failing that, names are sent."""
     import cloudpickle
 
     players = []

@@ -48,7 +48,7 @@ class SavedRun(NamedTuple):
         """In each of the first deals, the first table of this player, as one object played it.
 
         One game may hold no choice. So in a short run, a shipped player gets further tables: it
-        keeps no notes from game to game.
+        keeps no state from game to game.
         """
         plan, samples = self.plan, []
         if not self.parts:
@@ -101,7 +101,7 @@ def _has_same_name(then: Entrant, now: Entrant) -> bool:
     if then.name == now.name:
         return True
     if all(player.spec is None and player.weights for player in then.players):
-        return True  # Networks in memory, such as those of a run, are known by their weights.
+        return True  # Networks in memory, such as those of a run, are identified by their weights.
     if not all(one.spec and one.name.startswith(one.spec) for one in (then, now)):
         return False
     return then.player.rpartition(":")[2] == now.player.rpartition(":")[2]
@@ -212,7 +212,7 @@ def read_run(path: StrPath) -> SavedRun:
 
 
 class RunFile:
-    """A run file that this run has to itself."""
+    """A run file, locked against other runs."""
 
     def __init__(self, path: StrPath) -> None:
         self._path, self._size = path, 0

@@ -17,7 +17,7 @@ from fool_env.arrays import Ints
 
 
 def _variance(errors: NDArray) -> float:
-    """Of the sum of independent errors, which were measured from their own mean."""
+    """The variance of a sum of independent errors, each measured from their mean."""
     return float(np.square(errors).sum()) * len(errors) / (len(errors) - 1)
 
 

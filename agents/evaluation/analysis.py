@@ -93,7 +93,7 @@ class Judge:
         return self._search.estimates(game.view(game.current_player or 0))
 
     def _second_opinions(self, game: Game) -> list[dict[int, float]]:
-        """New samples. A search of whole turns has no chance in it, so that goes deeper instead."""
+        """New samples. A search of whole turns has no randomness, so it goes deeper instead."""
         if self.model is None and is_open_bout(state_of(game)):
             return [self._longer_search.estimates(game.view(game.current_player or 0))]
         return [self._estimates(game) for _ in range(_CHECKS)]

@@ -37,12 +37,12 @@ from fool_env.rules import Rules
 from fool_env.turns import rewound
 
 _PROBES = 1024
-_WITNESSED_CHOICES = 32
+_RECORDED_CHOICES = 32
 _MOST_DEVIATIONS = 6
 
 
 class Unpredictable(InputError):
-    """A player uses unknown chance, or needs its earlier moves: no response can be exact."""
+    """A player has unknown randomness, or needs its earlier moves: no response can be exact."""
 
 
 @kernel
@@ -77,7 +77,7 @@ def _compiled_odds(player: Any) -> Policy | None:
 
 
 def _forgets(player: Any) -> bool:
-    """Whether one of our compiled players ignores `keys.HISTORY`. The tests hold them to it."""
+    """Whether one of our compiled players ignores `keys.HISTORY`. The tests check that."""
     if isinstance(player, NetworkPlayer):
         return isinstance(player, Master) or isinstance(player._architecture, CardScorer)
     return type(player) in (Random, Greedy, Heuristic, Optimal)
@@ -110,7 +110,7 @@ class FixedPlayer:
         goes_by_position = is_compiled(player) or hasattr(player, "act_batch")
         is_known = is_ours(player) and not hasattr(player, "new_game")
         goes_by_position |= is_known
-        self._witnessed = None if goes_by_position else self._real_moves()
+        self._recorded = None if goes_by_position else self._real_moves()
         is_our_kernel = is_ours(player) and is_compiled(player)
         self._forgets = is_our_kernel and _forgets(player)
         if is_our_kernel and (odds := _compiled_odds(player)):
@@ -139,22 +139,22 @@ class FixedPlayer:
     def _real_moves(self) -> tuple[State, NDArray[np.int64]]:
         """Its decisions in a few whole games, last first, before anything can have confused it."""
         states, actions = list[State](), list[int]()
-        for game, seat, _ in play_samples(Seat(self._entry, self._rules), _WITNESSED_CHOICES)[0]:
+        for game, seat, _ in play_samples(Seat(self._entry, self._rules), _RECORDED_CHOICES)[0]:
             before = states_along(state_of(rewound(game)), game._log)[:-1]
             own = (before[:, PLAYER] == seat) & (np.bitwise_count(before[:, LEGAL]) > 1)
             states, actions = [*states, *before[own]], [*actions, *np.array(game.history)[own]]
         return np.array(states[::-1]), np.array(actions[::-1])
 
     def _check_memory(self) -> None:
-        """Imagined positions can put a player that remembers into a state that no game would."""
-        if self._witnessed is None:
+        """Simulated positions can put a player with memory into a state that no game would."""
+        if self._recorded is None:
             return
-        states, actions = self._witnessed
+        states, actions = self._recorded
         if not np.array_equal(self._choices(states), actions):
             raise self._uses_chance("one in a real game and one outside it")
 
     def _probe(self) -> bool:
-        """Whether it uses chance. A few positions come first, since a searching player is slow."""
+        """Whether it is random. A few positions come first, since a searching player is slow."""
         states = np.array(list(islice(_random_choices(self._rules), _PROBES)))
         parts = np.split(states, [4, 8, 16, 32, 64, 256])
         try:

@@ -307,7 +307,7 @@ def puzzle_score(
         player: A player, or anything that `agents.make` takes. It must accept the default rules.
         puzzles: Take a sample of so many, which is the same for everyone. By default all 10,000,
             or 200 for a player from `from_text`.
-        seed: Fixes the choices of a player that uses chance. The puzzles are always the same.
+        seed: Fixes the choices of a stochastic player. The puzzles are always the same.
         progress: Show a bar on standard error, if it takes more than a second.
 
     Returns:

@@ -47,7 +47,7 @@ class Target(NamedTuple):
 
 def examine(spec: Any, rules: Rules, seed: int) -> Target:
     entry = Entry(spec, rules, seed)
-    entry.expect_several(required=True)  # Imagined games go on beside the real one.
+    entry.expect_several(required=True)  # Simulated games go on beside the real one.
     seat = spare_seat(entry)
     samples, seconds = play_samples(seat, _PROBES)
     changed = [made != answer for made, answer in ask_again(seat, samples, shift=1)]
@@ -66,7 +66,7 @@ _NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
 _NODES_FOR_A_RING = 32
 _TRUST_IN_THE_GUIDE = 0.1
 _FIRST_ROUND = 32
-_STAND_INS = 8
+_TARGET_COPIES = 8
 _LEAST_LOG_PROBABILITY = -8
 _SOLVERS_NODES = 200_000
 _MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
@@ -104,23 +104,23 @@ class Responder(KnowsTable):
             if is_costly(self._target.entry.player) and not isinstance(error, Forfeit):
                 raise  # Its service is down, or its budget is spent.
             warnings.warn(
-                f"{name_of(self._target.entry.player)} failed in an imagined game, so the bound "
+                f"{name_of(self._target.entry.player)} failed in a simulated game, so the bound "
                 f"is looser than it could be: {type(error).__name__}",
                 stacklevel=1,
             )
             return self._guide.act(view)
 
     def _simulator(self, view: View, seat: int) -> Simulator:
-        """The target's own object knows secrets, so others are shown what this seat has seen.
+        """Copies of the target that have seen only what this seat has, and no hidden card.
 
-        Chance may have shaped its notes, as when a mixture draws a member. Of several objects,
-        those stand for it that would most often have made its moves.
+        Its state may be random, as when a mixture draws a member. So several copies are made, and
+        those are kept that would most often have made its moves.
         """
         entry, log = self._target.entry, view._log
         if entry.is_shared or not entry.can_be_copied:
             return Simulator(entry, seat, state_of(view), [entry.player], log)
-        notes_may_differ = hasattr(entry.player, "new_game") and not self._target.is_predictable
-        players = [entry.new_object() for _ in range(_STAND_INS if notes_may_differ else 1)]
+        state_may_differ = hasattr(entry.player, "new_game") and not self._target.is_predictable
+        players = [entry.new_object() for _ in range(_TARGET_COPIES if state_may_differ else 1)]
         rngs = deepcopy(self._rng).integers(2**64, size=(len(players), 1), dtype=np.uint64)
         states, agreements = states_along(self.start, log), np.zeros(len(players), np.int64)
         steps = np.flatnonzero(states[:-1, PLAYER] == seat).tolist()

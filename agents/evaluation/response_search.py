@@ -64,10 +64,10 @@ def _fool_shares(states: State, seat: int, shares: Floats) -> None:
 
 
 class Simulator:
-    """Imagined games that go on from a real one. The target has `seat`, and we have the others.
+    """Simulated games that go on from a real one. The target has `seat`, and we have the others.
 
     `players` are objects of the target that have followed the real game, whose steps are `log`.
-    Each imagined game gets its own copy of one, unless the target is shared. `ppo` guides our own
+    Each simulated game gets its own copy of one, unless the target is shared. `ppo` guides our own
     moves, and its latest *estimate* of a game is minus the return of the target.
     """
 
@@ -78,7 +78,7 @@ class Simulator:
         self._weights = shipped_weights(network_name(target.rules))
         self._has_copies = target.can_be_copied and not target.is_shared
         seated = np.full((len(players), self._players), CALLER, np.int32)
-        # Only a target that keeps notes needs to see its forced moves.
+        # Only a target with memory needs to see its forced moves.
         skipped = sum(1 << at for at in range(self._players) if at != seat or not self._has_copies)
         roster, rngs = Roster([target], target.rules), np.zeros((len(players), 1), np.uint64)
         states = np.tile(root, (len(players), 1))
@@ -119,7 +119,7 @@ class Simulator:
         return logits
 
     def fool_shares(self, states: State) -> Floats:
-        """Of finished games, how much of the fool is the target's, as the arena counts it."""
+        """Of finished games, the target's share of the loss, as the arena counts it."""
         shares = np.empty(len(states), np.float32)
         _fool_shares(states, self._seat, shares)
         return shares

@@ -63,7 +63,7 @@ class BatchedFunction(Function):
     """Asks a function of observations and masks for the actions of many games at once."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self  # A function that moves in many games at once keeps no notes.
+        return self  # A function that moves in many games at once keeps no state.
 
     def act_batch(self, observations: Bytes, masks: Flags) -> Any:
         return self._function(self._converted(observations), masks)

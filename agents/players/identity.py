@@ -32,7 +32,7 @@ from fool_env.turns import rewound
 _CHOICES, _SECONDS = 1024, 3  # The most that one round of questions takes.
 _LONGEST_GAME = 500
 _REPEATS, _FEWEST_GAMES, _FALSE_ALARMS = 3, 5, 0.001
-_CHOICES_THAT_SHOW_NOTES = 64
+_CHOICES_THAT_SHOW_STATE = 64
 _FAILED = -1
 _SOURCE = "its file"
 _PATHS_OF_WEIGHTS = {"path", "model", "network"}
@@ -98,7 +98,7 @@ def files_of(spec: Any, player: Any) -> dict[str, str]:
         if isinstance(value, str | os.PathLike) and os.path.isfile(value):  # noqa: PTH113
             hashes[key] = _file_hash(os.fspath(value))
         elif isinstance(value, dict | list | tuple):
-            with suppress(TypeError, ValueError):  # It is no plain data.
+            with suppress(TypeError, ValueError):  # It is not plain data.
                 hashes[key] = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
     return hashes
 
@@ -109,21 +109,21 @@ def class_of(player: Any) -> str:
     return f"{kind.__module__}:{kind.__name__}" if has_module else kind.__name__
 
 
-def _described_change(then: dict[str, Any], now: dict[str, Any], notes: Set[str]) -> str:
+def _described_change(then: dict[str, Any], now: dict[str, Any], ignored: Set[str]) -> str:
     """Of "player", "settings", "weights" and "files". What was not stored is not compared."""
     was_ours, is_now_ours = (is_our_module(one["player"]) for one in (then, now))
     classes = [one["player"].rpartition(":")[2] for one in (then, now)]
-    if classes[0] != classes[1] and not (was_ours and is_now_ours):  # We rename our own.
+    if classes[0] != classes[1] and not (was_ours and is_now_ours):  # Ours may be renamed.
         return f"the class {classes[0]}, not {classes[1]}"
     if then.get("weights") not in (None, now["weights"]):
         return "other weights"
     hashed = then.get("files", {}).keys() & now["files"].keys()
-    for key in sorted(hashed - notes):
+    for key in sorted(hashed - ignored):
         if then["files"][key] != now["files"][key]:
             return f"other content in {key}"
     before, after = then["settings"], now["settings"]
     keys = before.keys() & after.keys() if was_ours else before.keys() | after.keys()
-    keys -= {"seed", *hashed, *notes}
+    keys -= {"seed", *hashed, *ignored}
     if then.get("weights"):  # They are the same, wherever they lie now.
         keys -= _PATHS_OF_WEIGHTS
     for key in sorted(keys):
@@ -182,15 +182,15 @@ def ask_again(seat: Seat, samples: Iterable[Sample], shift: int = 0) -> Iterator
             if game.current_player == own:
                 try:
                     answer = seat.choose(game, rng)
-                except Exception:  # Its notes may not fit a game in which it would have differed.
+                except Exception:  # Its state may not fit a game in which it would have differed.
                     answer = _FAILED
                 if len(game.legal_actions()) > 1:
                     yield action, answer
             game.step(action)
 
 
-def _notes(spec: Any, entry: Entry) -> set[str]:
-    """The arguments that change as it plays, such as a counter or a log. They are no settings."""
+def _changing_arguments(spec: Any, entry: Entry) -> set[str]:
+    """The arguments that change as it plays, such as a counter or a log. They are not settings."""
     seat = spare_seat(entry)
     own = seat.player if spec is entry.player else spec
 
@@ -198,14 +198,15 @@ def _notes(spec: Any, entry: Entry) -> set[str]:
         return settings_of(own, seat.player) | files_of(own, seat.player)
 
     before = read()
-    play_samples(seat, _CHOICES_THAT_SHOW_NOTES)
+    play_samples(seat, _CHOICES_THAT_SHOW_STATE)
     return {key for key, value in read().items() if before.get(key) != value}
 
 
 def described_change(then: dict[str, Any], now: dict[str, Any], spec: Any, entry: Entry) -> str:
     if not _described_change(then, now, set()):
         return ""
-    return _described_change(then, now, set() if is_ours(entry.player) else _notes(spec, entry))
+    ignored = set() if is_ours(entry.player) else _changing_arguments(spec, entry)
+    return _described_change(then, now, ignored)
 
 
 def _is_not_zero(by_game: np.ndarray) -> bool:
@@ -219,7 +220,7 @@ def _is_not_zero(by_game: np.ndarray) -> bool:
 
 
 def plays_differently(entry: Entry, samples: list[Sample], same_seeds: bool = True) -> bool:
-    """A player that repeats itself may not differ at all, and a random one only by chance."""
+    """A reproducible player may not differ at all, and a random one only by chance."""
     if is_costly(entry.player):
         return False
     seat, choices, deadline = spare_seat(entry), [], math.inf

@@ -144,7 +144,7 @@ def _task(view: View) -> Iterator[str]:
 
 
 def prompt_for(view: View, refusal: str = "") -> str:
-    """`refusal` tells why the first reply to this prompt was no legal move."""
+    """`refusal` tells why the first reply to this prompt was illegal."""
     request = ['You may reason first. End with a line that has "Move:" and then your move.']
     if refusal:
         request.append(f"Your first reply was refused: {refusal}. If this one is too, you lose.")

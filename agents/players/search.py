@@ -134,7 +134,7 @@ class Search(DisplayedPlayer):
             )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Search":
-        """It keeps no notes, so all seats share it. A subclass may keep some, and is copied."""
+        """It keeps no state, so all seats share it. A subclass may keep some, and is copied."""
         return self if type(self) is Search else copy_sharing(self, memo, self._network)
 
     def weights_hash(self, rules: Rules) -> str:

@@ -195,7 +195,7 @@ def _is_worth_an_entry(state: State, fixed: int, task: Task) -> bool:
         return stock_size(state) > 0
     if _starts_bout(state):
         return True
-    # A player that uses chance builds the same lead in many orders.
+    # A stochastic player builds the same lead in many orders.
     is_in_its_lead = state[ATTACKER] == fixed and (
         state[PHASE] == LEADING or _starts_defence(state)
     )

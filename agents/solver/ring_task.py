@@ -46,7 +46,7 @@ QUOTA = 10  # With so many questions, the search of the present bouts waits for 
 
 # The fixed player.
 SOURCE = 11
-MIXES = 12  # whether it uses chance
+MIXES = 12  # whether it is stochastic
 FORGETS = 13  # whether it ignores `ring_table.HISTORY`
 RNG = 14
 ASKED = 15

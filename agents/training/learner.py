@@ -159,7 +159,7 @@ class Learner:
             raise
 
     def _new_games(self, rules: Rules, seed: int) -> Games:
-        """Beside self-play, which counts for eight, each named opponent counts for one."""
+        """Each named opponent gets one game for every eight of self-play."""
         settings, parts = self._settings, self._parts
         named = [player for _, player in parts.opponents]
         size = len(range(self._rank, settings.num_envs, self._group.size))

@@ -107,7 +107,7 @@ def _from_source(spec: Any) -> Any:
         return spec
     thing, settings = found
     if settings and not callable(thing):
-        raise InputError(f"{shown(spec)} is no function, and takes no settings")
+        raise InputError(f"{shown(spec)} is not a function, and takes no settings")
     return partial(thing, **settings) if settings else thing
 
 

@@ -88,7 +88,7 @@ def _mean(values: _Numbers, lows: _Numbers, highs: _Numbers) -> Estimate:
     mean, seeds = float(values.mean()), len(values)
     if seeds == 1:
         return Estimate(mean, 0.0, 1.0)
-    if np.ptp(values) == 0:  # Seeds that agree by luck must not feign certainty.
+    if np.ptp(values) == 0:  # Seeds that agree by luck must not narrow the interval.
         return Estimate(mean, float(lows.mean()), float(highs.mean()))
     half = float(quantile(seeds) * values.std(ddof=1) / math.sqrt(seeds))
     return Estimate(mean, max(0.0, mean - half), min(1.0, mean + half))

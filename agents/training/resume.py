@@ -98,7 +98,7 @@ def _fixed_rewards(reward: Callable[..., Any], rules: Rules, memory: bool) -> li
 
 
 def _function_identity(function: Any, results: Callable[[], Any] = lambda: None) -> dict[str, Any]:
-    """Its name, the plain arguments of a `partial`, and its results if it repeats them."""
+    """Its name, the plain arguments of a `partial`, and its results if it is deterministic."""
     keywords = function.keywords if isinstance(function, partial) else {}
     settings = {k: repr(v) for k, v in keywords.items() if isinstance(v, str | int | float | None)}
     first = results()
@@ -107,7 +107,7 @@ def _function_identity(function: Any, results: Callable[[], Any] = lambda: None)
 
 
 def identities_of(parts: Parts) -> dict[str, Any]:
-    """As JSON data, by setting. The network is known by its outputs instead."""
+    """As JSON data, by setting. The network is identified by its outputs instead."""
     found: dict[str, Any] = dict.fromkeys(FUNCTIONS)
     found["opponents"] = parts.opponent_identities()
     if parts.loss is not None:

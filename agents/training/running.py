@@ -78,7 +78,7 @@ class Job:
     def close(self) -> None:
         self.free_trainer()
         if self._log:
-            with suppress(OSError):  # `write` has told of it.
+            with suppress(OSError):  # `write` has reported it.
                 self._log.close()
             self._log = None
 
@@ -106,7 +106,7 @@ def _cause(error: Exception) -> str:
 
 
 def _work_on(data: bytes) -> _Slice:
-    """The whole trainer travels, so a run is the same on any number of workers."""
+    """The whole trainer is sent, so a run is the same on any number of workers."""
     trainer: Trainer = unpickled(data)
     state = trainer.state
     deadline = time.perf_counter() + min(_SLICE_SECONDS, state.settings.checkpoint_seconds)
@@ -126,7 +126,7 @@ def _work_on(data: bytes) -> _Slice:
 
 
 class Runner:
-    """Runs the jobs. One that fails spares the others, unless its callback raised."""
+    """Runs the jobs. If one fails, the others go on, unless its callback raised."""
 
     def __init__(
         self, folder: Path, plan: Plan, callback: Any, workers: int, scheduler: str | None

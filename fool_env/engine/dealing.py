@@ -78,7 +78,7 @@ def _shuffle_in(state: State, start: int, cards: int, rng: Rng) -> None:
 
 @kernel
 def deal(state: State, rng: Rng, dealer: int) -> None:
-    """Shuffle and start a game. The dealer is drawn by lot if it is NOBODY."""
+    """Shuffle and start a game. The dealer is chosen at random if it is NOBODY."""
     # Ids are relative to trumps, so the centre card and its suit are drawn first.
     pack, order = pack_of(state[DECK]), pack_order(state)
     centre = random_member(rng, pack & TRUMPS)

@@ -73,7 +73,7 @@ class CheckedAttributes:
         if name == "np_random":
             warnings.warn("np_random has no effect on play: give reset a seed", stacklevel=3)
         elif name not in vars(self):
-            warnings.warn(f"{name!r} is no setting, and has no effect on play", stacklevel=3)
+            warnings.warn(f"{name!r} is not a setting, and has no effect on play", stacklevel=3)
 
 
 class Environment(CheckedAttributes):

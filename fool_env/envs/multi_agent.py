@@ -301,7 +301,7 @@ class IllegalActionLoses(BaseWrapper):
         except IllegalAction as error:
             if any(self.env.last(observe=False)[2:4]):  # Terminated or truncated already.
                 raise
-            self.env.game.action_id(action)  # What is no action at all still raises.
+            self.env.game.action_id(action)  # A value that is no action id still raises.
             offender = self.env.agent_selection
             self.env.infos[offender] = {"illegal_action": True}
             self.env._finish(self.env._forfeit(offender, error))

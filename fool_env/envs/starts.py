@@ -51,7 +51,7 @@ class Starts:
         return None
 
     def next_game(self, rng: Rng) -> tuple[Game, bool]:
-        """A new game, and whether it is a position and no deal."""
+        """A new game, and whether it is a given position rather than a deal."""
         if (position := self._position(rng)) is not None:
             return position, True
         return game_at(self._rules, dealt_state(self._rules, rng, self.cards, self._dealer)), False

@@ -103,7 +103,7 @@ def _copy_rows(start: int, stop: int, source: NDArray[Any], target: NDArray[Any]
 
 
 def _with_presence(values: dict[str, Any], present: Flags) -> dict[str, Any]:
-    """Gymnasium gives each key of a vector's info a twin that tells which games have it."""
+    """Gymnasium gives each key of a vector's info a mask that tells which games have it."""
     return values | {f"_{key}": present.copy() for key in values}
 
 

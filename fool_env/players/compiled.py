@@ -37,7 +37,7 @@ def _ask_concealed(state: State, rng: Rng, inner_handle: Weights) -> int:
     seen, own_rng = scratch(STATE_SIZE, np.int64), scratch(1, np.uint64)
     conceal(state, state[PLAYER], seen)
     word = random_word(rng)
-    own_rng[0] = scramble(word) + word  # Unlike `rng`, this cannot be run back to the pack.
+    own_rng[0] = scramble(word) + word  # Unlike `rng`, this does not reveal the shuffle.
     return call_policy(array_at(inner_handle.ctypes.data, HANDLE_SIZE, np.int64), seen, own_rng)
 
 

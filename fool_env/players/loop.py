@@ -395,7 +395,7 @@ def _advance_at_random(
 
 
 def play_out_at_random(states: State, rngs: Rng, threads: int = 1) -> Floats:
-    """As `play_out`, at twice its speed: a random move costs no more than asking a player."""
+    """As `play_out`, at twice its speed: calling a player costs as much as a random move."""
     returns = np.empty((len(states), states.item(0, PLAYERS)), np.float32)
     Pace().run(_advance_at_random, range(len(states)), threads, states, rngs, returns)
     return returns

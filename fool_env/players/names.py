@@ -23,7 +23,7 @@ _PATH = re.compile(r"([A-Za-z]:|[^:]*)[/\\]")  # A separator after a drive, or b
 
 
 class UnknownPlayer(InputError):
-    """A name is no installed player, saved model or class."""
+    """A name is not an installed player, saved model or class."""
 
 
 @cache

@@ -21,7 +21,7 @@ class Player(Protocol):
       memory unless the player's attribute `memory` is `False`.
 
     A player with `act_batch`, or whose `__deepcopy__` returns itself, declares that it keeps no
-    notes. One such object plays all of its seats.
+    state. One such object plays all of its seats.
     """
 
     def act(self, view: View) -> int | str:
@@ -55,5 +55,5 @@ def is_costly(player: object) -> bool:
 
 
 def hashed_seed(seed: int) -> int:
-    """A one-way hash, for a user's player. The engine's generators can be run back to the pack."""
+    """A one-way hash, for a user's player. The engine's generators would reveal the shuffle."""
     return int.from_bytes(hashlib.blake2b(b"%d" % seed, digest_size=8).digest())

@@ -103,7 +103,7 @@ class Entry:
         return self._copy()
 
     def check_copying(self, played: Any) -> None:
-        """An object may become impossible to copy once it has notes."""
+        """An object may become impossible to copy once it has played."""
         if self.can_be_copied and isinstance(failure := self._copy(played), _NoCopy):
             self._template = failure
 
@@ -133,7 +133,7 @@ class Entry:
             raise InputError(
                 f"{name_of(self.player)} must play several seats or games at once, but cannot be "
                 f"copied ({self._template}). Name it as module:Class, so that it is made again; or "
-                "give it a __deepcopy__, which returns self if it keeps no notes"
+                "give it a __deepcopy__, which returns self if it keeps no state"
             )
 
     def new_object(self) -> Any:
@@ -165,7 +165,7 @@ class Entry:
         While one environment or widget holds it, others get only copies.
         """
         if "_template" in vars(self) and not isinstance(copy := self._copy(), _NoCopy):
-            self._template = copy  # Otherwise its notes are in the way, and the old copy serves.
+            self._template = copy  # If it can no longer be copied, the old copy stays.
         is_free = _HOLDERS.setdefault(id(self.player), self) is self
         self._objects = {
             at: one for at, one in self._objects.items() if is_free and one is self.player

@@ -201,7 +201,7 @@ class SpielState(pyspiel.State):
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         if not self.node.due:
-            raise InputError("this state is no chance node, so it has no chance outcomes")
+            raise InputError("this state is not a chance node, so it has no chance outcomes")
         outcomes = self.node.outcomes()
         probability = 1 / len(outcomes)
         return [(outcome, probability) for outcome in outcomes]
@@ -360,7 +360,7 @@ def to_game(state: pyspiel.State, seed: int | None = None) -> Game:
     """Our `Game` for a state of OpenSpiel, with its history.
 
     Args:
-        state: Of `round_fool`, and no chance node.
+        state: Of `round_fool`, and not a chance node.
         seed: Orders the stock.
     """
     if not isinstance(state, SpielState):

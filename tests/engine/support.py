@@ -106,7 +106,7 @@ def assert_agrees(game, referee):
 
 
 def plain_slices(referee, seat, memory=True):
-    """A seat's observation, slice by slice, as docs/environments.md describes it."""
+    """A seat's observation, slice by slice, as docs/observations.md describes it."""
 
     def flags(cards, width=52):
         row = [0] * width

@@ -76,7 +76,7 @@ def test_what_cannot_change_is_refused_and_what_is_unknown_is_named(kind):
     for name in ("players", "memory", "strict", "skip_forced", "seat", "threads", "num_envs"):
         with pytest.raises(InputError, match=f"{name} cannot be changed"):
             setattr(env, name, 7)
-    with pytest.warns(UserWarning, match="'difficulty' is no setting"):
+    with pytest.warns(UserWarning, match="'difficulty' is not a setting"):
         env.difficulty = 3
     assert env.difficulty == 3
     with pytest.warns(UserWarning, match="np_random has no effect"):
@@ -122,7 +122,7 @@ def test_settings_reach_the_environment_through_wrappers():
     for name, reason in [("strict", "cannot be changed"), ("opponent", "mean 'opponents'")]:
         with pytest.raises(InputError, match=reason):
             env.set_wrapper_attr(name, True)
-    with pytest.warns(UserWarning, match="'difficulty' is no setting"):
+    with pytest.warns(UserWarning, match="'difficulty' is not a setting"):
         env.set_wrapper_attr("difficulty", 3)
 
 
