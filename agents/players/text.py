@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -17,21 +18,31 @@ from fool_env.turns import turn_goes_on
 
 _TRIES = 2
 _LONGEST_MOVE = 300  # Characters.
-_LABEL = re.compile(r"\bmove[*_ ]{0,4}:", re.IGNORECASE)
-_REMARK = re.compile(r"(?<=\S) +\(.*")
+_THOUGHTS = re.compile(r"<think>.*?</think>", re.DOTALL)
+_LABEL_OF_A_LINE = re.compile(r"(?im)^\W*(?:my |final )?(?:move|answer)[*_\" ]{0,4}:")
+_LABEL = re.compile(r"(?i)\bmove[*_ ]{0,4}:")
+_ITEM = re.compile(r"\s*(?:[-*•]|\d\.)\s+")
+# A further sentence is a remark only if it names no card, since it might correct the move.
+_CARD = rf"[\d{SUIT_SYMBOLS}]|\b(?:[tjqka][shdc]|{'|'.join(SUIT_WORDS)})\b"
+_REMARK = re.compile(rf"(?i)(?<=\S)(?: +\(|,? because\b|[.!] (?!.*(?:{_CARD}))).*")
 _RANK_WORDS = "two three four five six seven eight nine ten jack queen king ace"
 _LETTERS = dict(zip(_RANK_WORDS.split(), "23456789tjqka", strict=True))
 _LETTERS |= {word[:end]: word[0] for word in SUIT_WORDS for end in (-1, None)}
 _SYMBOLS = f"{SUIT_SYMBOLS}♤♡♢♧"
 _SPLIT_CARD = re.compile(rf"\b(10|[2-9tjqka]) (?:of )?([{SUIT_NAMES.lower()}]\b|[{_SYMBOLS}])")
-_FILLERS = {"i", "the", "and", "then", "with", "it", "play", "lead", "add", "beat", "capture"}
+_FILLERS = "i the and then with on it play lead add beat beats capture boxed".split()  # noqa: SIM905
 
 
 def _move_text(reply: str) -> str:
-    """What follows the last "Move:", or without one, the last line."""
-    *before, rest = _LABEL.split(tidy(reply))
+    """What follows the last "Move:", which had best begin a line; or else the last line."""
+    reply = _THOUGHTS.sub("", tidy(reply))
+    label = _LABEL_OF_A_LINE if _LABEL_OF_A_LINE.search(reply) else _LABEL
+    *before, rest = label.split(reply)
     lines = [line for line in rest.splitlines() if line.strip(" *_`")] or [""]
-    return lines[0] if before else lines[-1]
+    if not before:
+        return lines[-1]
+    items = [_ITEM.sub(" ", line, count=1) for line in takewhile(_ITEM.match, lines)]
+    return "".join(items) if items and not rest.partition("\n")[0].strip(" *_") else lines[0]
 
 
 def _named(text: str, view: View) -> list[str]:
@@ -40,6 +51,8 @@ def _named(text: str, view: View) -> list[str]:
         raise InputError('it has no line "Move: ..." with only a move')
     words = re.findall(rf"[^\W_]+[{_SYMBOLS}]?|[{_SYMBOLS}]", _REMARK.sub("", text.strip(" *_")))
     spelt = " ".join(_LETTERS.get(word, word) for word in map(str.lower, words))
+    if spelt == "take all" and view.phase == "defence":
+        return ["pass"] * (len(view.lead) - len(view.answers))
     names = []
     for word in _SPLIT_CARD.sub(r"\1\2", spelt).split():
         if word == "pass" or (word == "take" and view.phase == "defence"):
@@ -72,6 +85,7 @@ def _step(trial: Game, name: str) -> int:
         trial.step(name)
     except IllegalAction as error:
         reason = with_cards(str(error.reason))
+        reason = reason.replace(f"seat {trial.current_player} does not", "you do not")
         move = "pass" if name == "pass" else f"play {card_label(name)}"
         raise InputError(f"you cannot {move}: {reason}") from None
     return trial.action_id(name)

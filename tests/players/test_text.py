@@ -121,6 +121,14 @@ def test_the_prompt_tells_the_latest_bout_as_it_was_played(rules):
         ("", "Move: 7♠ 7ч 10Б", "7S 7H TD pass"),
         ("", "Move: 9♣, 7♠, 9♦, 7♥ and 10♦, pass", "9C 7S 9D 7H TD"),
         ("7S", "Move: 7S 7H TD", "7H TD pass"),
+        ("", "Move: 10♦\n\nThis is the best move: it keeps my trumps.", "TD pass"),
+        ("", "Move: 10♦ because 7♠ can wait\n\nNext move: 7♠", "TD pass"),
+        ("", "<think>Move: 7♠\nno wait</think>\n10♦", "TD pass"),
+        ("", "Move:\n- 7♠\n- 7♥\n- 10♦\n\nThat is all.", "7S 7H TD pass"),
+        ("", "Final answer: $\\boxed{10♦}$. Good luck!", "TD pass"),
+        ("", '{"move": "10♦"}', "TD pass"),
+        ("7S pass", "Move: 8♠ beats 7♠", "8S"),
+        ("7S 7H TD pass", "Move: take all", "pass pass pass"),
         ("7S", "pass", "pass"),
         ("7S 7H TD pass", "Move: 8♠ take J♦", "8S pass JD"),
         ("7S 7H TD pass", "Move: beat 10♦ with A♣, take 7♠, 7♥/8♥", "pass 8H AC"),
@@ -143,14 +151,15 @@ def test_the_rest_of_a_turn_is_asked_for():
     [
         ("", "", "it names no move"),
         ("", "Move: not 7♠ but 7♥", "'not 7♠ but 7♥' is not a move"),
+        ("", "Move: 10♦. No, 7S", "is not a move"),
         ("", "word " * 10**5, 'no line "Move: ..."'),
-        ("", "Move: A♠", "you cannot play A♠: seat 0 does not hold it"),
+        ("", "Move: A♠", "you cannot play A♠: you do not hold it"),
         ("", "Move: 7♠ 10♦ pass", "you cannot pass: 7♠ 10♦ is not a whole lead"),
         ("7S pass", "Move: 6♠", "you cannot play 6♠: it does not beat 7♠"),
         ("7S pass", "Move: 8♠ A♣", "more cards than this turn allows"),
         ("7S 7H TD pass", "Move: beat 10♦ with A♣", "it must answer 7♠ 7♥ 10♦"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_illegal_reply_is_asked_for_again_with_the_reason(before, reply, reason):
     game, model = bout(*before.split()), Model(reply)
