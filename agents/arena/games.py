@@ -1,6 +1,6 @@
-"""Finished deals: the little that is kept of them, and all that follows from it."""
+"""Finished deals. Only their moves are kept: outcomes, states and blunders follow from those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.plan import Plan
-from fool_env.arrays import Ints
+from agents.arena.plan import Blunders, Plan
+from agents.solver.judging import ActionValues
+from agents.solver.prover import Budget, settle_all
+from agents.solver.solvable import are_solvable, cards_in_play
+from fool_env.arrays import Bytes, Ints
 from fool_env.compiled import HANDS, IN_RING, PHASE, PLAYER, PLAYERS, count, is_over, play_if_legal
 from fool_env.engine.chance import Rng
 from fool_env.engine.dealing import deal, next_dealer
@@ -20,10 +23,14 @@ from fool_env.game import Game, game_at
 from fool_env.jit import inline, kernel
 from fool_env.rules import blank_state
 
-Small = NDArray[np.int8]
+Doubles = NDArray[np.float64]
 
 FORFEIT = 255
 """In place of an action: the seat to act gives up, and is the fool. It is the game's last step."""
+
+# The columns of a judged decision, and the values of its verdict.
+GAME, SEAT, CARDS_IN_PLAY, VERDICT = range(4)
+UNSOLVED, NO_MATTER, SOUND, BLUNDER = range(4)
 
 
 @inline
@@ -40,7 +47,7 @@ def score_games(
     packs: Rng,
     series: int,
     moves: NDArray[np.uint8],
-    out: tuple[Small, Small, Small, Small, NDArray[np.int32], NDArray[np.bool_]],
+    out: tuple[Bytes, Bytes, Bytes, Bytes, NDArray[np.int32], NDArray[np.bool_]],
 ) -> bool:
     """Replay the moves, game after game. Tell whether they are exactly these games."""
     dealers, endings, after_ring, at_end, steps, forfeits = out
@@ -85,13 +92,6 @@ def replay_games(
             used += 1
 
 
-Floats = NDArray[np.float64]
-
-# The columns of a judged decision, and the values of its verdict.
-GAME, SEAT, CARDS_IN_PLAY, VERDICT = range(4)
-UNSOLVED, NO_MATTER, SOUND, BLUNDER = range(4)
-
-
 class Played(NamedTuple):
     """What a worker returns and a run file holds. The moves make any game whole again."""
 
@@ -105,11 +105,11 @@ class Played(NamedTuple):
 class Games:
     """Consecutive deals. Except the last two, arrays are by game, or by game and seat."""
 
-    lineups: Small
-    dealers: Small
-    endings: Small
-    after_ring: Small  # cards in hand, or -1 after a forfeit in the ring
-    at_end: Small
+    lineups: Bytes
+    dealers: Bytes
+    endings: Bytes
+    after_ring: Bytes  # cards in hand, or -1 after a forfeit in the ring
+    at_end: Bytes
     steps: NDArray[np.int32]
     forfeits: NDArray[np.bool_]
     seconds: NDArray[np.float32]
@@ -134,19 +134,19 @@ class Games:
         return np.where(self.forfeits.any(axis=1, keepdims=True), self.forfeits, by_cards)
 
     @cached_property
-    def fools(self) -> Floats:
+    def fools(self) -> Doubles:
         """Each game has one fool to share: among its losers, or among all if it has none."""
         sharing = self._losers | (self.endings != DECIDED)[:, None]
         return sharing / sharing.sum(axis=1, keepdims=True)
 
     @cached_property
-    def returns(self) -> Floats:
+    def returns(self) -> Doubles:
         out = ~self._losers
         return out / out.sum(axis=1, keepdims=True) - self.fools
 
-    def moves_of(self, game: int) -> list[int]:
-        moves = self.moves[self.offsets[game] : self.offsets[game + 1]]
-        return moves[moves != FORFEIT].tolist()
+    def game(self, plan: Plan, number: int) -> Game:
+        moves = self.moves[self.offsets[number] : self.offsets[number + 1]]
+        return game_after(plan, number, int(self.dealers[number]), moves[moves != FORFEIT].tolist())
 
     def head(self, games: int) -> "Games":
         by_game = {field.name: getattr(self, field.name)[:games] for field in fields(self)[:-2]}
@@ -184,10 +184,36 @@ def replayed(plan: Plan, deals: range, moves: NDArray[np.uint8]) -> State:
     return states
 
 
-def dealt_game(plan: Plan, number: int, dealer: int) -> Game:
-    """A game of the run before its first move."""
+def game_after(plan: Plan, number: int, dealer: int, moves: Iterable[int]) -> Game:
+    """A game of the run, dealt again and played up to the last of these moves."""
     index, state = number // plan.games_per_deal, blank_state(plan.rules)
     pack = plan.packs(range(index, index + 1))
     for _ in range(number % plan.series + 1):
         deal(state, pack, dealer)
-    return game_at(plan.rules, state)
+    game = game_at(plan.rules, state)
+    for action in moves:
+        game.step(action)
+    return game
+
+
+def _verdicts(states: State, actions: NDArray[np.uint8], settings: Blunders) -> NDArray[np.int64]:
+    values = settle_all(states, Budget(settings.seconds, settings.nodes), each_action=True).values
+    solved = ActionValues(values, np.bitwise_count(states[:, LEGAL]))
+    cases = [~solved.are_complete, ~solved.choice_matters, solved.losses(actions) == 0]
+    return np.select(cases, [UNSOLVED, NO_MATTER, SOUND], BLUNDER)
+
+
+def judge(plan: Plan, played: Played) -> NDArray[np.int32]:
+    """A row for each decision that has an exact value. An opponent's copies are not judged."""
+    assert plan.blunders
+    games, states = scored(plan, played), replayed(plan, played.deals, played.moves)
+    game, seat = games.game_of_each_move, states[:, PLAYER]
+    entered = len(plan.entrants) - 1 if plan.against else len(plan.entrants)
+    is_entrant = games.lineups[game, seat] < entered
+    is_decision = is_entrant & (np.bitwise_count(states[:, LEGAL]) > 1) & are_solvable(states)
+    is_decision &= played.moves != FORFEIT
+    cards, verdicts = cards_in_play(states), np.full(len(states), UNSOLVED)
+    tried = is_decision & (cards <= plan.blunders.max_cards)
+    verdicts[tried] = _verdicts(states[tried], played.moves[tried], plan.blunders)
+    number = played.deals.start * plan.games_per_deal + game
+    return np.stack([number, seat, cards, verdicts], axis=1)[is_decision].astype(np.int32)

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.blunders import judge
-from agents.arena.games import FORFEIT, Played, dealt_game, give_up
+from agents.arena.games import FORFEIT, Played, game_after, give_up, judge
 from agents.arena.plan import Plan
 from agents.workers import Pool, finished, remote_pool, thread_pool
 from fool_env import Record
@@ -53,6 +52,10 @@ class PlayerFailure(InputError):
     deal: int
     record: Record
     result: Any = None
+
+
+class _TooLong(InputError):
+    """No player is to blame for this."""
 
 
 class KnowsTable:
@@ -189,9 +192,7 @@ class _Block(Tables):
         number = (
             self._deals.start * plan.games_per_deal + table * plan.series + self._place_in_series
         )
-        game = dealt_game(plan, number, self.states[table, DEALER])
-        for action in self.log_of(table)[ACTIONS]:
-            game.step(action)
+        game = game_after(plan, number, self.states[table, DEALER], self.log_of(table)[ACTIONS])
         names = [plan.players[index].name for index in lineup]
         name, deal = names[self.states[table, PLAYER]], number // plan.games_per_deal
         failure = PlayerFailure(
@@ -202,10 +203,6 @@ class _Block(Tables):
         failure.record = Record(game, players=names)
         failure.add_note(f"The game so far:\n{failure.record}")
         return failure
-
-
-class _TooLong(InputError):
-    """No player is to blame for this."""
 
 
 def _timed(host: Host, deals: range) -> tuple[Played, float]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.arena.games import BLUNDER, SOUND, Floats, Games, dealt_game, joined
+from agents.arena.games import BLUNDER, SOUND, Doubles, Games, joined
 from agents.arena.plan import Plan
 from agents.arena.runfile import read_run
 from agents.arena.seeds import Seeds
@@ -196,7 +196,7 @@ class Comparison(Displayed):
         return {name: Tally(self._plan, self._games, entrant) for entrant, name in names}
 
     @cached_property
-    def _points(self) -> Floats:
+    def _points(self) -> Doubles:
         return points(self._plan, self._games)
 
     @cached_property
@@ -343,12 +343,9 @@ class Comparison(Displayed):
         """
         games = self._games
         number = whole_number("game", game, 0, len(games) - 1)
-        played = dealt_game(self._plan, number, int(games.dealers[number]))
-        for action in games.moves_of(number):
-            played.step(action)
         deal, place = divmod(number, self._plan.games_per_deal)
         names = self._plan.player_names(range(deal, deal + 1))[place]
-        record = Record(played, players=names.tolist())
+        record = Record(games.game(self._plan, number), players=names.tolist())
         return forfeited(record) if games.forfeits[number].any() else record
 
     @cached_property

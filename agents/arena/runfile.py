@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
-from agents.arena.games import BLUNDER, Games, Played, dealt_game, joined, scored
+from agents.arena.games import BLUNDER, Games, Played, joined, scored
 from agents.arena.plan import MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.players.identity import Sample, described_change, plays_differently
 from fool_env.display import counted
@@ -59,10 +59,7 @@ class SavedRun(NamedTuple):
         for deal in range(deals):
             only = range(deal, deal + 1)
             for table, seat in np.argwhere(plan.seated(only) == player)[:tables].tolist():
-                number = deal * plan.games_per_deal + table * plan.series
-                game = dealt_game(plan, number, int(games.dealers[number]))
-                for action in games.moves_of(number):
-                    game.step(action)
+                game = games.game(plan, deal * plan.games_per_deal + table * plan.series)
                 samples.append(Sample(game, seat, plan.choices(only)[table, seat, None]))
         return samples
 

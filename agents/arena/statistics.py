@@ -16,7 +16,7 @@ from agents.arena.games import (
     SOUND,
     UNSOLVED,
     VERDICT,
-    Floats,
+    Doubles,
     Games,
 )
 from agents.arena.plan import Plan, Sprt
@@ -57,7 +57,7 @@ class Tally:
     def _sum(self, values: NDArray | None = None) -> NDArray:
         return np.bincount(self._deal, values, self._deals)
 
-    def fool_rates(self) -> Floats:
+    def fool_rates(self) -> Doubles:
         """The entrant's fool rate in each deal."""
         return self._sum(self._fools) / self._sum()
 
@@ -98,7 +98,7 @@ class Tally:
         errors = np.bincount(
             self._game // self._plan.series, self._fools - self._fools.mean(), size
         )
-        by_table: Floats = errors.reshape(self._deals, -1).astype(np.float64)
+        by_table: Doubles = errors.reshape(self._deals, -1).astype(np.float64)
         by_table = np.round(by_table - by_table.mean(axis=0), 12)
         left = self._seeds.ratio(np.square(by_table.sum(axis=1)), np.square(by_table).sum(axis=1))
         return Estimate(1 - left.value, 1 - left.high, 1 - left.low)
@@ -128,7 +128,7 @@ class Tally:
         )
 
 
-def points(plan: Plan, games: Games) -> Floats:
+def points(plan: Plan, games: Games) -> Doubles:
     """By deal, what one entrant scores against another: a point whenever the other is the fool.
 
     If each player has fixed odds of being the fool (Luce's model), then these points follow the
@@ -150,14 +150,14 @@ def anchor_of(plan: Plan) -> int | None:
     return next((i for i, entrant in enumerate(plan.entrants) if entrant.is_greedy), None)
 
 
-def _laplacian(weights: Floats) -> Floats:
+def _laplacian(weights: Doubles) -> Doubles:
     return np.diag(weights.sum(axis=1)) - weights
 
 
 class Ratings:
     """A Bradley-Terry fit. Its sandwich covariance treats each deal as one observation."""
 
-    def __init__(self, by_deal: Floats) -> None:
+    def __init__(self, by_deal: Doubles) -> None:
         import choix
 
         won = by_deal.sum(axis=0)
@@ -189,7 +189,7 @@ class Ratings:
         return seeds.widened(by_deal, ELO * (self._errors @ contrast)) if seeds else by_deal
 
 
-def equilibrium(scores: Floats) -> Floats:
+def equilibrium(scores: Doubles) -> Doubles:
     """The weights of a mixture that scores at least a half against every entrant."""
     from scipy.optimize import linprog
 
@@ -208,21 +208,21 @@ class SequentialTest:
         self.upper = math.log((1 - sprt.beta) / sprt.alpha)
         self.verdict, self.llr, self.deals = "undecided", 0.0, 0
         self._margin = sprt.margin / ELO  # In log odds.
-        self._sums: Floats | None = None
+        self._sums: Doubles | None = None
 
-    def _terms(self, by_deal: Floats) -> Floats:
+    def _terms(self, by_deal: Doubles) -> Doubles:
         """A row for each deal, whose running sums are all that the test needs."""
         won, at_stake = by_deal[:, 0, 1], by_deal[:, 0, 1] + by_deal[:, 1, 0]
         return np.column_stack([won, at_stake, won**2, won * at_stake, at_stake**2])
 
-    def _llr(self, deals: Floats, sums: Floats) -> Floats:
+    def _llr(self, deals: Doubles, sums: Doubles) -> Doubles:
         won, at_stake, won_won, won_stake, stake_stake = sums.T
         score, claimed = won / at_stake, 1 / (1 + math.exp(-self._margin))
         squares = won_won - 2 * score * won_stake + score**2 * stake_stake
         variance = (squares + PRIOR_DEALS * stake_stake / deals / 4) / at_stake**2
         return ((score - 0.5) ** 2 - (score - claimed) ** 2) / (2 * variance)
 
-    def add(self, by_deal: Floats) -> None:
+    def add(self, by_deal: Doubles) -> None:
         """Take the points of more deals, up to the one that decides."""
         terms = self._terms(by_deal)
         if self._sums is not None:
@@ -241,13 +241,13 @@ class PairedTest(SequentialTest):
 
     _SIGNS = np.array([1, -1, -1, 1])
 
-    def _terms(self, by_deal: Floats) -> Floats:
+    def _terms(self, by_deal: Doubles) -> Doubles:
         """What the first won and lost, what the second did, and all products of those."""
         points = by_deal[:, [0, 2, 1, 2], [2, 0, 2, 1]]
         products = points[:, :, None] * points[:, None, :]
         return np.hstack([points, products.reshape(len(points), -1)])
 
-    def _llr(self, deals: Floats, sums: Floats) -> Floats:
+    def _llr(self, deals: Doubles, sums: Doubles) -> Doubles:
         points = sums[:, :4] + 0.5  # A prior of one draw, as in the ratings.
         gap, slopes = np.log(points) @ self._SIGNS, self._SIGNS / points
         observed = np.einsum("di,dij,dj->d", slopes, sums[:, 4:].reshape(-1, 4, 4), slopes)
