@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from agents.arena.games import BLUNDER, SOUND, Doubles, Games, joined
 from agents.arena.plan import Plan
 from agents.arena.runfile import read_run
-from agents.arena.seeds import Seeds
 from agents.arena.statistics import (
     Ratings,
+    Seeds,
     Tally,
     anchor_of,
     equilibrium,

@@ -7,6 +7,7 @@ from itertools import pairwise
 from agents.report.intervals import conditions, duration, figure, percent
 from agents.report.page import document, dot_chart, paragraph
 from agents.report.rows import Row, estimate_in
+from agents.report.words import listed
 from fool_env.display import Grid, Section, as_html, counted
 
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
@@ -20,10 +21,6 @@ def rating(summary: Row, row: Row) -> str:
     if row["entrant"] == summary["anchor"]:
         return "0 (anchor)"
     return figure(estimate_in(row, "rating"), "+z.0f")
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def ranked(summary: Row) -> list[str]:
@@ -42,7 +39,7 @@ def setting(summary: Row) -> list[str]:
     methods = [f"{e['name']} has {len(e['seeds'])}" for e in summary["entrants"] if "seeds" in e]
     return [
         f"{summary['games']:,} games in {deals}{lineup}; seed {summary['seed']}.",
-        *([f"Training seeds take turns by deal: {_listed(methods)}."] if methods else []),
+        *([f"Training seeds take turns by deal: {listed(methods)}."] if methods else []),
         *conditions(summary["rules"], intervals_by(bool(methods))),
     ]
 
@@ -98,7 +95,7 @@ def _about_cycle(cycle: list[str], pairs: Pairs) -> list[str]:
         for one, other in pairwise(cycle)
     ]
     return [
-        f"The games show a cycle: {_listed(links)}.",
+        f"The games show a cycle: {listed(links)}.",
         "Elo does not fit such entrants, so read the scores head to head, and not the ratings.",
     ]
 
@@ -113,7 +110,7 @@ def _about_leader(top: Row) -> str:
 
 def _about_leaders(summary: Row, group: list[str], pairs: Pairs) -> str:
     first, *others = group
-    line = f"{first} shares the lead with {_listed(others)}, which cannot be told apart from it"
+    line = f"{first} shares the lead with {listed(others)}, which cannot be told apart from it"
     if len(others) == 1:
         pair = pairs[first, others[0]]
         in_elo = figure(estimate_in(pair, "rating_gap"), "+z.0f", unit=" Elo")
@@ -143,7 +140,7 @@ def findings(summary: Row) -> list[str]:
     elif top["told_apart"] or not cycle:
         lines.append(_about_leader(top))
     lower = [
-        f"{_listed(others)} cannot be told apart from {first}"
+        f"{listed(others)} cannot be told apart from {first}"
         for first, *others in groups[1:]
         if others
     ]

@@ -11,7 +11,7 @@ import pytest
 
 import agents
 from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
-from agents.arena.seeds import Seeds
+from agents.arena.statistics import Seeds
 from agents.cli import main
 from agents.report.intervals import quantile
 from agents.training import Runs
