@@ -14,6 +14,7 @@ _TERMINAL_WIDTH = 100
 _BLUE, _ORANGE = "33, 113, 181", "230, 110, 20"  # Colour-blind readers can tell these apart.
 _FULLEST_TINT = 0.6
 _WITH_INTERVAL = re.compile(r"(.+) (\[[^\[\]]+, [^\[\]]+\])")
+_END_OF_A_PART = re.compile(r"(?<=\w[/:=_,])(?=[^\W\d])|(?<=\w[/=])(?=\d)")
 
 
 class Grid(NamedTuple):
@@ -56,6 +57,15 @@ def as_text(sections: Iterable[Section]) -> str:
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
+def html_text(text: str) -> str:
+    """Escaped. A long name may wrap after its slashes, colons and the like, and not in mid-word."""
+    return _END_OF_A_PART.sub("<wbr>", escape(text))
+
+
+def html_title(title: str) -> str:
+    return f'<p class="title" style="margin:0.8em 0 0.2em"><b>{html_text(title)}</b></p>'
+
+
 def html_cell(text: str, heat: float = math.nan) -> str:
     """An interval is small, and goes below its value where the column is narrow."""
     style, content = "text-align:left", escape(text)
@@ -69,7 +79,7 @@ def html_cell(text: str, heat: float = math.nan) -> str:
 
 
 def _html_name(name: str, scope: str) -> str:
-    return f'<th scope="{scope}" style="text-align:left">{escape(name)}</th>'
+    return f'<th scope="{scope}" style="text-align:left">{html_text(name)}</th>'
 
 
 def _html_table(grid: Grid) -> str:
@@ -80,7 +90,7 @@ def _html_table(grid: Grid) -> str:
         for (name, *cells), heat in zip(rows, heats, strict=True)
     ]
     lines = [
-        f'<p class="title" style="margin:0.8em 0 0.2em"><b>{escape(grid.title)}</b></p>',
+        html_title(grid.title),
         '<div class="wide" style="overflow-x:auto"><table style="margin:0">',
         f"<thead><tr>{''.join(_html_name(name, 'col') for name in head)}</tr></thead>",
         "<tbody>",
@@ -91,7 +101,7 @@ def _html_table(grid: Grid) -> str:
 
 
 def html_lines(lines: Iterable[str]) -> str:
-    paragraphs = "".join(f'<p style="margin:0.2em 0">{escape(line)}</p>' for line in lines)
+    paragraphs = "".join(f'<p style="margin:0.2em 0">{html_text(line)}</p>' for line in lines)
     return f'<div style="margin:0.8em 0">{paragraphs}</div>'
 
 
@@ -104,6 +114,11 @@ def as_html(sections: Iterable[Section]) -> str:
     )
 
 
+def for_notebook(html: str) -> str:
+    """The classes keep Jupyter from reading a name with dollar signs as a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
 class Displayed:
     """Prints as its sections, and shows them as HTML in a notebook."""
 
@@ -114,5 +129,4 @@ class Displayed:
         return as_text(self._sections())
 
     def _repr_html_(self) -> str:
-        # The class keeps Jupyter from reading a name with dollar signs as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self._sections())}</div>'
+        return for_notebook(as_html(self._sections()))

@@ -1,7 +1,6 @@
 """A comparison's summary as tables and sentences, for the terminal, notebooks and the report."""
 
 import math
-import re
 from itertools import pairwise
 
 from agents.report.intervals import conditions, duration, figure, percent
@@ -11,8 +10,6 @@ from agents.report.words import listed
 from fool_env.display import Grid, Section, as_html, counted
 
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
-_TEXT_WITH_NAMES = re.compile(r"<(?:th|p|b)\b[^>]*>[^<]*")
-_END_OF_A_PART = re.compile(r"(?<=\w[/:=_,])(?=[^\W\d])|(?<=\w[/=])(?=\d)")
 
 Pairs = dict[tuple[str, str], Row]
 
@@ -291,16 +288,6 @@ def _ratings_chart(summary: Row) -> str:
     return dot_chart("Ratings, in Elo", rows)
 
 
-def _with_breaks(html: str) -> str:
-    """Let a long name wrap after its slashes, colons and the like, and so not in mid-word."""
-
-    def mark(found: re.Match[str]) -> str:
-        tag, _, text = found[0].partition(">")
-        return f"{tag}>{_END_OF_A_PART.sub('<wbr>', text)}"
-
-    return _TEXT_WITH_NAMES.sub(mark, html)
-
-
 def page(summary: Row) -> str:
     """The HTML report."""
     grids = [
@@ -320,4 +307,4 @@ def page(summary: Row) -> str:
         as_html(grids),
         paragraph([f"Played with round-fool {summary['round_fool']}."], "setting"),
     ]
-    return document("Round Fool arena", map(_with_breaks, sections))
+    return document("Round Fool arena", sections)

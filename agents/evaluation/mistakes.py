@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from html import escape
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from fool_env import Game, Record
 from fool_env.arrays import Floats
 from fool_env.cards import card_label
 from fool_env.compiled import state_of
+from fool_env.display import for_notebook, html_text
 from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
 from fool_env.drawing.pictures import as_image
 from fool_env.drawing.snapshot import snapshot
@@ -136,12 +136,11 @@ class Mistake:
         return pictures(replace(snapshot(game, names), bottom=seat), marks)
 
     def _caption(self) -> str:
-        story = "".join(f"<li>{escape(line)}</li>" for line in self._story())
-        return f"<p>{escape(self._sentence())}</p><p>{_PLAYED_OUT}</p><ul>{story}</ul>"
+        story = "".join(f"<li>{html_text(line)}</li>" for line in self._story())
+        return f"<p>{html_text(self._sentence())}</p><p>{_PLAYED_OUT}</p><ul>{story}</ul>"
 
     def _repr_html_(self) -> str:
-        content = self._caption() + as_image(self._pictures()["svg"])
-        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+        return for_notebook(self._caption() + as_image(self._pictures()["svg"]))
 
     def __repr__(self) -> str:
         return "\n".join([self._sentence(), _PLAYED_OUT, *(f"  {line}" for line in self._story())])

@@ -14,7 +14,7 @@ from agents.report.page import document, paragraph
 from agents.report.plots import FOOL_RATE, dot_plot
 from agents.report.rows import Row, estimate_in, json_text, row_of
 from agents.report.words import listed
-from fool_env.display import Displayed, Grid, Section, as_html, counted
+from fool_env.display import Displayed, Grid, Section, as_html, counted, html_title
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules
@@ -143,7 +143,7 @@ def _page(summary: Row, mistakes: list[Mistake]) -> str:
         paragraph(_terms(summary), "setting"),
         as_html([_grid(summary), *_forfeits(summary)]),
         paragraph(_methods(summary), "setting"),
-        f'<p class="title"><b>{_mistakes_heading(summary)}</b></p>',
+        html_title(_mistakes_heading(summary)),
         *map(_figure, mistakes),
         paragraph([f"Measured with round-fool {summary['round_fool']}."], "setting"),
     ]

@@ -1,4 +1,4 @@
-"""The parts of a report: one HTML page without scripts or links. All text goes through `escape`."""
+"""The parts of a report: one HTML page without scripts or links. All text is escaped."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from html import escape
 from importlib.resources import files
 
 from agents.report.intervals import Estimate
-from fool_env.display import html_cell, html_lines
+from fool_env.display import html_cell, html_lines, html_text, html_title
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _MOST_STEPS = 4  # Between the ticks of an axis, whose labels must fit a phone's width.
@@ -37,14 +37,13 @@ def dot_chart(title: str, rows: Sequence[tuple[str, Estimate, str]]) -> str:
         value, low, high = map(at, astuple(estimate))
         bar = f'<line x1="{low}" x2="{high}" y1="50%" y2="50%" class="interval"/>'
         lines.append(
-            f'<tr><th scope="row">{escape(name)}</th><td class="plot">'
+            f'<tr><th scope="row">{html_text(name)}</th><td class="plot">'
             f'<svg aria-hidden="true">{grid}{bar}<circle cx="{value}" cy="50%" r="4"/></svg></td>'
             f"{html_cell(words)}</tr>"
         )
     axis = "".join(f'<text x="{at(tick)}" y="18">{tick}</text>' for tick in ticks)
     lines.append(f'<tr><td></td><td class="plot"><svg>{axis}</svg></td><td></td></tr>')
-    heading = f'<p class="title"><b>{escape(title)}</b></p>'
-    return "\n".join([heading, '<table class="ratings">', *lines, "</table>"])
+    return "\n".join([html_title(title), '<table class="ratings">', *lines, "</table>"])
 
 
 def paragraph(lines: list[str], kind: str) -> str:
@@ -60,7 +59,7 @@ def document(title: str, sections: Iterable[str]) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{escape(title)}</title>",
         f"<style>\n{files('agents.report').joinpath('report.css').read_text()}</style>",
-        f"<h1>{escape(title)}</h1>",
+        f"<h1>{html_text(title)}</h1>",
         *sections,
         "</html>\n",
     ]

@@ -76,7 +76,8 @@ def test_the_equilibrium_needs_every_pair():
 
 def test_a_long_name_may_wrap_between_its_words(tmp_path):
     name = "model:path=runs/long_name/1000,sample=true"
-    quietly({name: "greedy", "other": "random"}, deals=5).save_report(tmp_path / "page.html")
-    page = (tmp_path / "page.html").read_text()
-    assert name not in page
-    assert "model:|path=|runs/|long_|name/|1000,|sample=|true".replace("|", "<wbr>") in page
+    result = quietly({name: "greedy", "other": "random"}, deals=5)
+    result.save_report(tmp_path / "page.html")
+    for html in ((tmp_path / "page.html").read_text(), result._repr_html_()):
+        assert name not in html
+        assert "model:|path=|runs/|long_|name/|1000,|sample=|true".replace("|", "<wbr>") in html
