@@ -19,8 +19,7 @@ from fool_env.arrays import Floats
 from fool_env.cards import card_label
 from fool_env.compiled import state_of
 from fool_env.display import for_notebook, html_text
-from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
-from fool_env.drawing.pictures import as_image
+from fool_env.drawing.pictures import ADVICE, CHOICE, Mark, as_image, pictures
 from fool_env.drawing.snapshot import snapshot
 from fool_env.turns import turns
 

@@ -12,7 +12,7 @@ from agents.play.board import Board, script
 from agents.play.losses import costliest, reason_for_loss
 from agents.report.words import YOU, action_label, move, points_lost, short_names, winning_chance
 from fool_env import Game
-from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
+from fool_env.drawing.pictures import ADVICE, CHOICE, Mark, pictures
 from fool_env.drawing.snapshot import snapshot
 from fool_env.errors import whole_number
 from fool_env.players.names import name_of

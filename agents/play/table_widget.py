@@ -12,7 +12,7 @@ from agents.report import words
 from fool_env import Game, IllegalAction, InputError, Record, Rules, View
 from fool_env.cards import card_label
 from fool_env.drawing.animation import checked_pause
-from fool_env.drawing.marks import ADVICE, CHOICE, Mark, pictures
+from fool_env.drawing.pictures import ADVICE, CHOICE, Mark, pictures
 from fool_env.drawing.snapshot import Snapshot, end_of_bout, snapshot
 from fool_env.errors import shown, whole_number
 

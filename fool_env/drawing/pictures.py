@@ -1,19 +1,40 @@
-"""One picture of a game or a view: as SVG, as an HTML image or as pixels."""
+"""A picture of a game or a view: as SVG, with or without marked cards, or as pixels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fool_env.drawing.scene import FIGURES, HEIGHT, WIDTH, Box, Card, Figure, Scene, Shape
-from fool_env.drawing.snapshot import snapshot
+from fool_env.drawing import narrow
+from fool_env.drawing.scene import (
+    ASPECT,
+    FIGURES,
+    HEIGHT,
+    WIDTH,
+    Box,
+    Card,
+    Figure,
+    Scene,
+    Shape,
+    corner,
+)
+from fool_env.drawing.snapshot import Snapshot, snapshot
 from fool_env.drawing.wide import lay_out_wide
 from fool_env.game import Game, View
 
+CHOICE, ADVICE = "#56c8ff", "#ff6ad5"
 _SHOWN_AT = 0.75  # Of the full size: this fits a notebook's cell.
 _FONTS = "Helvetica,Arial,'Liberation Sans',sans-serif"
+
+
+class Mark(NamedTuple):
+    """What sets a card apart, such as the played one or a better one."""
+
+    glow: str | None
+    note: str = ""
 
 
 def _element(tag: str, content: str = "", **attributes: str | float | None) -> str:
@@ -109,3 +130,41 @@ def to_rgb(table: Game | View, *, players: Iterable[str] | None = None) -> NDArr
     from fool_env.drawing.pixels import paint  # Pillow is slow to import.
 
     return np.array(paint(lay_out_wide(snapshot(table, players))))
+
+
+def _meets(box: Box, card: Card, width: float, height: float) -> bool:
+    """Whether the box overlaps this much of the card, from its top left corner."""
+    return -box.width < box.x - card.x < width and -box.height < box.y - card.y < height
+
+
+def _with_mark(card: Card, mark: Mark, cards: list[Card]) -> Card:
+    """In a hand of several rows, a note goes low if it would hide a suit in the row above."""
+    place = cards.index(card)
+    high = card._replace(glow=mark.glow, note=mark.note)
+    low = high._replace(note_is_low=True)
+    above = (other for other in cards[:place] if other.y < card.y)
+    hides = any(_meets(high.note_box(), other, *corner(other.width)) for other in above)
+    is_hidden = any(
+        _meets(low.note_box(), other, other.width, other.width * ASPECT)
+        for other in cards[place + 1 :]
+    )
+    return low if hides and not is_hidden else high
+
+
+def _marked(scene: Scene, marks: Mapping[str, Mark]) -> Scene:
+    cards = [item for item in scene if isinstance(item, Card)]
+    return [
+        _with_mark(item, marks[item.name], cards)
+        if isinstance(item, Card) and item.name and item.name in marks
+        else item
+        for item in scene
+    ]
+
+
+def pictures(shot: Snapshot, marks: Mapping[str, Mark]) -> dict[str, str]:
+    """The table in both layouts. The browser shows the one that suits its width."""
+    column, height = narrow.lay_out_narrow(shot)
+    return {
+        "svg": write_svg(_marked(lay_out_wide(shot), marks)),
+        "narrow": write_svg(_marked(column, marks), narrow.WIDTH, height),
+    }

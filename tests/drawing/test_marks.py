@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from fool_env import Game
-from fool_env.drawing.marks import Mark, pictures
+from fool_env.drawing.pictures import Mark, pictures
 from fool_env.drawing.snapshot import snapshot
 
 

@@ -11,7 +11,7 @@ import pytest
 import agents
 from fool_env import Game, InputError, Record, Rules, Series
 from fool_env.cards import card_label
-from fool_env.drawing.marks import pictures
+from fool_env.drawing.pictures import pictures
 from tests.drawing.tables import PACK, after, cards_in, words_in
 
 
