@@ -7,9 +7,8 @@ from itertools import islice
 from tqdm import tqdm
 
 from agents.cli.arguments import add_record, add_search_model, chosen_record, search_model
-from agents.evaluation.analysis import SECONDS, Judge, Verdict, verdicts
+from agents.evaluation.analysis import SECONDS, Judge, Verdict, costliest, reason_for_loss, verdicts
 from agents.play.console import Console
-from agents.play.losses import costliest, reason_for_loss
 from agents.report.words import points_lost, short_names, turn_text
 from fool_env.display import counted
 from fool_env.drawing.text import result

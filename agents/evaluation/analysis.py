@@ -1,23 +1,27 @@
-"""Judge each step of a game: by the solver where it reaches, and by search elsewhere."""
+"""Judge each step of a game, by the solver or else by search, and say why the game was lost."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from agents.network.lookahead import is_open_bout
 from agents.players.search import Search
+from agents.report.words import move, points_lost, span
 from agents.solver import values_of
 from agents.solver.judging import ActionValues
 from agents.solver.prover import Budget
 from fool_env import Game, InputError, Record, Rules
+from fool_env.cards import card_label
 from fool_env.compiled import state_of
+from fool_env.drawing.text import ShowCard
 from fool_env.errors import positive_number, shown
 from fool_env.files import StrPath
 from fool_env.turns import rewound, turn_goes_on
 
 SECONDS = 0.2
+_LEAST_POINTS = 5  # Of winning chance. A smaller estimated loss may well be noise.
 _CHECKS = 3
 _CLEAR_LOSS = 0.1
 """The least estimated loss that is a mistake, as a share of the span from losing to winning."""
@@ -185,3 +189,28 @@ def analyse(
         raise InputError(f"analyse takes a Game or a Record, not {shown(game)}")
     played = game.game if isinstance(game, Record) else game
     return list(verdicts(played, Judge(played.rules, seconds, model, network, any_rules)))
+
+
+def costliest(verdicts: Iterable[Verdict], seat: int, rules: Rules) -> Verdict | None:
+    """The seat's worst mistake, or else its largest loss that is worth naming."""
+    least = _LEAST_POINTS / 100 * span(rules)
+    costly = (v for v in verdicts if v.seat == seat and (v.mistake or v.loss >= least))
+    return max(costly, key=lambda verdict: (verdict.mistake, verdict.loss), default=None)
+
+
+def reason_for_loss(
+    game: Game, worst: Verdict | None, show: ShowCard = card_label, *, by_turn: bool = True
+) -> str:
+    """`worst` is from `costliest`. The terminal numbers a game's turns, and a widget its steps."""
+    if worst is None:
+        return f"The cards decided it: no move lost even {_LEAST_POINTS} points of winning chance."
+    before, turn = rewound(game), 1
+    for action in game.history[: worst.step]:
+        before.step(action)
+        turn += not turn_goes_on(before)
+    place = f"in turn {turn}" if by_turn else f"at step {worst.step}"
+    points = ("" if worst.exact else "about ") + points_lost(worst.loss, game.rules)
+    opening = "The costliest move" if worst.mistake else "No clear mistake. The costliest move"
+    played = move(before, [worst.action], show)
+    better = move(before, worst.better or [worst.best], show)
+    return f"{opening}, {place}, was to {played}. It lost {points}. Better: {better}."

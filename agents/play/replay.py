@@ -7,9 +7,8 @@ from typing import Any
 from traitlets import Any as AnyTrait
 from traitlets import Dict, observe, validate
 
-from agents.evaluation.analysis import Verdict, analyse
+from agents.evaluation.analysis import Verdict, analyse, costliest, reason_for_loss
 from agents.play.board import Board, script
-from agents.play.losses import costliest, reason_for_loss
 from agents.report.words import YOU, action_label, move, points_lost, short_names, winning_chance
 from fool_env import Game
 from fool_env.drawing.pictures import ADVICE, CHOICE, Mark, pictures

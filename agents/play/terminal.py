@@ -5,9 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from agents.evaluation.analysis import analyse
+from agents.evaluation.analysis import analyse, costliest, reason_for_loss
 from agents.play.console import Console
-from agents.play.losses import costliest, reason_for_loss
 from agents.play.session import Session
 from agents.process import flush_output, shell_command
 from agents.report import words
