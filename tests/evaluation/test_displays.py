@@ -41,7 +41,7 @@ RESULTS = {
 
 
 def words_of(html):
-    return set(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+    return set(unescape(re.sub(r"<[^>]*>", " ", html.replace("<wbr>", ""))).split())
 
 
 def drawn(result):
