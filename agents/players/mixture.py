@@ -69,15 +69,24 @@ class Mixture(DisplayedPlayer):
             self._objects[entry] = entry.new_object()
         return entry, self._objects[entry]
 
-    def act(self, view: View) -> int:
-        check_turn(view)
+    def _member_for(self, view: View) -> tuple[Entry, Any, bool]:
+        """The member of this game, its object, and whether this is its first turn."""
         # A user's own loop may never call `new_game`.
         if view.seat not in view._log[SEATS]:
             self.new_game()
         is_first = self._drawn is None
         self._drawn = self._drawn or self._draw(view.rules)
-        entry, player = self._drawn
+        return *self._drawn, is_first
+
+    def act(self, view: View) -> int:
+        check_turn(view)
+        entry, player, is_first = self._member_for(view)
         return entry.ask(player, state_of(view), self._rng, view._log, is_first)
+
+    def show_turn(self, view: View) -> None:
+        """Pass on an earlier turn. A member without notes, such as a language model, skips it."""
+        entry, player, is_first = self._member_for(view)
+        entry.show(player, state_of(view), self._rng, view._log, is_first)
 
     def weights_hash(self, rules: Rules) -> str:
         members = [weights_of(entry.player, rules) for entry in self._members(rules)]

@@ -191,6 +191,14 @@ class Entry:
             player.new_game()
         return self.checked(state, player.act(View(self.rules, state, state.item(PLAYER), log)))
 
+    def show(self, player: Any, state: State, rng: Rng, log: bytes, is_first: bool) -> None:
+        """Show one of its objects an earlier turn, if it keeps notes. Its answer is ignored."""
+        if self._is_ours and hasattr(player, "show_turn"):  # A mixture knows who needs to see it.
+            self._reseed(player, rng)
+            player.show_turn(View(self.rules, state, state.item(PLAYER), log))
+        elif hasattr(player, "new_game"):
+            self.ask(player, state, rng, log, is_first)
+
     @property
     def follows_games(self) -> bool:
         """Whether `ask_many` needs to know the object of each row, and who moves first."""
@@ -350,9 +358,11 @@ class Seat:
 
     def choose(self, game: Game, rng: Rng) -> int:
         """The legal action that it chooses for the seat to act."""
-        for state, log, is_first in self._turns(game):
-            action = self.entry.ask(self.player, state, rng, log, is_first)
-        return action
+        *earlier, present = self._turns(game)
+        for state, log, is_first in earlier:
+            self.entry.show(self.player, state, rng, log, is_first)
+        state, log, is_first = present
+        return self.entry.ask(self.player, state, rng, log, is_first)
 
     def catch_up(self, game: Game, rng: Rng) -> None:
         """Show a player with `new_game` the mover's earlier turns, but not the present one."""
@@ -360,7 +370,7 @@ class Seat:
         if hasattr(self.player, "new_game"):
             self.player.new_game()
             for state, log, _ in self._turns(game)[:-1]:
-                self.entry.ask(self.player, state, rng, log, False)
+                self.entry.show(self.player, state, rng, log, False)
             self._seen = None
 
 

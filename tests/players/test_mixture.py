@@ -9,6 +9,7 @@ from fool_env import Game, InputError, Rules
 from tests.arena.support import quietly
 from tests.envs.support import ID
 from tests.players.test_contract import THREE, Follower, Locked, steps_of
+from tests.players.test_text import Model
 
 SHORT = Rules(deck=16)
 
@@ -109,3 +110,20 @@ def test_a_best_response_does_not_know_the_member():
     assert found.fool_rate.value > 0.4
     with pytest.raises(InputError, match="cannot be exact"):
         agents.exploit(mixed, SHORT, deals=3, exact=True, progress=False)
+
+
+class CountsTurns:
+    def new_game(self):
+        self.turns = 0
+
+    def act(self, view):
+        assert self.turns == sum(seat == view.seat for seat, _, _ in view.moves)
+        self.turns += 1
+        return view.legal_actions()[0]
+
+
+def test_in_a_puzzle_only_a_member_with_notes_is_shown_the_earlier_turns():
+    model = Model()
+    mixed = agents.mixture({agents.from_text(model): 1, CountsTurns(): 1})
+    assert agents.puzzle_score(mixed, puzzles=12, progress=False).puzzles == 12
+    assert 0 < len(model.prompts) < 12
