@@ -13,7 +13,7 @@ from typing import Any
 from agents.arena import Blunders, Comparison, PlayerFailure, Sprt
 from agents.arena.runfile import reserved
 from agents.arena.tournament import DEFAULT_DEALS, DEFAULT_SPRT_DEALS, Tournament
-from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
+from agents.cli.arguments import PLAYER_HELP, add_rules, check_separate_files, given_rules
 from agents.process import (
     flush_output,
     on_stop_signals,
@@ -127,9 +127,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
         whole_number("--record", arguments.record, 0)
         if arguments.json:
             raise InputError("give --json or --record, not both: each takes the standard output")
-    paths = _given(arguments, "csv", "report", "save", "load").values()
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise InputError("--csv, --report, --save and --load each need a file of their own")
+    check_separate_files(arguments, "csv", "report", "save", "load")
 
 
 def _entrant(name: str) -> Any:
@@ -220,8 +218,6 @@ def _play_and_write(arguments: argparse.Namespace) -> None:
         if run and run.deals and not isinstance(error, BrokenPipeError):
             _keep(run, arguments.save)
         raise
-    with output_to_errors():  # A player may also print as it is deleted.
-        del run
 
 
 def run(arguments: argparse.Namespace) -> None:

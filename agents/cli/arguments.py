@@ -1,13 +1,14 @@
 """Flags and messages that the commands share."""
 
 import argparse
+import os
 import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NoReturn
 
 from agents.process import flag_for
-from agents.report.words import short_names
+from agents.report.words import listed, short_names
 from fool_env import Record
 from fool_env.errors import InputError, suggestion, whole_number
 from fool_env.positions import write_rules
@@ -57,6 +58,12 @@ def add_rules(parser: argparse.ArgumentParser) -> None:
 def given_rules(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields of `Rules` that were typed."""
     return {name: value for name in FIELDS if (value := getattr(arguments, name)) is not None}
+
+
+def check_separate_files(arguments: argparse.Namespace, *names: str) -> None:
+    paths = [path for name in names if (path := getattr(arguments, name)) is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError(f"{listed(list(map(flag_for, names)))} each need a file of their own")
 
 
 def add_search_model(parser: argparse.ArgumentParser, purpose: str) -> None:

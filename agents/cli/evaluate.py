@@ -1,11 +1,10 @@
 """`fool evaluate`: tell how good one player is."""
 
 import argparse
-import os
 import sys
 
 from agents.arena import PlayerFailure
-from agents.cli.arguments import PLAYER_HELP, add_rules, given_rules
+from agents.cli.arguments import PLAYER_HELP, add_rules, check_separate_files, given_rules
 from agents.evaluation.evaluate import DEALS, GAMES, evaluate
 from agents.evaluation.exploit import NODES
 from agents.evaluation.puzzles import COSTLY_COUNT, COUNT
@@ -17,7 +16,6 @@ from agents.process import (
     print_document,
     shell_command,
 )
-from fool_env.errors import InputError
 from fool_env.files import check_writable
 from fool_env.rules import Rules
 
@@ -60,14 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace files that exist")
 
 
-def _check_files(arguments: argparse.Namespace) -> None:
-    paths = [path for path in (arguments.report, arguments.mistakes) if path is not None]
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise InputError("--report and --mistakes each need a file of their own")
-    for path in paths:
-        check_writable(path, overwrite=arguments.overwrite)
-
-
 def _save(result: Evaluation, arguments: argparse.Namespace) -> None:
     if arguments.report is not None:
         result.save_report(arguments.report, overwrite=arguments.overwrite)
@@ -92,7 +82,10 @@ def _write(result: Evaluation, arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    _check_files(arguments)
+    check_separate_files(arguments, "report", "mistakes")
+    for path in (arguments.report, arguments.mistakes):
+        if path is not None:
+            check_writable(path, overwrite=arguments.overwrite)
     names = ("games", "puzzles", "deals", "nodes", "seed", "workers")
     options = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     rules = Rules(**given) if (given := given_rules(arguments)) else None

@@ -35,13 +35,13 @@ def _check_lead_size(game: Game, cards: int) -> None:
         raise IllegalAction("a lead has one, three or five cards: a pair needs any third card")
 
 
-def _action_names(game: Game, words: Sequence[str]) -> list[str]:
+def _action_names(game: Game, typed: Sequence[str]) -> list[str]:
     """The entry as names of actions."""
-    names = ["pass" if word.lower() in (*_TAKE, "pass") else word for word in words]
+    names = ["pass" if word.lower() in (*_TAKE, "pass") else word for word in typed]
     if game.phase == "defence" and [name.lower() for name in names[-2:]] == ["pass", "all"]:
         unanswered = len(game.lead) - len(game.answers)
         names[-1:] = ["pass"] * max(0, unanswered - len(names) + 1)
-    elif game.phase == "ring" and len(names) == 2 and words[0].lower() in (*_TAKE, "capture"):
+    elif game.phase == "ring" and len(names) == 2 and typed[0].lower() in (*_TAKE, "capture"):
         del names[0]
     cards = parse_cards(name for name in names if name != "pass")
     if repeated := [card for card in cards if cards.count(card) > 1]:
@@ -53,10 +53,10 @@ def _action_names(game: Game, words: Sequence[str]) -> list[str]:
     return [name if name == "pass" else next(answers) for name in names]
 
 
-def actions_for(game: Game, words: Sequence[str]) -> list[int]:
+def actions_for(game: Game, typed: Sequence[str]) -> list[int]:
     """All the steps of one entry. It is tried on a copy, so a wrong one changes nothing."""
     trial = game.clone()
-    for index, name in enumerate(_action_names(game, words)):
+    for index, name in enumerate(_action_names(game, typed)):
         if index and not (turn_goes_on(trial) and trial.phase == game.phase):
             extra = "take" if name == "pass" else name
             raise IllegalAction(f"{extra} is one too many: your turn is over before it")
@@ -312,8 +312,6 @@ class Terminal:
 
     def _save_as(self, name: str) -> None:
         if name and not (self._file and self._file.path == Path(name)):
-            if "\0" in name:
-                raise InputError(f"{shown(name)} is not a file's name")
             self._file = SaveFile(Path(name), overwrite=False)
         if self._file is None:
             raise InputError("name a file, as in: save game.txt")
