@@ -146,28 +146,28 @@ class Plan:
         seated = np.take_along_axis(circle, turned.reshape(len(deals), -1), axis=1)
         return seated.reshape(-1, seats).astype(np.int8)
 
-    def fielded(self, deals: range) -> Ints:
+    def active_players(self, deals: range) -> Ints:
         """By deal and entrant, the one of `players` that takes all its seats.
 
         An entrant's seeds take turns, in rounds of one deal each. It draws its own order for each
         round, so that every seed meets all seeds of the others.
         """
-        fielded, first = np.empty((len(deals), len(self.entrants)), np.int64), 0
+        active_players, first = np.empty((len(deals), len(self.entrants)), np.int64), 0
         for index, entrant in enumerate(self.entrants):
-            fielded[:, index] = first
+            active_players[:, index] = first
             if seeds := len(entrant.seeds):
                 # Not from `_words`, whose streams overlap: the orders must be independent.
                 rng = new_rng(self.seed + (index + 1) * _BEYOND_ALL_SEEDS)
                 rounds = np.arange(deals.start // seeds, deals.stop // seeds + 1, dtype=np.uint64)
                 turns = streams(rng + rounds, seeds).argsort().ravel()
-                fielded[:, index] += turns[deals.start % seeds :][: len(deals)]
+                active_players[:, index] += turns[deals.start % seeds :][: len(deals)]
             first += len(entrant.players)
-        return fielded
+        return active_players
 
     def seated(self, deals: range) -> NDArray[np.int32]:
         """By table and seat, the one of `players` that sits there."""
         lineups = self.lineups(deals).reshape(len(deals), -1)
-        seated = np.take_along_axis(self.fielded(deals), lineups, axis=1)
+        seated = np.take_along_axis(self.active_players(deals), lineups, axis=1)
         return seated.reshape(-1, self.rules.players).astype(np.int32)
 
     def player_names(self, deals: range) -> NDArray[np.object_]:

@@ -70,7 +70,7 @@ class Host:
 
     def __init__(self, plan: Plan, roster: Roster) -> None:
         self.plan, self.roster = plan, roster
-        self.is_compiled = bool(roster.handles[:, 0].all())
+        self.is_compiled = all(entry.is_compiled for entry in roster.entries)
         self.is_costly = any(map(is_costly, roster.players))
         # Beside a player that is asked one move at a time, games are played one after another.
         self._is_batched = not (self.is_compiled or roster.has_unbatched)
@@ -269,20 +269,19 @@ def play_deals(
     host: Host, deals: range, workers: int, scheduler: str | None
 ) -> Generator[Played, None, None]:
     """Each deal comes exactly once. Tasks grow until they are worth their overhead."""
-    block, most = host.block, max(1, _TASK_GAMES // host.plan.games_per_deal)
-    if host.is_costly:  # A failure loses all the deals of its task.
-        most = 1
-    size, start = 1, deals.start
+    # A failure loses all the deals of its task, so those that cost money go one by one.
+    most = 1 if host.is_costly else max(1, _TASK_GAMES // host.plan.games_per_deal)
+    block, size, start = host.block, 1, deals.start
     under_way: deque[Any] = deque()
     with _pool(host, workers, scheduler) as pool:
         while start < deals.stop or under_way:
-            for _ in range(max(pool.room() - len(under_way), 0)):
-                if start < deals.stop:
-                    # A resumed run may start within a block, and first finishes that.
-                    blocks = 1 if start % block else max(1, size // block)
-                    stop = min(deals.stop, (start // block + blocks) * block)
-                    under_way.append(pool.submit(range(start, stop)))
-                    start = stop
+            room = pool.room()
+            while start < deals.stop and len(under_way) < room:
+                # A resumed run may start within a block, and first finishes that.
+                blocks = 1 if start % block else max(1, size // block)
+                stop = min(deals.stop, (start // block + blocks) * block)
+                under_way.append(pool.submit(range(start, stop)))
+                start = stop
             played, seconds = finished([under_way.popleft()]).result()
             size = min(most, int(len(played.deals) * min(8, _TASK_SECONDS / max(seconds, 1e-6))))
             yield played

@@ -204,17 +204,19 @@ class Comparison(Displayed):
         return Ratings(self._points)
 
     @cached_property
-    def _fielded(self) -> Ints:
-        return self._plan.fielded(range(self.deals))
+    def _active_players(self) -> Ints:
+        return self._plan.active_players(range(self.deals))
 
     def _rating_gap(self, one: int, other: int | None) -> Estimate:
-        return self._ratings.above(one, other, seeds_behind(self._plan, self._fielded, one, other))
+        return self._ratings.above(
+            one, other, seeds_behind(self._plan, self._active_players, one, other)
+        )
 
     def _score(self, one: int, other: int) -> Estimate:
-        # At a table of two, nobody else has a part in it.
-        seeds = Seeds(self._fielded[:, [one, other]])
-        if self._plan.rules.players > 2:
-            seeds = seeds_behind(self._plan, self._fielded, one, other)
+        if self._plan.rules.players == 2:  # Nobody else has a part in their games.
+            seeds = Seeds(self._active_players[:, [one, other]])
+        else:
+            seeds = seeds_behind(self._plan, self._active_players, one, other)
         won = self._points[:, one, other]
         return seeds.share(won, won + self._points[:, other, one])
 
@@ -257,7 +259,7 @@ class Comparison(Displayed):
         fool_rates = [self._tallies[name].fool_rates() for name in names]
         seats = min(self._tallies[name].seats_a_deal() for name in names)
         for one, other in permutations(range(len(names)), 2):
-            seeds = seeds_behind(self._plan, self._fielded, one, other)
+            seeds = seeds_behind(self._plan, self._active_players, one, other)
             rating_gap = self._ratings.above(one, other, seeds)
             differences = fool_rates[one] - fool_rates[other]
             fool_rate_gap = seeds.paired_difference(differences)
@@ -286,7 +288,8 @@ class Comparison(Displayed):
         """
         won, names = self._points.sum(axis=0), self._plan.names
         np.fill_diagonal(won, 1)  # An entrant scores a half against itself.
-        for one, other in np.argwhere(won + won.T == 0):
+        if never_met := np.argwhere(won + won.T == 0).tolist():
+            one, other = never_met[0]
             remedy = "leave out against" if self._plan.against else "play more deals"
             raise InputError(
                 f"the equilibrium needs the score of every pair, and {names[one]} and "

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agents.arena.entrants import MAX_ENTRANTS, Entrant, checked_name
 from agents.arena.games import BLUNDER, Games, Played, joined, scored
@@ -161,15 +160,11 @@ def _parse_deals(line: dict[str, Any], plan: Plan, start: int) -> Games:
     data = [base64.b64decode(line[name], validate=True) for name in _ARRAYS]
     if zlib.crc32(b"".join(data)) != line["crc32"]:
         raise InputError("its checksum is wrong")
-    arrays: list[NDArray] = [
+    moves, seconds, judged = [
         np.frombuffer(raw, kind).copy() for raw, kind in zip(data, _ARRAYS.values(), strict=True)
     ]
     first, end, seats = start * plan.games_per_deal, stop * plan.games_per_deal, plan.rules.players
-    moves, seconds, judged = (
-        arrays[0],
-        arrays[1].reshape(end - first, seats),
-        arrays[2].reshape(-1, 4),
-    )
+    seconds, judged = seconds.reshape(end - first, seats), judged.reshape(-1, 4)
     known = (judged >= (first, 0, 0, 0)) & (judged <= (end - 1, seats - 1, CARDS, BLUNDER))
     if not (known.all() and np.isfinite(seconds).all() and (seconds >= 0).all()):
         raise InputError("a number is out of range")
@@ -231,12 +226,10 @@ class RunFile:
         self._size, self._unwritten = len(content), b""
 
     def add(self, played: Played) -> None:
+        line = deals_line(played)
         if self._unwritten:
-            self._replace(self._unwritten + deals_line(played))
-        else:
-            self._write(deals_line(played))
-
-    def _write(self, line: bytes) -> None:
+            self._replace(self._unwritten + line)
+            return
         if self._size + len(line) > MAX_FILE_BYTES:
             raise InputError(f"{self._path} has reached the limit on the size of a run file")
         with explained("write", self._path), Path(self._path).open("r+b") as file:

@@ -95,15 +95,15 @@ class Seeds:
         return self.widened(by_deal, (differences - by_deal.value) / len(differences), -1.0, 1.0)
 
 
-def seeds_behind(plan: Plan, fielded: Ints, *entrants: int | None) -> Seeds:
+def seeds_behind(plan: Plan, active_players: Ints, *entrants: int | None) -> Seeds:
     """For a figure of these entrants: their seeds, and those of all whom they play.
 
     None stands for the mean of all entrants.
     """
     opponent = len(plan.entrants) - 1
     if not plan.against or None in entrants or set(entrants) == {opponent}:
-        return Seeds(fielded)
-    return Seeds(fielded[:, np.unique(np.array([*entrants, opponent]))])
+        return Seeds(active_players)
+    return Seeds(active_players[:, np.unique(np.array([*entrants, opponent]))])
 
 
 class Tally:
@@ -115,7 +115,7 @@ class Tally:
         self._game, self._seat = np.nonzero(games.lineups == entrant)
         self._deal = self._game // plan.games_per_deal
         self._fools = games.fools[self._game, self._seat]
-        self._seeds = seeds_behind(plan, plan.fielded(range(self._deals)), entrant)
+        self._seeds = seeds_behind(plan, plan.active_players(range(self._deals)), entrant)
         judged = games.judged
         self.judged = judged[games.lineups[judged[:, GAME], judged[:, SEAT]] == entrant]
 

@@ -13,13 +13,7 @@ from agents.arena.games import Games, Played, joined, scored
 from agents.arena.plan import COSTLY_DEALS, MAX_GAMES, MAX_SERIES, Blunders, Plan, Sprt
 from agents.arena.playing import Host, PlayerFailure, play_deals
 from agents.arena.results import Comparison, Figures, Pairing
-from agents.arena.runfile import (
-    RunFile,
-    deals_line,
-    plan_line,
-    read_run,
-    reserved,
-)
+from agents.arena.runfile import RunFile, deals_line, plan_line, read_run, reserved
 from agents.arena.statistics import Tally, points, sequential_test
 from agents.workers import checked_workers
 from fool_env.errors import InputError, shown, switch, whole_number
@@ -69,6 +63,7 @@ class Tournament:
                 "from seed to seed. Leave the test out, and read the interval of the difference"
             )
         self._host = Host(self.plan, roster)
+        self.is_costly = self._host.is_costly
         self._test = sequential_test(sprt, len(specs)) if sprt else None
         self._parts: list[Games] = []
         self.deals, self._opponent = 0, default_name(against)
@@ -85,7 +80,7 @@ class Tournament:
 
     def checked_deals(self, deals: int | None) -> int:
         most = MAX_GAMES // self.plan.games_per_deal
-        if deals is None and self._host.is_costly:
+        if deals is None and self.is_costly:
             return COSTLY_DEALS
         if deals is None:
             return min(most, DEFAULT_SPRT_DEALS if self._test else DEFAULT_DEALS)
@@ -300,7 +295,7 @@ def match(
     run = Tournament([player], rules, seed=seed, against=opponent, blunders=blunders)
     seats = run.plan.games_per_deal
     if games is None:
-        games = COSTLY_DEALS * seats if run._host.is_costly else _MATCH_GAMES
+        games = COSTLY_DEALS * seats if run.is_costly else _MATCH_GAMES
     deals = math.ceil(whole_number("games", games, 1, MAX_GAMES // seats * seats) / seats)
     with run.keeping(run.figures):
         return run.figures(run.play(deals, workers=workers, progress=progress))

@@ -62,14 +62,9 @@ class _Finding(NamedTuple):
     mistake: bool
 
 
-def _winners_return(game: Game) -> float:
-    """When one player loses, the others share the point."""
-    return 1 / (game.rules.players - 1)
-
-
 def _as_return(game: Game, value: float) -> float:
-    """From the solver's 1, 0 or -1."""
-    return _winners_return(game) if value > 0 else value
+    """From the solver's 1, 0 or -1. When one player loses, the others share the point."""
+    return 1 / (game.rules.players - 1) if value > 0 else value
 
 
 class Judge:
@@ -103,7 +98,7 @@ class Judge:
         return [self._estimates(game) for _ in range(_CHECKS)]
 
     def _by_search(self, game: Game, action: int) -> _Finding:
-        values, clear = self._estimates(game), _CLEAR_LOSS * (1 + _winners_return(game))
+        values, clear = self._estimates(game), _CLEAR_LOSS * span(game.rules)
         best = max(values, key=lambda other: (values[other], other == action))
         if (loss := values[best] - values[action]) < clear:
             return _Finding(best, values[best], loss, exact=False, mistake=False)

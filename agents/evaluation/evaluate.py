@@ -15,7 +15,7 @@ from agents.arena.entrants import named_specs
 from agents.arena.plan import COSTLY_DEALS, MAX_GAMES
 from agents.arena.tournament import Tournament
 from agents.evaluation.exploit import (
-    GANGING_UP,
+    COLLUSION_NOTE,
     Exploitability,
     TooSlow,
     checked_nodes,
@@ -195,7 +195,7 @@ class _Evaluator:
         own = exploitability_columns(self._exploitability)
         notes = [f"Best response: {self._exploitability.method}."]
         if self._rules.players > 2:
-            notes.append(GANGING_UP)
+            notes.append(COLLUSION_NOTE)
         stored = stored_exploitability(self._rules)
         if not stored:
             return {}, [*notes, "The baselines' exploitability is not stored for these rules."]

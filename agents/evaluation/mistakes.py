@@ -154,7 +154,9 @@ def _choice(game: Game, moves: Sequence[str]) -> str:
     else:
         playing = f"add {cards}" if game.lead else f"start its lead with {cards}"
         passing = "add no more cards"
-    return ", or ".join([playing] * bool(cards) + [passing] * ("pass" in moves))
+    if not cards:
+        return passing
+    return f"{playing}, or {passing}" if "pass" in moves else playing
 
 
 def mistake_in(

@@ -13,7 +13,7 @@ from agents.report.intervals import conditions, percent
 from agents.report.page import document, paragraph
 from agents.report.plots import FOOL_RATE, dot_plot
 from agents.report.rows import Row, estimate_in, json_text, row_of
-from agents.report.words import listed
+from agents.report.words import capitalised, listed
 from fool_env.display import Displayed, Grid, Section, as_html, counted, html_title
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
@@ -53,15 +53,15 @@ def _standing(summary: Row) -> str:
 
 def _weakness(summary: Row) -> str:
     own, players = summary["players"][0], summary["rules"]["players"]
-    knowing, perfect = "An opponent that knows it makes", "Perfect play would be the fool in 50%."
+    knowing, perfect = "An opponent that knows it makes", "perfect play would be the fool in 50%."
     if players > 2:
         knowing = "Opponents that know it and play together make"
-        perfect = f"Even perfect play would be the fool in {1 / players:.1%} or more."
+        perfect = f"even perfect play would be the fool in {1 / players:.1%} or more."
     if own["exploitability_method"] is None:
-        return f"It has not met a best response. Against one, {perfect[0].lower()}{perfect[1:]}"
+        return f"It has not met a best response. Against one, {perfect}"
     rate = percent(estimate_in(own, "exploitability"))
     bound = "" if own["exploitability_exact"] else ", or more with a longer search"
-    return f"{knowing} it the fool in {rate} of games{bound}. {perfect}"
+    return f"{knowing} it the fool in {rate} of games{bound}. {capitalised(perfect)}"
 
 
 def _conclusion(summary: Row) -> list[str]:
