@@ -53,7 +53,7 @@ def _report_games(seconds: float) -> None:
         learner = new_learner(Rules(), num_envs=games, rollout_steps=_ROLLOUT // games)
         learner.update(0.0)
         spent: Counter[str] = Counter()
-        _charge(learner.ppo.env, "step", "games", spent)
+        _charge(learner.ppo.collector.games, "step", "games", spent)
         _charge(learner.network, "encode", "features", spent)
         _charge(learner.ppo.collector, "_choose", "choosing", spent)
         _charge(learner.ppo, "train", "updates", spent)

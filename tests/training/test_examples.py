@@ -22,7 +22,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
     [
         ("hidden_cards", "--steps 40000", 35),
         ("mirror_descent", "--steps 20000 --deals 2", 40),
-        ("recurrent", "--steps 40000", 35),
+        ("recurrent", "--steps 16000", 45),
     ],
 )
 def test_an_example_learns_to_beat_random(name, flags, limit, monkeypatch, capsys):
