@@ -31,6 +31,12 @@ from fool_env.rules import Rules, blank_state
 from fool_env.seeds import seed_word
 from fool_env.threads import MAX_THREADS
 
+MAX_DEALS = 10**7
+_QUESTIONS_A_ROUND = 8192
+_MEGABYTES, _MEGABYTES_FOR_ALL_LAYOUTS = 128, 512
+_PARTS = 200  # for the progress bar
+_LEAST_DEALS_A_PART = 32
+
 Packs = NDArray[np.int8]
 """A row of action ids for each deal, in dealing order."""
 
@@ -74,13 +80,6 @@ def openings(rules: Rules, packs: Packs, ways: NDArray[np.int64]) -> State:
     states = np.tile(blank_state(rules), (len(packs), 1))
     _lay_out_all(states, packs, ways)
     return states
-
-
-MAX_DEALS = 10**7
-_QUESTIONS_A_ROUND = 8192
-_MEGABYTES, _MEGABYTES_FOR_ALL_LAYOUTS = 128, 512
-_PARTS = 200  # for the progress bar
-_LEAST_DEALS_A_PART = 32
 
 
 class BestResponse:

@@ -35,6 +35,14 @@ from fool_env.rules import Rules
 
 _PROBES, _USUAL_BATCH = 128, 16
 _MOST_CHANGED_ANSWERS = 0.05  # With more, a planned line seldom lasts.
+_NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
+_NODES_FOR_A_RING = 32
+_TRUST_IN_THE_GUIDE = 0.1
+_FIRST_ROUND = 32
+_TARGET_COPIES = 8
+_LEAST_LOG_PROBABILITY = -8
+_SOLVERS_NODES = 200_000
+_MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
 
 
 class Target(NamedTuple):
@@ -60,16 +68,6 @@ def examine(spec: Any, rules: Rules, seed: int) -> Target:
     answering = np.median(seconds or [0]) / (_USUAL_BATCH if entry.is_batched else 1)
     is_predictable = sum(changed) <= _MOST_CHANGED_ANSWERS * len(changed)
     return Target(entry, is_predictable, float(answering) + copying)
-
-
-_NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
-_NODES_FOR_A_RING = 32
-_TRUST_IN_THE_GUIDE = 0.1
-_FIRST_ROUND = 32
-_TARGET_COPIES = 8
-_LEAST_LOG_PROBABILITY = -8
-_SOLVERS_NODES = 200_000
-_MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
 
 
 def _nothing_is_hidden(view: View) -> bool:

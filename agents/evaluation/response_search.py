@@ -36,6 +36,16 @@ from fool_env.players.roster import Entry, Roster
 _evaluate = CardScorer().kernels().evaluate
 _ROWS_A_CALL = 16_384  # Ctrl-C is noticed between calls.
 
+Line = dict[bytes, int]
+"""Our action at each of our decisions, by `key_of` the state."""
+
+_FIRST_WIDTH, _GROWTH = 4, 16
+# A line ranks by its estimate, less how far its moves are from the guide's. Older moves count less.
+_COST_OF_DEVIATION, _FADING = 0.02, 0.7
+_CANDIDATES = 2  # for each place in the beam, since some are transpositions of others
+_LEAST_PLIES = 256  # Even the smallest budget lets one line run to its end.
+_ODD_FACTORS = np.random.default_rng(0).integers(2**62, size=len(POSITION_WORDS)) * 2 + 1
+
 
 @kernel
 def _play_each(states: State, actions: Ints) -> None:
@@ -127,17 +137,6 @@ class Simulator:
     def final_estimates(self, states: State) -> Floats:
         """Fool shares on the scale of returns, where the only fool has -1."""
         return (self.fool_shares(states) * self._players - 1) / np.float32(self._players - 1)
-
-
-Line = dict[bytes, int]
-"""Our action at each of our decisions, by `key_of` the state."""
-
-_FIRST_WIDTH, _GROWTH = 4, 16
-# A line ranks by its estimate, less how far its moves are from the guide's. Older moves count less.
-_COST_OF_DEVIATION, _FADING = 0.02, 0.7
-_CANDIDATES = 2  # for each place in the beam, since some are transpositions of others
-_LEAST_PLIES = 256  # Even the smallest budget lets one line run to its end.
-_ODD_FACTORS = np.random.default_rng(0).integers(2**62, size=len(POSITION_WORDS)) * 2 + 1
 
 
 def key_of(state: State) -> bytes:
