@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from agents.players.identity import class_of, files_of, settings_of, weights_of
+from agents.players.text import prompt_version_of
 from fool_env.errors import InputError, shown
 from fool_env.players.names import name_of
 from fool_env.players.protocol import Player
@@ -94,9 +95,10 @@ def named_specs(entrants: Any, against: Any) -> dict[str, Any]:
 
 def _describe(name: str, spec: Any, player: Player, rules: Rules) -> Entrant:
     text = None if spec is player else os.fsdecode(spec)
-    return Entrant(
-        name, text, class_of(player), settings_of(spec, player), weights_of(player, rules)
-    )
+    settings = settings_of(spec, player)
+    if version := prompt_version_of(player):  # A mixture has no such argument.
+        settings["prompt_version"] = version
+    return Entrant(name, text, class_of(player), settings, weights_of(player, rules))
 
 
 def _players_of(name: str, spec: Any) -> dict[str, Any]:

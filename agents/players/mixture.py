@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from agents.players.identity import weights_of
+from agents.players.text import prompt_version_of
 from fool_env.compiled import state_of
 from fool_env.engine.chance import random_fraction
 from fool_env.errors import InputError, shown
@@ -29,6 +30,7 @@ class Mixture(DisplayedPlayer):
 
     def __init__(self, shares: dict[Any, float], members: list[Player]) -> None:
         self.is_costly = any(map(is_costly, members))
+        self.prompt_version = next(filter(None, map(prompt_version_of, members)), None)
         self._specs, self._shares = list(shares), list(shares.values())
         self._entries: dict[Rules, list[Entry]] = {}
         self._objects: dict[Entry, Any] = {}

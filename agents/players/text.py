@@ -13,7 +13,7 @@ from fool_env import PASS, Game, View
 from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, SUIT_WORDS, card_label, parse_card, tidy
 from fool_env.errors import Forfeit, IllegalAction, InputError, shown
 from fool_env.players.names import DisplayedPlayer, name_of
-from fool_env.players.protocol import check_turn
+from fool_env.players.protocol import check_turn, is_ours
 from fool_env.turns import turn_goes_on
 
 _TRIES = 2
@@ -154,7 +154,8 @@ class TextPlayer(DisplayedPlayer):
 
 
 def prompt_version_of(player: object) -> int | None:
-    return player.prompt_version if isinstance(player, TextPlayer) else None
+    """That of a player from `from_text`, or of a mixture that has one."""
+    return getattr(player, "prompt_version", None) if is_ours(player) else None
 
 
 def from_text(reply: Callable[[str], str], *, name: str | None = None) -> TextPlayer:

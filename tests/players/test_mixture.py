@@ -5,8 +5,9 @@ import gymnasium
 import pytest
 
 import agents
+from agents.players.prompt import VERSION
 from fool_env import Game, InputError, Rules
-from tests.arena.support import quietly
+from tests.arena.support import by_name, quietly
 from tests.envs.support import ID
 from tests.players.test_contract import THREE, Follower, Locked, steps_of
 from tests.players.test_text import Model
@@ -127,3 +128,13 @@ def test_in_a_puzzle_only_a_member_with_notes_is_shown_the_earlier_turns():
     mixed = agents.mixture({agents.from_text(model): 1, CountsTurns(): 1})
     assert agents.puzzle_score(mixed, puzzles=12, progress=False).puzzles == 12
     assert 0 < len(model.prompts) < 12
+
+
+def test_results_give_the_prompt_version_of_a_member(tmp_path):
+    mixed = agents.mixture({agents.from_text(Model()): 1, "greedy": 1})
+    assert agents.puzzle_score(mixed, puzzles=2, progress=False).prompt_version == VERSION
+    for deals in (1, 2):
+        options = {"deals": deals, "save": tmp_path / "run", "resume": deals > 1}
+        rows = by_name(quietly([mixed, "greedy"], SHORT, **options).standings())
+        assert rows["mixture"]["prompt_version"] == VERSION
+        assert rows["mixture"]["forfeit_rate"] == 0
