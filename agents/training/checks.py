@@ -71,6 +71,24 @@ def _outputs(module: nn.Module, steps: Steps, games: slice = slice(None)) -> Any
     return np.dstack([np.where(_masks(steps)[:, games], logits, 0), values])
 
 
+def _check_length(module: nn.Module, rules: Rules, memory: bool) -> None:
+    """If it fails only because it takes the other kind of observation, say so."""
+    try:
+        _outputs(module, trial_steps(rules, memory))
+    except InputError as error:
+        try:
+            _outputs(module, trial_steps(rules, not memory))
+        except InputError:
+            raise error from error.__cause__
+        remedy = "Give memory=False"
+        if not memory:
+            remedy = "Give its constructor the argument memory=True, and build it by that"
+        kind = "without" if memory else "with"
+        raise InputError(
+            f"{class_name(module)} takes observations {kind} the memory slices. {remedy}"
+        ) from error
+
+
 def _check_finite(name: str, what: str, tensors: list[Tensor]) -> None:
     if not all(tensor.isfinite().all() for tensor in tensors):
         raise InputError(f"{name} gives NaN or infinite {what}")
@@ -173,7 +191,9 @@ def try_module(blueprint: Blueprint, rules: Rules, device: torch.device) -> None
         if not any(parameter.requires_grad for parameter in module.parameters()):
             raise InputError(f"{class_name(module)} has no parameters to train")
         with evaluating(module):
-            _outputs(module, steps)  # This gives lazy layers their sizes.
+            _check_length(
+                module, rules, blueprint.memory
+            )  # This also gives lazy layers their sizes.
             _check_outputs(module, steps)
             _check_gradients(module, steps)
             with _without_zero_layers(module):
@@ -218,6 +238,7 @@ def model_of_module(module: nn.Module, rules: Rules, memory: bool) -> Model:
     blueprint = Blueprint(module, memory)
     steps = trial_steps(rules, blueprint.memory)
     with evaluating(module), seeded(0), torch_threads(1), torch.enable_grad():
+        _check_length(module, rules, blueprint.memory)
         _check_outputs(module, steps)
         _check_games_apart(module, steps)
     model = checked_model(module, rules, blueprint.architecture, blueprint)

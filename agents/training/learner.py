@@ -112,6 +112,11 @@ class Learner:
         with self._own_globals(steps, rank=0):
             self.network = new_network(parts.architecture, rules, parts.blueprint)
             self.network.to(self._device)
+            if settings.exploitability and self.network.is_recurrent:
+                raise InputError(
+                    "exploitability= is exact only for a network without a state. Measure a "
+                    "recurrent one after the run, with agents.exploit"
+                )
             if parts.blueprint:
                 if self._rank == 0 and not stored:  # A stored run is checked by its outputs.
                     try_module(parts.blueprint, rules, self._device)

@@ -202,7 +202,7 @@ class CardScorerModule(nn.ModuleDict):
     def __init__(self, architecture: CardScorer, rules: Rules) -> None:
         gains, sizes = {"score": 0.01, "value": 0.1}, architecture.layers()
         super().__init__({name: _linear(*sizes[name], gains.get(name, 1.0)) for name in sizes})
-        self._architecture, self._rules = architecture, rules
+        self.architecture, self.rules = architecture, rules
 
     def score_legal(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         summary = self["summary"](self["position"](inputs.positions).relu_()).relu_()
@@ -212,8 +212,8 @@ class CardScorerModule(nn.ModuleDict):
         return logits.squeeze(1), self["value"](summary).squeeze(1)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        seen, legal = checked_arrays(observations, masks, self._rules)
-        features = self._architecture.features.describe(seen, legal, self._rules)
+        seen, legal = checked_arrays(observations, masks, self.rules)
+        features = self.architecture.features.describe(seen, legal, self.rules)
         inputs = Inputs.of(*features, legal, next(self.parameters()).device)
         logits, values = self.score_legal(inputs)
         return inputs.table(logits, ILLEGAL_LOGIT), values
@@ -244,6 +244,7 @@ class MlpModule(nn.Module):
 
     def __init__(self, architecture: Mlp, rules: Rules) -> None:
         super().__init__()
+        self.architecture, self.rules = architecture, rules
         largest = torch.tensor(largest_values(rules.players, architecture.memory)).float()
         self.register_buffer("shift", torch.zeros_like(largest))
         self.register_buffer("scale", largest.rsqrt())  # Counts are seldom near their largest.

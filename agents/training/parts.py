@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agents.arena.entrants import checked_name
+from agents.network.architecture import CompiledArchitecture
 from agents.network.blueprint import CARD_NET, Blueprint, Custom, blamed_on, stored_blueprint
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
@@ -37,7 +38,7 @@ from fool_env.players.names import (
     parse_settings,
     seated_player,
 )
-from fool_env.players.protocol import Player
+from fool_env.players.protocol import Player, is_ours
 from fool_env.players.roster import Entry
 from fool_env.rules import Rules
 
@@ -187,12 +188,20 @@ def _compiled_network(spec: str, memory: bool) -> Architecture:
     return architecture
 
 
+def compiled_twin(network: Any) -> CompiledArchitecture | None:
+    """The architecture of a module that `Run.module` gave for a built-in network."""
+    found = getattr(network, "architecture", None) if is_ours(network) else None
+    return found if isinstance(found, CompiledArchitecture) else None
+
+
 def _network(
     spec: Any, earlier: Architecture | None, memory: bool
 ) -> tuple[Architecture, Blueprint | None]:
     """Without a `spec`, the network is the `earlier` one, or else the card scorer."""
     if spec is None and not isinstance(earlier, Custom):
         return earlier or CardScorer(), None
+    if twin := compiled_twin(spec):
+        return twin, None
     if isinstance(spec, str) and spec.partition(":")[0] != CARD_NET:
         if is_built_in(spec):
             return _compiled_network(spec, memory), None
@@ -243,6 +252,10 @@ class Parts:
 
         init = load_init(settings.init, rules) if settings.init and not state.architecture else None
         self.init, self.initial_weights = init, init.tensors if init else {}
+        if compiled_twin(given["network"]) and not init:
+            from agents.network.pytorch import tensors_of
+
+            self.initial_weights = tensors_of(given["network"])
         earlier = like or (init.architecture if init else state.architecture)
         self.architecture, self.blueprint = _network(given["network"], earlier, settings.memory)
         self.memory = self.blueprint.memory if self.blueprint else settings.memory

@@ -24,8 +24,9 @@ from agents.network.model import (
 from agents.network.pytorch import class_name, evaluating, tensors_of
 from agents.players.sb3 import Normalise, Sb3Player, Standardise, from_model, model_rules
 from agents.training.checkpoint import CHECKPOINT_FILE
-from agents.training.checks import check_saved, model_of_module, trial_steps
+from agents.training.checks import check_saved, checked_model, model_of_module, trial_steps
 from agents.training.folder import write_files
+from agents.training.parts import compiled_twin
 from agents.training.policy import CardPolicy
 from fool_env.arrays import Bytes, Flags, Tensors
 from fool_env.errors import InputError, switch
@@ -130,6 +131,8 @@ def _from_module(module: nn.Module, rules: Rules | None, memory: bool) -> Model:
     rules = checked_rules(own if rules is None else rules)
     if isinstance(own, Rules) and (misfit := differences(own, rules)):
         raise InputError(f"this {class_name(module)} was built with {misfit}")
+    if architecture := compiled_twin(module):
+        return checked_model(module, rules, architecture, None)
     return model_of_module(module, rules, memory)
 
 

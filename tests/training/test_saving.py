@@ -10,9 +10,10 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 import agents
+from agents.network.model import load_model
 from agents.training import CardPolicy
-from fool_env import PASS, Batch, InputError, Rules
-from tests.training.support import DATA, views
+from fool_env import PASS, Batch, InputError, Rules, observation_size
+from tests.training.support import DATA, SMALL, Net, train, views
 
 QUICK = {"n_steps": 32, "n_epochs": 2, "learning_rate": 0.01, "seed": 0}
 
@@ -143,3 +144,28 @@ def test_a_stored_mlp_judges_as_it_did():
     player = agents.make(DATA / "model_mlp_v1")
     values = [player.value(view) for view in views(1)]
     np.testing.assert_allclose(values, np.loadtxt(DATA / "model_mlp_v1" / "values.txt"), atol=1e-4)
+
+
+@pytest.mark.parametrize("network", ["card-scorer", "mlp:hidden=8"])
+def test_the_module_of_a_built_in_network_is_saved_and_trained_as_that_network(network):
+    module = train(rules=SMALL, network=network, out="run").module()
+    agents.save_model(module, "saved")
+    again = train(rules=SMALL, network=module, learning_rate=1e-9, out="again").folder
+    trained = load_model("run")
+    for model in (load_model("saved"), load_model(again)):
+        assert model.architecture == trained.architecture
+        for name, tensor in trained.tensors.items():
+            assert np.allclose(model.tensors[name], tensor, atol=1e-5)
+
+
+def test_the_wrong_kind_of_observation_is_named():
+    with pytest.raises(InputError, match="Give its constructor"):
+        train(rules=SMALL, network=Net, memory=False)
+
+    class Short(Net):
+        def __init__(self, rules):
+            super().__init__(rules)
+            self.body = torch.nn.Linear(observation_size(rules, memory=False), 8)
+
+    with pytest.raises(InputError, match="Give memory=False"):
+        agents.save_model(Short(SMALL), "short", rules=SMALL)
