@@ -9,6 +9,7 @@ from agents.report.rows import Row, estimate_in
 from agents.report.words import listed
 from fool_env.display import Grid, Section, as_html, counted
 
+_FEW_DEALS = 10
 _VERDICTS = {"accepted": "ACCEPTED", "rejected": "REJECTED", "undecided": "UNDECIDED so far"}
 
 Pairs = dict[tuple[str, str], Row]
@@ -97,7 +98,12 @@ def _about_cycle(cycle: list[str], pairs: Pairs) -> list[str]:
     ]
 
 
-def _about_leader(top: Row) -> str:
+def _about_leader(summary: Row, top: Row) -> str:
+    if _is_paired(summary, top):
+        return (
+            f"{top['entrant']} does best against {summary['against']}. Its fool rate minus that of "
+            f"{top['opponent']} is {_gap_in_points(top)}."
+        )
     gap = figure(estimate_in(top, "rating_gap"), "z.0f", unit=" Elo")
     line = f"{top['entrant']} is rated highest, {gap} above {top['opponent']}"
     if not math.isnan(top["score"]):
@@ -108,6 +114,10 @@ def _about_leader(top: Row) -> str:
 def _about_leaders(summary: Row, group: list[str], pairs: Pairs) -> str:
     first, *others = group
     line = f"{first} shares the lead with {listed(others)}, which cannot be told apart from it"
+    if _is_paired(summary, pairs[first, others[0]]):
+        line = f"Against {summary['against']}, {line}"
+    if summary["deals"] < _FEW_DEALS:
+        line = f"In so few deals, {listed(others)} cannot be told apart from {first}, which leads"
     if len(others) == 1:
         pair = pairs[first, others[0]]
         in_elo = figure(estimate_in(pair, "rating_gap"), "+z.0f", unit=" Elo")
@@ -126,6 +136,8 @@ def _about_ties(ties: list[list[str]], pairs: Pairs) -> str:
 def findings(summary: Row) -> list[str]:
     """A cycle if there is one, who leads, who cannot be told apart, and the test's verdict."""
     names = ranked(summary)
+    if summary["against"] and len(names) > 2:  # The question is how the others compare.
+        names.remove(summary["against"])
     pairs = {(row["entrant"], row["opponent"]): row for row in summary["pairs"]}
     cycle, groups, top = _cycle(names, pairs), _groups(names, pairs), pairs[names[0], names[1]]
     lines = []
@@ -135,7 +147,7 @@ def findings(summary: Row) -> list[str]:
     if len(groups[0]) > 1:
         lines.append(_about_leaders(summary, groups[0], pairs))
     elif top["told_apart"] or not cycle:
-        lines.append(_about_leader(top))
+        lines.append(_about_leader(summary, top))
     lower = [
         f"{listed(others)} cannot be told apart from {first}"
         for first, *others in groups[1:]

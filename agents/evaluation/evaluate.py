@@ -223,7 +223,7 @@ class _Evaluator:
             unfinished=tuple(self._unfinished),
             _rules=self._rules,
             _seed=self._seed,
-            _games=self._games,
+            _games={name: n * (name in self._own.matches) for name, n in self._games.items()},
             _rows=rows,
             _notes=notes + self._notes,
         )

@@ -16,7 +16,7 @@ from agents.solver.prover import NO_ACTION, Budget, Prover
 from agents.solver.solvable import cards_in_play
 from fool_env import Game, Record
 from fool_env.arrays import Floats
-from fool_env.cards import card_label
+from fool_env.cards import SUIT_NAMES, SUIT_SYMBOLS, card_label
 from fool_env.compiled import state_of
 from fool_env.display import for_notebook, html_text
 from fool_env.drawing.pictures import ADVICE, CHOICE, Mark, as_image, pictures
@@ -107,6 +107,13 @@ class Mistake:
             f"It could have {'won' if self.value else 'drawn'} by choosing to {better}.{source}"
         )
 
+    def _hands(self) -> str:
+        game, seat = self.game, self.game.current_player or 0
+        other = game.attacker if seat == game.defender else game.defender
+        own, others = (" ".join(map(card_label, game.hands[at or 0])) for at in (seat, other))
+        trumps = SUIT_SYMBOLS[SUIT_NAMES.index(game.trump)]
+        return f"Trumps were {trumps}. It held {own}, and the opponent {others or 'no more cards'}."
+
     def _story(self) -> list[str]:
         """The line in words, a bout to a sentence."""
         game, seat = self._played(*self.line), self.game.current_player or 0
@@ -142,7 +149,8 @@ class Mistake:
         return for_notebook(self._caption() + as_image(self._pictures()["svg"]))
 
     def __repr__(self) -> str:
-        return "\n".join([self._sentence(), _PLAYED_OUT, *(f"  {line}" for line in self._story())])
+        story = (f"  {line}" for line in self._story())
+        return "\n".join([self._sentence(), self._hands(), _PLAYED_OUT, *story])
 
 
 def _choice(game: Game, moves: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from agents.report.page import document, paragraph
 from agents.report.plots import FOOL_RATE, dot_plot
 from agents.report.rows import Row, estimate_in, json_text, row_of
 from agents.report.words import capitalised, listed
-from fool_env.display import Displayed, Grid, Section, as_html, counted, html_title
+from fool_env.display import Displayed, Grid, Section, as_html, counted, for_notebook, html_title
 from fool_env.errors import InputError, switch
 from fool_env.files import StrPath, check_writable, write_atomically
 from fool_env.rules import Rules
@@ -126,6 +126,8 @@ def _mistakes_heading(summary: Row) -> str:
         return "The search for mistakes did not finish."
     if summary["mistakes"]:
         return "The worst mistakes, proven by the solver"
+    if any(row["forfeit_rate"] for row in summary["forfeits"]):
+        return "Apart from its forfeits, the solver proved no mistake in its games against ppo."
     return "The solver proved no mistake in its games against ppo."
 
 
@@ -256,12 +258,19 @@ class Evaluation(Displayed):
         title = _title(self._summary())
         return dot_plot(ax, series, title, FOOL_RATE, even=1 / self._rules.players)
 
-    def _sections(self) -> list[Section]:
+    def _figures(self) -> list[Section]:
         summary = self._summary()
-        mistakes = [[_mistakes_heading(summary)]]
+        answer = [_warning(summary), _conclusion(summary), _terms(summary)]
+        tables = [_grid(summary), *_forfeits(summary)]
+        return [*answer, *tables, _methods(summary), [_mistakes_heading(summary)]]
+
+    def _sections(self) -> list[Section]:
+        sections = self._figures()
         for number, mistake in enumerate(self.mistakes, 1):
             first, *story = repr(mistake).splitlines()
-            mistakes.append([f"{number}. {first}", f"   Position: {mistake.position}"])
-            mistakes[-1] += [f"   {line}" for line in story]
-        answer = [_warning(summary), _conclusion(summary), _terms(summary)]
-        return [*answer, _grid(summary), *_forfeits(summary), _methods(summary), *mistakes]
+            sections.append([f"{number}. {first}", *(f"   {line}" for line in story)])
+        return sections
+
+    def _repr_html_(self) -> str:
+        pictures = (mistake._repr_html_() for mistake in self.mistakes)
+        return for_notebook(as_html(self._figures())) + "".join(pictures)

@@ -191,8 +191,9 @@ def make_player(spec: Any, seed: int | None = None) -> Player:
     if isinstance(player, type):
         raise InputError(f"{player.__name__} is a class; pass a player, {player.__name__}()")
     if not callable(getattr(player, "act", None)):
+        what = f"a {type(spec).__name__}" if isinstance(spec, Displayed) else shown(spec)
         raise InputError(
-            f"{shown(spec)} is not a player: it has no method act(view). To make one, see "
+            f"{what} is not a player: it has no method act(view). To make one, see "
             "agents.from_function, agents.from_model, fool_env.compiled.CompiledPlayer for a "
             "Numba function, and fool_env.spiel.SpielPlayer for an agent of OpenSpiel. Of "
             "several seeds, give one: runs[0].player()"

@@ -81,3 +81,12 @@ def test_a_long_name_may_wrap_between_its_words(tmp_path):
     for html in ((tmp_path / "page.html").read_text(), result._repr_html_()):
         assert name not in html
         assert "model:|path=|runs/|long_|name/|1000,|sample=|true".replace("|", "<wbr>") in html
+
+
+def test_with_against_the_entrants_are_compared_with_each_other():
+    text = repr(quietly(["greedy", "random"], against="heuristic", deals=100))
+    assert "greedy does best against heuristic. Its fool rate minus that of random is -" in text
+
+
+def test_a_few_deals_show_no_shared_lead():
+    assert "In so few deals, random cannot be told" in repr(quietly(["greedy", "random"], deals=2))

@@ -196,7 +196,7 @@ def test_the_output_says_who_cannot_be_told_apart():
     result = quietly(["greedy", "greedy", "random"], against="heuristic", deals=200)
     alike = {(row["entrant"], row["opponent"]) for row in result.pairs() if not row["told_apart"]}
     assert alike == {("greedy", "greedy #2"), ("greedy #2", "greedy")}
-    assert "Further down, greedy #2 cannot be told apart from greedy." in str(result)
+    assert "Against heuristic, greedy shares the lead with greedy #2" in str(result)
     assert "heuristic is rated highest" in str(result)
 
 

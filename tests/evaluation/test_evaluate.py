@@ -222,6 +222,7 @@ def test_an_interrupt_raises_with_the_finished_matches(result, monkeypatch, matc
     assert repr(partial).startswith("UNFINISHED")
     assert repr(partial) in str(caught.value)
     assert "proved no mistake" not in repr(partial)
+    assert " 0 against ppo" in repr(partial)
     assert "unfinished" in partial.plot(Figure().subplots()).get_title()
 
 

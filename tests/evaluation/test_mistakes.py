@@ -40,6 +40,7 @@ def test_it_reads_as_sentences():
     assert repr(mistake("TD 6H / JD trump=S attacker=0", "TD")).splitlines() == [
         "Mine chose to start its lead with 10♦, which loses. It could have won by choosing to "
         "start its lead with 6♥.",
+        "Trumps were ♠. It held 6♥ 10♦, and the opponent J♦.",
         "The solver played on from there:",
         "  Mine led 10♦; the opponent beat 10♦ with J♦.",
         "  Mine was the fool, left with 6♥.",
