@@ -14,7 +14,8 @@ from typing import Any
 import agents
 from agents.training import Run
 
-_RECURRENT = f"{Path(__file__).parents[1] / 'examples' / 'recurrent.py'}:CardMemory"
+_EXAMPLE = Path(__file__).parents[1] / "examples" / "recurrent.py"
+_RECURRENT = f"{_EXAMPLE}:CardMemory"
 _TARGET, _GAMES = 1 / 3, 20_000
 _DEAL_SEED = 4_000_004  # Neither training nor tuning has seen it.
 
@@ -26,6 +27,7 @@ def _trained(network: str, memory: bool, steps: int, seed: int) -> Any:
         run = agents.train(
             network=network,
             memory=memory,
+            loss=f"{_EXAMPLE}:teach_notes" if network == _RECURRENT else None,
             opponents="self",
             steps=steps,
             seed=seed,

@@ -1,7 +1,8 @@
 """A recurrent network that must remember the cards itself, trained by `agents.train`.
 
 With `memory=False` an observation shows only what is in sight. This network keeps a few numbers
-for each card, and gives them to a `CardNet` in the place of the missing slices of memory.
+for each card, and gives them to a `CardNet` in the place of the missing slices of memory. In
+training, an auxiliary loss teaches one of those numbers whether the opponent holds the card.
 """
 
 import argparse
@@ -29,7 +30,7 @@ class CardMemory(nn.Module):
         cards, table = card_planes(torch.zeros(1, observation_size(rules, False)), rules, False)
         self.planes, self.notes = cards.shape[-1], rules.players + 1
         self.cell = nn.Sequential(
-            nn.Linear(self.planes + table.shape[-1], width),
+            nn.Linear(self.planes + table.shape[-1] + 2, width),
             nn.ReLU(),
             nn.Linear(width, self.notes),
         )
@@ -46,13 +47,27 @@ class CardMemory(nn.Module):
         now = cards.flatten(1, 2)
         is_hidden = ~now.any(dim=2)
         game, card = left = (before.any(dim=2) & is_hidden).nonzero(as_tuple=True)
-        written = self.cell(torch.cat([before[left], table.log1p()[game]], dim=1)).sigmoid()
+        face = torch.stack([card < 13, card % 13 / 12], dim=1)  # A trump or not, and the rank.
+        written = self.cell(torch.cat([before[left], table.log1p()[game], face], dim=1)).sigmoid()
         notes = (notes * is_hidden[:, :, None]).index_put((game, card), written)
+        self.held = notes[:, :, -1]  # It stands where the opponent's known cards would.
 
+        likely = notes * (self.held[:, :, None] > 0.1)
         lowest_trump = observations.new_zeros(len(observations), 13)
-        recalled = torch.cat([observations, lowest_trump, notes.mT.flatten(1)], dim=1)
+        recalled = torch.cat([observations, lowest_trump, likely.mT.flatten(1)], dim=1)
         logits, values = self.network(recalled, masks)
         return logits, values, (now, notes)
+
+
+def teach_notes(network: CardMemory, samples: Any, ppo_loss: Tensor) -> Tensor:
+    """For two players. A state begins with the hand of seat 0, and ends with that of seat 1."""
+    opponents = samples.states[:, :52] + samples.states[:, -52:] - samples.observations[:, :52]
+    noted = network.held > 0
+    if not noted.any():
+        return ppo_loss
+    return ppo_loss + 0.1 * nn.functional.binary_cross_entropy(
+        network.held[noted], opponents[noted]
+    )
 
 
 def main() -> None:
@@ -65,6 +80,7 @@ def main() -> None:
     run: Any = agents.train(
         network=CardMemory,
         memory=False,
+        loss=teach_notes,
         opponents="self",
         steps=args.steps,
         seed=args.seed,
