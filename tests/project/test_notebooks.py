@@ -39,7 +39,7 @@ assert returns.mean(axis=0).argmax() == 0
 first, *_, last = [row for row in run.curve() if row["opponent"] == "greedy"]
 assert last["fool_rate_high"] < first["fool_rate_low"], "it did not learn"
 rating = {row["entrant"]: row["rating"] for row in result.standings()}
-assert rating["CardPolicy"] > rating["random"] < rating["Net"]
+assert rating["card-net"] > rating["random"] < rating["Deeper"]
 """,
     "3_your_own_strategy.ipynb": """
 names = [row["entrant"] for row in ranking.standings()]
@@ -184,6 +184,21 @@ def test_the_strategy_may_be_a_plain_class_with_only_act(monkeypatch):
     plain = "class Plain:\n    def act(self, view): return view.legal_actions()[0]\nmine = Plain()"
     names = revise_strategy("mine = Mine()", plain, monkeypatch)
     assert type(names["best"]) is names["Plain"]
+
+
+@pytest.mark.slow
+def test_training_goes_on_after_the_tip_about_seeds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("agents.arena.Comparison.plot", lambda self: None)
+    script = "\n".join(cell.source for cell in code_cells(read("2_train_ppo.ipynb")))
+    tiny = 'NETWORK, STEPS, EVALUATIONS, GAMES = "card-scorer", 1000, 1, 8\nsettings = {'
+    script = script.replace("settings = {", tiny).replace("=NETWORK,", "=NETWORK, seeds=2,")
+    names = {"__name__": __name__}
+    exec(script, names)
+
+    assert len(names["run"]) == 2
+    entrants = {row["entrant"] for row in names["result"].standings()}
+    assert {"card-scorer", "Deeper"} <= entrants
 
 
 def links_of(name):
