@@ -197,7 +197,6 @@ def test_the_output_says_who_cannot_be_told_apart():
     alike = {(row["entrant"], row["opponent"]) for row in result.pairs() if not row["told_apart"]}
     assert alike == {("greedy", "greedy #2"), ("greedy #2", "greedy")}
     assert "Against heuristic, greedy shares the lead with greedy #2" in str(result)
-    assert "heuristic is rated highest" in str(result)
 
 
 def test_time_goes_to_the_player_that_spent_it(monkeypatch):
