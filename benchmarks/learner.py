@@ -15,17 +15,13 @@ from typing import Any
 from agents.training.checkpoint import RunState
 from agents.training.learner import Learner
 from agents.training.parts import Objects, Parts
-from agents.training.settings import Settings
+from agents.training.settings import Settings, new_settings
 from agents.workers import remote_pool
 from fool_env import Rules
 
 _ROLLOUT = Settings().rollout
 _TARGET, _WINDOWS, _WINDOW_SECONDS = 0.85, 3, 3.0
-_SIZES: dict[str, dict[str, int]] = {
-    "the default run": {"num_envs": 512, "minibatch": 1024},
-    "a run of 5 million samples or more": {},
-    "the same with --num-envs 2048 --rollout-steps 32": {"num_envs": 2048, "rollout_steps": 32},
-}
+_SIZES = {"the default run": Settings().steps, "a run of 5 million samples or more": 5_000_000}
 
 
 def new_learner(rules: Rules, workers: int = 1, **settings: Any) -> Learner:
@@ -66,7 +62,7 @@ def _report_games(seconds: float) -> None:
 
 
 def _warm_learner(size: str, workers: int) -> Learner:
-    learner = new_learner(Rules(), workers, **_SIZES[size])
+    learner = new_learner(Rules(), workers, **vars(new_settings({"steps": _SIZES[size]}, workers)))
     for _ in range(3):  # SOAP's first steps take longer.
         learner.update(0.0)
     return learner

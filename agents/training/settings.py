@@ -135,12 +135,19 @@ class Settings:
 NAMES = tuple(setting.name for setting in fields(Settings))
 
 
-def new_settings(given: dict[str, Any]) -> Settings:
-    """A short run needs its updates sooner, so its rollouts and minibatches default to less."""
+def new_settings(given: dict[str, Any], workers: int = 1) -> Settings:
+    """A short run needs its updates sooner, so its rollouts and minibatches default to less.
+
+    A step of the games has a fixed cost in each worker. So with several, a rollout has twice the
+    games and half the steps.
+    """
     settings = Settings(**given)
     samples = settings.steps if settings.minutes is None else settings.minutes * _SAMPLES_A_MINUTE
     divisor = next(divisor for least, divisor in _DIVISORS if samples >= least)
     smaller = {name: getattr(Settings, name) // divisor for name in ("num_envs", "minibatch")}
+    if workers > 1 and not given.keys() & {"num_envs", "rollout_steps"}:
+        smaller["num_envs"] *= 2
+        smaller["rollout_steps"] = Settings.rollout_steps // 2
     return Settings(**smaller | given)
 
 

@@ -258,7 +258,8 @@ def _check_settings(settings: Settings, request: _Request, runs: int) -> None:
 
 
 def _start(folder: Path, request: _Request, command: str, overwrite: bool) -> "Runner":
-    rules, settings = Rules(**request.rules), new_settings(request.settings)
+    workers = request.workers if request.seeds is None else 1
+    rules, settings = Rules(**request.rules), new_settings(request.settings, workers)
     if settings.exploitability:
         check_solved(rules, "a curve of the exact exploitability")
     earlier = own_files(folder)

@@ -13,6 +13,7 @@ import torch
 
 import agents
 from agents.training import Run
+from agents.training.settings import new_settings
 from fool_env import InputError
 from tests.training.learners import new_learner
 from tests.training.support import TINY, train
@@ -103,3 +104,9 @@ def test_the_same_script_runs_under_torchrun(tmp_path):
     subprocess.run([*launcher, *address, "script.py"], env=environment, check=True, timeout=300)
     assert (tmp_path / "rank-1").exists()
     assert Run.load("run").steps == 256
+
+
+def test_workers_get_more_games_but_the_same_rollout_unless_its_size_is_given():
+    alone, shared = new_settings({}), new_settings({}, workers=2)
+    assert (shared.num_envs, shared.rollout) == (2 * alone.num_envs, alone.rollout)
+    assert new_settings({"num_envs": 8}, workers=2) == new_settings({"num_envs": 8})
