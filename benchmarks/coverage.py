@@ -61,6 +61,7 @@ def _comparison(
         after_ring=cards,
         at_end=cards,
         steps=np.zeros(cards.shape, np.int32),
+        forfeits=np.zeros(cards.shape, np.bool_),
         seconds=np.zeros(cards.shape, np.float32),
         moves=np.zeros(0, np.uint8),
         judged=np.zeros((0, 4), np.int32),

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from agents.arena.entrants import checked_name
-from agents.network.architecture import CompiledArchitecture
 from agents.network.blueprint import CARD_NET, Blueprint, Custom, blamed_on, stored_blueprint
 from agents.network.card_scorer import CardScorer, ComparingScorer
 from agents.network.mlp import Mlp
@@ -188,10 +187,10 @@ def _compiled_network(spec: str, memory: bool) -> Architecture:
     return architecture
 
 
-def compiled_twin(network: Any) -> CompiledArchitecture | None:
+def compiled_twin(network: Any) -> CardScorer | Mlp | None:
     """The architecture of a module that `Run.module` gave for a built-in network."""
     found = getattr(network, "architecture", None) if is_ours(network) else None
-    return found if isinstance(found, CompiledArchitecture) else None
+    return found if isinstance(found, CardScorer | Mlp) else None
 
 
 def _network(

@@ -251,6 +251,12 @@ def test_a_stored_recurrent_model_gives_its_outputs():
     assert not saved_model(folder, network=Recurrent).memory
 
 
+def test_a_stored_card_net_gives_its_outputs():
+    folder = Path(__file__).parents[1] / "data" / "model_card_net_v1"
+    assert load_model(folder).outputs
+    assert agents.make(folder).memory
+
+
 def test_search_refuses_a_recurrent_model(recurrent):
     with pytest.raises(InputError, match="is recurrent"):
         agents.make(f"search:model={recurrent[1]},network=tests.players.modules:Recurrent")
