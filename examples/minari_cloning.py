@@ -42,7 +42,8 @@ def play_episode(env: Any, expert: Player, seed: int) -> EpisodeBuffer:
     seen, info = env.reset(seed=seed)
     observations, steps, is_over = [seen], [], False
     while not is_over:
-        action = expert.act(env.unwrapped.game.view(info["seat"]))
+        view = env.unwrapped.game.view(info["seat"])
+        action = PASS if view.is_over else expert.act(view)  # It may end before our first move.
         seen, reward, terminated, truncated, info = env.step(action)
         observations.append(seen)
         steps.append((action, reward, terminated, truncated))
