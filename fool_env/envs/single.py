@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from fool_env.engine.bitboards import ACTIONS, PASS, PASS_BIT
 from fool_env.engine.chance import Rng
-from fool_env.engine.state import LEGAL, NOBODY, PLAYER, QUIET_BOUTS
+from fool_env.engine.state import LEGAL, NOBODY, PLAYER, QUIET_BOUTS, State
 from fool_env.envs.base import RENDER_FPS, RENDER_MODES, RenderedEnvironment
 from fool_env.envs.checks import checked_seat, deal_options, not_started
 from fool_env.envs.seating import Pool, draw_seating
@@ -175,6 +175,8 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
         super().reset(seed=None if seed is None else int(seed))
         self._rngs, self._game, self._seat, self._tables = rngs, game, seat, tables
         self._logged_before, self._playing = len(game._log), True
+        # A game that stops before the learner's first move is an episode of one `pass`.
+        self._only_pass = self._has_stopped(game._state)
         game._log += tables.log_of(0)
         return self._report(illegal=False)
 
@@ -184,8 +186,7 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
             self._tables.roster.release()
         self._playing = False
 
-    def _has_stopped(self) -> bool:
-        state = self.game._state
+    def _has_stopped(self, state: State) -> bool:
         return state.item(PLAYER) == NOBODY or state.item(QUIET_BOUTS) >= self._quiet_limit
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -198,11 +199,11 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
             The observation, the reward, whether the game is terminated or truncated, and an info
             with "action_mask", "seat" and "illegal_action".
         """
-        if not self._playing or self._rngs is None:
+        if not self._playing:
             raise not_started()
-        game, action = self.game, self.game.action_id(action)
-        # A game that stopped before the learner's first move is an episode of one `pass`.
-        legal = PASS_BIT if self._has_stopped() else game._state.item(LEGAL)
+        game, tables = self.game, self._tables
+        action = game.action_id(action)
+        legal = PASS_BIT if self._only_pass else game._state.item(LEGAL)
         if not (legal >> action) & 1:
             if self._strict:
                 raise refusal(game, action)
@@ -210,15 +211,15 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
             observation, info = self._report(illegal=True)
             return observation, -1.0, True, False, info
 
-        self._tables.statuses[0, ORDER] = action
+        tables.statuses[0, ORDER] = action
         try:
-            self._tables.play_one(0)
+            tables.play_one(0)
         except BaseException:
             self._end_game()
             raise
         finally:
-            game._log[self._logged_before :] = self._tables.log_of(0)
-        if self._has_stopped():
+            game._log[self._logged_before :] = tables.log_of(0)
+        if self._has_stopped(game._state):
             self._end_game()
         observation, info = self._report(illegal=False)
         if self._playing:
@@ -230,7 +231,7 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
 
     def _observe(self) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         observation, mask = observe(self.game._state, self._seat, self._memory)
-        if not self._playing or self._has_stopped():
+        if not self._playing or self._only_pass:
             mask[:] = 0
             mask[PASS] = self._playing
         return observation, mask.view(np.bool_)

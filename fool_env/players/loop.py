@@ -50,6 +50,7 @@ ASKED = 4  # the set of seats that Python has asked in this game
 STATUS_SIZE = 5
 FULL_LOG = -2
 
+_NO_RNG = np.zeros(1, np.uint64)  # For a player that takes no random numbers.
 _LOG_BYTES = 256 * STEP_BYTES
 _LONGEST_WAIT_FOR_A_STALEMATE = 1_000_000
 _QUIET_BOUTS_OF_AN_ENDLESS_GAME = 10_000
@@ -104,6 +105,7 @@ def let_players_move(arrays: Arrays, game: int, moves: int) -> int:
     states, rngs, seated, handles, statuses, logs, seconds, column, skipped, quiet_limit = arrays
     state, status = states[game], statuses[game]
     action, status[ORDER], status[WAITING] = status[ORDER], NOBODY, NOBODY
+    before = 0  # The clock costs more than a move, so each reading also starts the next turn.
     while not has_stopped(state, quiet_limit):
         seat = state[PLAYER]
         if moves == 0 or 0 < logs.shape[1] == status[LOGGED]:  # A log is kept, and is full.
@@ -120,11 +122,14 @@ def let_players_move(arrays: Arrays, game: int, moves: int) -> int:
                 status[WAITING] = player  # If a compiled one raises, this tells in which game.
                 if not handles[player, 0]:
                     break
-                before = _nanoseconds() if len(seconds) else 0
+                if len(seconds) and not before:
+                    before = _nanoseconds()
                 rng = rngs[game, seat if column == BY_SEAT else column :]
                 action = ask_policy(handles[player], state, rng)
                 if len(seconds):
-                    seconds[game, seat] += 1e-9 * max(0, _nanoseconds() - before)
+                    now = _nanoseconds()
+                    seconds[game, seat] += 1e-9 * max(0, now - before)
+                    before = now
                 if not is_legal(state, action):
                     status[ORDER] = action  # Python refuses it.
                     break
@@ -260,26 +265,28 @@ class Tables:
         state, before, self.asked_games = self.states[game], perf_counter(), (game,)
         seat = state.item(PLAYER)
         player, is_first = self._object(entry, game, seat)
-        rng = self.rngs[game, self._column(seat) :]
+        rng = self.rngs[game, self._column(seat) :] if entry.uses_rngs else _NO_RNG
         action = entry.ask(player, state, rng, self.log_of(game), is_first)
         if len(self.seconds):
-            self.seconds[game, seat] += perf_counter() - before
+            self.seconds[game, seat] = self.seconds.item(game, seat) + perf_counter() - before
         return action
 
     def choices(self, entry: Entry, games: Ints) -> Ints:
         """What this player chooses for the seats to act in these games. No move is made."""
         if entry.is_unbatched:
             return np.array([self._ask(entry, game) for game in games.tolist()], np.int64)
-        states, before, self.asked_games = self.states[games], perf_counter(), games
-        seats = states[:, PLAYER]
-        rngs = self.rngs[games, self._column(seats)][:, None]
+        states, before, self.asked_games = self.states.take(games, axis=0), perf_counter(), games
+        seats, rngs = states[:, PLAYER], _NO_RNG[None]
+        if entry.uses_rngs:
+            rngs = self.rngs[games, self._column(seats)][:, None]
         if entry.follows_games:
             places = zip(games.tolist(), seats.tolist(), strict=True)
             players, are_first = zip(*(self._object(entry, *at) for at in places), strict=True)
             actions = entry.ask_many(players, states, rngs, are_first)
         else:
             actions = entry.choose(states, rngs)
-        self.rngs[games, self._column(seats)] = rngs[:, 0]
+        if entry.uses_rngs:
+            self.rngs[games, self._column(seats)] = rngs[:, 0]
         if len(self.seconds):
             self.seconds[games, seats] += (perf_counter() - before) / len(games)
         return actions
@@ -294,10 +301,7 @@ class Tables:
         if entry.is_compiled:  # It waits only because its answer was illegal.
             self.asked_games = (game,)
             entry.checked(self.states[game], self.statuses.item(game, ORDER))
-        if entry.is_unbatched and len(games) == 1:
-            self.statuses[game, ORDER] = self._ask(entry, int(game))
-        else:
-            self.statuses[games, ORDER] = self.choices(entry, np.asarray(games))
+        self.statuses[games, ORDER] = self.choices(entry, np.asarray(games))
 
     def advance(self, start: int, stop: int, moves: int, arrays: Arrays) -> int:
         return _advance(start, stop, moves, arrays)
@@ -311,7 +315,10 @@ class Tables:
                 pace.run(self.advance, range(game, game + 1), 1, arrays)
             if (waiting := self.statuses.item(game, WAITING)) == NOBODY:
                 return
-            self.answer(waiting, (game,))
+            if waiting != FULL_LOG and (entry := self.roster.entries[waiting]).is_unbatched:
+                self.statuses[game, ORDER] = self._ask(entry, game)
+            else:
+                self.answer(waiting, (game,))
 
     def play_all(self, threads: int = 1) -> None:
         """The same for all games."""
@@ -322,9 +329,9 @@ class Tables:
             return
         while True:
             self.roster.pace.run(self.advance, games, threads, self.arrays())
-            if not (waiting != NOBODY).any():
+            found = np.bincount(waiting - FULL_LOG).nonzero()[0] + FULL_LOG
+            if not (wanted := [one for one in found.tolist() if one != NOBODY]):
                 return
-            wanted = np.unique(waiting[waiting != NOBODY]).tolist()
             # Full logs and illegal answers come first. Players take turns, to get large batches.
             urgent = [one for one in wanted if one == FULL_LOG or self.roster.handles[one, 0]]
             for one in urgent:

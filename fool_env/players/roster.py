@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fool_env.arrays import Bytes, Ints
 from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_word
+from fool_env.engine.moves import is_legal
 from fool_env.engine.state import LEGAL, PLAYER, State
 from fool_env.errors import IllegalAction, InputError, shown
 from fool_env.game import Game, View, game_at
@@ -47,10 +48,16 @@ def _ask_compiled(
     return stop
 
 
+@kernel
+def _are_legal(states: State, actions: Ints) -> bool:
+    illegal = 0
+    for game in range(len(states)):
+        illegal += not is_legal(states[game], actions[game])
+    return illegal == 0
+
+
 def _are_legal_ids(states: State, actions: NDArray[Any]) -> bool:
-    if actions.dtype.kind not in "iu" or ((actions < 0) | (actions >= ACTIONS)).any():
-        return False
-    return bool(((states[:, LEGAL] >> actions.astype(np.int64)) & 1).all())
+    return actions.dtype.kind in "iu" and _are_legal(states, actions.astype(np.int64, copy=False))
 
 
 class _NoCopy(str):
@@ -76,6 +83,7 @@ class Entry:
         has_batches = self._moves_together or hasattr(self.player, "act_batch")
         self.is_batched = batches and has_batches and not self.is_compiled
         self.is_unbatched = not (self.is_compiled or self.is_batched)
+        self.uses_rngs = self.is_compiled or self._moves_together or hasattr(self.player, "reseed")
         self._is_ours = is_ours(self.player)
         self._objects: dict[Hashable, Any] = {}
         self._link()
@@ -186,7 +194,8 @@ class Entry:
             return self.checked(state, ask_policy(self.handle, state, rng))
         if self.is_batched:
             return self.ask_many([player], state[None], rng[None], [is_first]).item()
-        self._reseed(player, rng)
+        if self.uses_rngs:
+            self._reseed(player, rng)
         if is_first and hasattr(player, "new_game"):
             player.new_game()
         return self.checked(state, player.act(View(self.rules, state, state.item(PLAYER), log)))
