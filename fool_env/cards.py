@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from fool_env.errors import InputError, shown
@@ -47,12 +48,17 @@ _WORD = re.compile(r"[^\s,;]+(?: [♠♥♦♣♤♡♢♧](?!\w))?")
 
 def members(bits: int) -> list[int]:
     """The ids in a bitboard, ascending."""
-    bits, found = int(bits), []
+    return list(_members(int(bits)))
+
+
+@lru_cache(4096)  # The same few legal actions come up again and again.
+def _members(bits: int) -> tuple[int, ...]:
+    found = []
     while bits:
         only_lowest = bits & -bits
         found.append(only_lowest.bit_length() - 1)
         bits ^= only_lowest
-    return found
+    return tuple(found)
 
 
 def card_names(bits: int, trump: int) -> tuple[str, ...]:

@@ -232,7 +232,7 @@ class View(Table):
         self._rules = rules
         self._log = log
         self._seat = seat
-        self._state = np.empty_like(state)
+        self._state = state.copy()  # It is overwritten, but this is the quickest new array.
         conceal(state, seat, self._state)
 
     @property
@@ -261,7 +261,7 @@ class View(Table):
 
     def legal_actions(self) -> list[int]:
         """Action ids, ascending. Empty unless this seat is to act."""
-        return members(self._state[LEGAL]) if self._state[PLAYER] == self._seat else []
+        return members(self._state.item(LEGAL)) if self._state.item(PLAYER) == self._seat else []
 
     def observation(self, memory: bool = True) -> NDArray[np.int8]:
         """The vector that the environments give to this seat.

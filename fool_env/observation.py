@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fool_env.arrays import Bytes
+from fool_env.arrays import Bytes, Floats
 from fool_env.engine.bitboards import ACTIONS, CARDS, RANKS, only_lowest
 from fool_env.engine.state import (
     ANSWERS,
@@ -22,6 +22,7 @@ from fool_env.engine.state import (
     LEAD,
     LEGAL,
     LOWEST_TRUMP,
+    MAX_PLAYERS,
     PENDING,
     PHASE,
     PLAYER,
@@ -37,7 +38,7 @@ from fool_env.engine.state import (
 )
 from fool_env.errors import InputError, shown, switch
 from fool_env.jit import inline, kernel
-from fool_env.jit.intrinsics import count, spread
+from fool_env.jit.intrinsics import count, scratch, spread
 from fool_env.rules import Rules, checked_rules
 
 OBSERVATION_VERSION = 0
@@ -178,11 +179,23 @@ def write_both(state: State, seat: int, observation: Bytes, mask: Bytes) -> None
     write_mask(state, seat, mask)
 
 
-def observe(state: State, seat: int, memory: bool) -> tuple[Bytes, Bytes]:
-    """A new observation and mask."""
-    observation = np.empty(observation_length(state.item(PLAYERS), memory), np.int8)
+_LONGEST = observation_length(MAX_PLAYERS, True)
+
+
+@kernel
+def _write_floats(state: State, seat: int, observation: Floats, mask: Bytes) -> None:
+    numbers = scratch(_LONGEST, np.int8)[: len(observation)]
+    write_both(state, seat, numbers, mask)
+    for index in range(len(observation)):
+        observation[index] = numbers[index]
+
+
+def observe(state: State, seat: int, memory: bool, dtype: Any = np.int8) -> tuple[Any, Bytes]:
+    """A new observation, of int8 or float32, and a new mask."""
+    observation = np.empty(observation_length(state.item(PLAYERS), memory), dtype)
     mask = np.empty(ACTIONS, np.int8)
-    write_both(state, seat, observation, mask)
+    write = write_both if observation.itemsize == 1 else _write_floats
+    write(state, seat, observation, mask)
     return observation, mask
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fool_env.cards import ACTION_IDS, ACTION_NAMES, SUIT_NAMES, card_names, members, parse_card
 from fool_env.engine.bitboards import PASS
 from fool_env.engine.moves import lead_limit, seat_return
@@ -38,6 +40,8 @@ _ENDINGS = (None, None, None, "decided", "draw", "stalemate")
 
 
 def checked_action(action: Any) -> int:
+    if type(action) in (int, np.int64) and 0 <= (number := int(action)) <= PASS:  # for speed
+        return number
     try:
         return whole_number("an action", action, 0, PASS)
     except InputError as error:

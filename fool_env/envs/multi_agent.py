@@ -197,10 +197,9 @@ class raw_env(_SeatsAsAgents, AECEnv):
         Args:
             agent: A name such as "player_0".
         """
-        observation, mask = observe(self.game._state, self._seat_of(agent), self._memory)
+        seen, mask = observe(self.game._state, self._seat_of(agent), self._memory, self._dtype)
         if self.terminations.get(agent, True):
             mask[:] = 0
-        seen = observation.astype(self._dtype, copy=False)
         return {"observation": seen, "action_mask": mask}
 
     def last(self, observe: bool = True) -> Last:

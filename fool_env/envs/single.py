@@ -229,8 +229,8 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
         warn_of_endless_game()
         return observation, 0.0, False, True, info
 
-    def _observe(self) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
-        observation, mask = observe(self.game._state, self._seat, self._memory)
+    def _observe(self) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        observation, mask = observe(self.game._state, self._seat, self._memory, self._dtype)
         if not self._playing or self._only_pass:
             mask[:] = 0
             mask[PASS] = self._playing
@@ -239,9 +239,8 @@ class RoundFoolEnv(RenderedEnvironment, gymnasium.Env):
     def _report(self, illegal: bool) -> tuple[Any, dict[str, Any]]:
         if self._render_mode == "human":
             self.render()
-        observation, mask = self._observe()
+        seen, mask = self._observe()
         info = {"action_mask": mask, "seat": self._seat, "illegal_action": illegal}
-        seen = observation.astype(self._dtype, copy=False)
         return with_mask(seen, mask) if self._with_mask else seen, info
 
     def action_masks(self) -> NDArray[np.bool_]:

@@ -219,6 +219,8 @@ class Tables:
 
     def actions_in(self, games: slice) -> Log:
         """Game after game."""
+        if games.stop - games.start == 1:
+            return np.frombuffer(self.log_of(games.start)[ACTIONS], np.uint8)
         ends = self.lengths(games).cumsum()
         actions = np.empty(ends[-1], np.uint8)
         _copy_actions(self.logs[games], self.statuses[games], ends, actions)
