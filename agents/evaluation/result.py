@@ -268,6 +268,7 @@ class Evaluation(Displayed):
         sections = self._figures()
         for number, mistake in enumerate(self.mistakes, 1):
             first, *story = repr(mistake).splitlines()
+            story.append(f"Position: {mistake.position}")
             sections.append([f"{number}. {first}", *(f"   {line}" for line in story)])
         return sections
 

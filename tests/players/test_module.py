@@ -94,7 +94,7 @@ class Projected(Small):
     [
         (Small, {"rules": None}, "rules=Rules"),
         (Small, {"normalise": abs}, "as they are"),
-        (Small, {"memory": False}, "failed in forward"),
+        (Small, {"memory": False}, "with the memory slices"),
         (Noisy, {}, "asked again"),
         (Projected, {}, "not saved"),
         (CardNet, {"rules": Rules()}, "deck=24, not 36"),

@@ -123,7 +123,7 @@ def test_a_sound_module_passes_and_the_random_numbers_stay(kind):
 
 def test_a_module_without_memory_is_tried_on_the_short_observation():
     try_module(Blueprint(Recurrent, memory=False), Rules(players=3), CPU)
-    with pytest.raises(InputError, match="failed in forward"):
+    with pytest.raises(InputError, match="with the memory slices"):
         try_module(Blueprint(partial(Small, memory=True), memory=False), Rules(), CPU)
 
 
