@@ -7,6 +7,7 @@ must give them again, so that the network that plays is the one that was trained
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -247,13 +248,17 @@ def stored_rules(document: dict[str, Any], source: StrPath) -> Rules:
 
 
 def model_files(model: Model) -> dict[str, bytes]:
-    """The card comes last, so that a folder with a card always has whole weights."""
+    """The card comes last, so that a folder with a card always has whole weights.
+
+    A run may be killed, or read, between the two files. So the weights carry their outputs too.
+    """
     card = {"format": _FORMAT, "version": _VERSION, "observation_version": OBSERVATION_VERSION}
     card |= architecture_entries(model.architecture) | {"rules": asdict(model.rules)}
-    weights = tensor_bytes(model.tensors)
+    outputs = {} if model.outputs is None else {"outputs": model.outputs}
+    progress = {key: model.details.get(key) for key in ("seed", "steps")}
+    weights = tensor_bytes(model.tensors, json.dumps(progress | outputs) if outputs else "")
     if len(weights) > _MAX_WEIGHTS_BYTES:
         raise InputError(f"the network is too large: the limit is {_MAX_WEIGHTS_BYTES:,} bytes")
-    outputs = {} if model.outputs is None else {"outputs": model.outputs}
     text = json.dumps(card | model.details | outputs, indent=2) + "\n"
     return {WEIGHTS_FILE: weights, CARD_FILE: text.encode()}
 
@@ -270,6 +275,15 @@ def _no_model(path: Path) -> InputError:
     return InputError(f"{path} is not a saved model, which is a folder with a {CARD_FILE}{advice}")
 
 
+def _later_save(card: dict[str, Any], note: str) -> dict[str, Any]:
+    """What the weights say of themselves, if their run has not yet replaced the card."""
+    with suppress(ValueError, TypeError, KeyError):  # Older weights say nothing.
+        saved = json.loads(note)
+        if saved["seed"] == card["seed"] and saved["steps"] > card["steps"]:
+            return saved
+    return {}
+
+
 def load_model(path: StrPath) -> Model:
     """`path` is the model's folder, or one of its two files."""
     folder = Path(path).parent if Path(path).name in (CARD_FILE, WEIGHTS_FILE) else Path(path)
@@ -283,7 +297,8 @@ def load_model(path: StrPath) -> Model:
             f"{OBSERVATION_VERSION}; it may come from a newer one"
         )
     architecture, rules = stored_architecture(card, source), stored_rules(card, source)
-    tensors, _ = load_tensors(folder / WEIGHTS_FILE, _MAX_WEIGHTS_BYTES)
+    tensors, note = load_tensors(folder / WEIGHTS_FILE, _MAX_WEIGHTS_BYTES)
+    card |= _later_save(card, note)
     details = {key: value for key, value in card.items() if key not in _OWN_KEYS}
     model = Model(rules, architecture, tensors, details, stored_outputs(card, source))
     check_tensors(model, folder / WEIGHTS_FILE)

@@ -9,7 +9,7 @@ import pytest
 
 import agents
 from agents.training import Run
-from fool_env import InputError, observation_slices
+from fool_env import Game, InputError, observation_slices
 from tests.training.support import DATA, SMALL, Net, contents, train
 
 CONFIG = {"bonus": 0.1, "position": "JS JH AD / QS KD trump=D attacker=0", "index": 0}
@@ -146,3 +146,16 @@ def test_a_run_from_before_the_trial_still_resumes(monkeypatch):
         patch.setattr("agents.training.learner.try_module", lambda *_: None)
         train(rules=SMALL, network=Softmax, out="run")
     assert train(network=Softmax, out="run", resume=True, steps=512).steps >= 512
+
+
+def test_a_run_killed_between_its_weights_and_its_card_has_a_model():
+    train(rules=SMALL, out="run")
+    old_card = Path("run/model.json").read_bytes()
+    view = Game(SMALL, 0).view(Game(SMALL, 0).current_player)
+    expected = resume(steps=1024).player().value(view)
+    Path("run/model.json").write_bytes(old_card)
+    assert agents.make("run").value(view) == expected
+    train(rules=SMALL, out="other", seed=1, steps=512)
+    shutil.copy("other/model.safetensors", "run")
+    with pytest.raises(InputError, match="different runs"):
+        agents.make("run")
