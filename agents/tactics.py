@@ -27,7 +27,7 @@ from fool_env.engine.bitboards import (
     suit_of,
     without_lowest,
 )
-from fool_env.engine.moves import is_lead
+from fool_env.engine.moves import is_lead, play
 from fool_env.engine.state import HANDS, LEAD, LEADING, LEGAL, PENDING, PHASE, PLAYER, State
 from fool_env.jit import inline, kernel
 from fool_env.jit.intrinsics import count, highest, lowest, scratch
@@ -293,3 +293,11 @@ def next_step(state: State, move: int) -> int:
         return cheapest(cards) if cards else PASS
     led = lowest(state[PENDING])
     return PASS if has_card(move, led) else lowest(cheapest_beater(led, cards))
+
+
+@kernel
+def play_turn(state: State, move: int) -> None:
+    """Play the rest of a lead or a defence. It is finished when the phase changes."""
+    phase = state[PHASE]
+    while state[PHASE] == phase:
+        play(state, next_step(state, move))

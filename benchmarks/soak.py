@@ -3,9 +3,7 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from itertools import product
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +13,7 @@ from fool_env.engine import state as word
 from fool_env.engine.bitboards import ALL_CARDS, pack_of
 from fool_env.engine.dealing import RING_SIZE
 from fool_env.observation import largest_values
-from fool_env.rules import CHOICES, DECKS
+from fool_env.rules import every_rule_set
 
 ROUNDS = 10
 ALLOWED_GROWTH_MB = 5
@@ -27,11 +25,6 @@ _LONGEST_BOUT = 10
 
 class Fault(Exception):
     """An invariant does not hold."""
-
-
-def all_rules() -> list[Rules]:
-    options: list[Iterable[Any]] = [range(2, word.MAX_PLAYERS + 1), DECKS, *CHOICES.values()]
-    return [Rules(*values) for values in product(*options)]
 
 
 def _bitboards(flags: NDArray[np.generic]) -> NDArray[np.int64]:
@@ -104,7 +97,7 @@ def peak_memory_mb() -> float:
 
 def run(steps: int, size: int, seed: int) -> str:
     """Visit every rule set in each round, so that memory is at its level after the first."""
-    rule_sets, start = all_rules(), time.perf_counter()
+    rule_sets, start = every_rule_set(), time.perf_counter()
     soaks = [Soak(rules, size, seed * len(rule_sets) + n) for n, rules in enumerate(rule_sets)]
     turns = -(-steps // (ROUNDS * len(soaks) * size))
     peaks = []

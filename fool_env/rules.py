@@ -1,6 +1,7 @@
 """The options of the game."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict, TypeVar
@@ -117,6 +118,15 @@ def differences(ours: object, theirs: object, names: Iterable[str] = FIELDS) -> 
         for name in names
         if getattr(ours, name) != getattr(theirs, name)
     )
+
+
+def every_rule_set() -> list[Rules]:
+    """All 300, with the default `stalemate_after`."""
+    seats, choices = range(2, MAX_PLAYERS + 1), itertools.product(*CHOICES.values())
+    return [
+        Rules(players, deck, goal, ninth_card, stock)
+        for players, (goal, ninth_card, stock), deck in itertools.product(seats, choices, DECKS)
+    ]
 
 
 def blank_state(rules: Rules) -> State:

@@ -1,4 +1,4 @@
-"""Train the shipped card scorers again: `python -m recipes.networks [NAME ...]`.
+"""Train the card scorers of `ppo` again: `python -m recipes.networks [NAME ...]`.
 
 Each is a self-play run in runs/shipped/. Some start from an earlier one's
 weights. Runs that are there already are resumed, so delete that folder to start over.
@@ -11,7 +11,7 @@ from typing import Any
 
 import agents
 from agents.network.model import CARD_FILE, WEIGHTS_FILE
-from agents.players.ppo import FOLDER, MASTER, network_name
+from agents.players.ppo import FOLDER, network_name
 from fool_env.rules import Rules
 
 _RUNS = Path("runs/shipped")
@@ -27,36 +27,28 @@ _PPO = {
     "gae_lambda": 0.9,
     "evaluations": 10,
 }
-_MASTER = {"network": "card-scorer-2", "num_envs": 1024, "minibatch": 2048, "evaluations": 4}
 _LATER_PPO = _PPO | {"learning_rate": 0.002}
-_LATER_MASTER = _MASTER | {"learning_rate": 0.003, "minibatch": 4096}
 
-# The family, the rules, the samples, the network that it starts from, and the other settings.
-_STAGES: tuple[tuple[str, Rules, int, str | None, dict[str, Any]], ...] = (
-    ("", Rules(), 40_000_000, None, _PPO),
-    ("", Rules(stock="refill"), 16_000_000, "2-players", _LATER_PPO),
-    ("", Rules(players=3), 20_000_000, None, _PPO),
-    ("", Rules(players=4), 10_000_000, "3-players", _LATER_PPO),
-    ("", Rules(players=5), 8_000_000, "4-players", _LATER_PPO),
-    ("", Rules(players=6), 8_000_000, "5-players", _LATER_PPO),
-    (MASTER, Rules(), 10_000_000, None, _MASTER),
-    (MASTER, Rules(players=3), 20_000_000, "2-players", _LATER_MASTER),
-    (MASTER, Rules(players=4), 60_000_000, "3-players", _LATER_MASTER),
-    (MASTER, Rules(stock="refill"), 26_000_000, "2-players", _LATER_MASTER | {"entropy": 0.03}),
-    (MASTER, Rules(players=5), 8_000_000, "4-players", _LATER_MASTER | {"learning_rate": 0.002}),
-    (MASTER, Rules(players=6), 8_000_000, "5-players", _LATER_MASTER | {"learning_rate": 0.002}),
+# The rules, the samples, the network that it starts from, and the other settings.
+_STAGES: tuple[tuple[Rules, int, str | None, dict[str, Any]], ...] = (
+    (Rules(), 40_000_000, None, _PPO),
+    (Rules(stock="refill"), 16_000_000, "2-players", _LATER_PPO),
+    (Rules(players=3), 20_000_000, None, _PPO),
+    (Rules(players=4), 10_000_000, "3-players", _LATER_PPO),
+    (Rules(players=5), 8_000_000, "4-players", _LATER_PPO),
+    (Rules(players=6), 8_000_000, "5-players", _LATER_PPO),
 )
-STAGES = {Path(stage[0], network_name(stage[1])).as_posix(): stage for stage in _STAGES}
+STAGES = {network_name(stage[0]): stage for stage in _STAGES}
 
 
 def train(name: str, runs: Path = _RUNS, into: Path = FOLDER, **changes: Any) -> None:
     """Train one network in `runs`, and copy its model `into` a folder."""
-    family, rules, steps, parent, settings = STAGES[name]
+    rules, steps, parent, settings = STAGES[name]
     out, settings = runs / name, settings | {"steps": steps} | changes
     if parent:
-        settings["init"] = runs / family / parent
+        settings["init"] = runs / parent
         if not settings["init"].exists():
-            raise SystemExit(f"{name} starts from {Path(family, parent)}, so train that first")
+            raise SystemExit(f"{name} starts from {parent}, so train that first")
     print(agents.train(rules, opponents="self", out=out, resume=out.exists(), **settings))
     (into / name).mkdir(parents=True, exist_ok=True)
     for file in (WEIGHTS_FILE, CARD_FILE):

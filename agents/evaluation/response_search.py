@@ -249,7 +249,6 @@ BEFORE_PLANNED_BOUTS = Weighing(0, 1, 10)
 class Rollouts:
     """We follow the guide, and the target is asked. All actions meet the same worlds."""
 
-    kinds_of_world = 1
     noise = 1.0
 
     def __init__(self, simulator: Simulator, weighing: Weighing) -> None:

@@ -138,7 +138,7 @@ class CardScorer(CompiledArchitecture):
 
 @dataclass(frozen=True)
 class ComparingScorer(CardScorer):
-    """With inputs that compare two hands card by card. The defaults are those of `master`."""
+    """With inputs that compare two hands card by card."""
 
     name = "card-scorer-2"
     features: ClassVar[FeatureSet] = COMPARED

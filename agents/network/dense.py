@@ -77,6 +77,19 @@ def dense(typing: Any, layer: Any, x: Any, used: Any, out: Any, width: Any) -> A
     return types.none(layer, x, used, out, width), generate
 
 
+@intrinsic
+def positives(typing: Any, x: Any) -> Any:
+    """The set of the places, among the first 64, at which `x` is above zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        kind = ir.VectorType(ir.FloatType(), 64)
+        vector = builder.load(builder.bitcast(data, kind.as_pointer()), align=4)
+        return builder.bitcast(builder.fcmp_ordered(">", vector, kind(None)), _I64)
+
+    return types.int64(x), generate
+
+
 @inline
 def inputs_above(x: Weights, floor: float, used: Any) -> int:
     """List the non-zero inputs above `floor`. With a floor of 0, skipping the rest is a ReLU."""

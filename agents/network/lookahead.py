@@ -1,293 +1,336 @@
 """Choose captures, whole leads and whole defences by the value of the position after them.
 
-A large hand has thousands of leads, and a lead as many defences, so only promising ones are valued.
+Each player is taken to choose what is best for itself. A large hand has thousands of leads, and a
+lead as many defences, so only promising ones are valued. If the defender has hidden cards, a lead
+is answered in several *worlds*: positions that differ in those cards.
 """
 
 import numpy as np
 
-from agents.network.value_networks import (
-    CERTAIN,
-    LARGEST_DECK,
+from agents.network.afterstates import (
+    UNSEEN,
     Position,
     after_bout,
-    after_turn,
-    next_position,
+    after_capture,
+    after_draw,
+    blanks,
+    hide,
+    reveal,
 )
+from agents.network.value_network import chance_of, odds_of, value_seats
 from agents.tactics import cheapest_beater, cheapest_defence, list_defences, list_leads_with
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import (
-    ALL_CARDS,
     LONGEST_LEAD,
-    PASS,
-    PASS_BIT,
     PLAIN,
     beaters,
+    cards_of_ranks,
+    odd_ranks,
     only_lowest,
-    pack_of,
     without_lowest,
 )
+from fool_env.engine.chance import random_member
+from fool_env.engine.moves import holders, lead_limit
 from fool_env.engine.state import (
     ATTACKER,
-    CENTRE,
-    DECK,
     DEFENDER,
-    DRAWN,
     HANDS,
+    HIDDEN,
     IN_RING,
-    LEAD,
-    LEADING,
     LEGAL,
-    NINTH_CARD,
-    NINTH_IS_CENTRE,
-    PENDING,
+    MAX_PLAYERS,
     PHASE,
     PLAYER,
     PLAYERS,
-    QUIET_BOUTS,
     REFILL,
-    RING,
-    STALEMATE_AFTER,
-    TAKEN,
+    STATE_SIZE,
     State,
+    copy_state,
     stock_size,
 )
 from fool_env.jit import inline, kernel, shared
-from fool_env.jit.intrinsics import count, lowest, scratch
+from fool_env.jit.intrinsics import count, highest, lowest, scratch, scratch_rows
 
-MOST_LEADS = 6144
+MOST_LEADS = 4096
 """Room for the leads that are valued in one position."""
 GOOD_ENOUGH = 5.0
 """At these log-odds a move has as good as won, and no better one is sought."""
+NO_VALUE = -1e9
 
-_BEAM = 4  # So many of the best leads of three cards are extended to five.
-_REFINED = 8
-_MARGIN = 1.0
-_ROOM_FOR_DEFENCES, _MOST_TRIED = 1024, 200
-_NO_VALUE = -1e9
-_NEAR_STALEMATE = 8  # bouts. The networks know nothing of stalemates.
-_BEHIND = 1e-3  # Other leads stay so far below the best, since their values are only bounds.
+# The first figure is for a duel, where a single move may be the only one that wins.
+_BEAM = 6, 2  # So many of the best leads get two more cards, and half as many another odd card.
+_REFINED = 8, 3  # So many meet every defence.
+_MOST_TRIED = 200, 16  # Of more defences than this, only some are valued.
+_ROOM_FOR_DEFENCES = 1024
+_WORLDS = 6
+_MARGIN = 0.3  # A lead that is so far behind meets no further defence.
+
+Reply = tuple[float, float, int]
+"""The defender's log-odds, the attacker's, and the defence."""
 
 
 @inline
+def is_duel(state: State) -> bool:
+    """Whether two players are left in the bouts, and nobody will draw. Then nothing is hidden."""
+    will_draw = state[PHASE] == IN_RING or (state[REFILL] and stock_size(state))
+    return not will_draw and holders(state) == 2
+
+
+@inline
+def _effort(position: Position, figures: tuple[int, int]) -> int:
+    return figures[0] if is_duel(position) else figures[1]
+
+
+@kernel
+def capture_odds(position: Position, action: int, weights: Floats) -> float:
+    after, odds = scratch(STATE_SIZE, np.int64), scratch(MAX_PLAYERS, np.float32)
+    after_capture(position, action, after)
+    value_seats(after, weights, odds)
+    return float(odds[position[PLAYER]])
+
+
+@kernel
+def best_capture(position: Position, weights: Floats, odds: Floats) -> int:
+    """The mover's best action with its drawn card. Write every seat's log-odds after it."""
+    after, trial = scratch(STATE_SIZE, np.int64), scratch(MAX_PLAYERS, np.float32)
+    mover, actions, best = position[PLAYER], position[LEGAL], -1
+    while actions:
+        after_capture(position, lowest(actions), after)
+        value_seats(after, weights, trial)
+        if best < 0 or trial[mover] > odds[mover]:
+            best = lowest(actions)
+            for seat in range(MAX_PLAYERS):
+                odds[seat] = trial[seat]
+        actions = without_lowest(actions)
+    return best
+
+
+@kernel
+def mean_over_draws(position: Position, weights: Floats, advantage: float, chances: Floats) -> None:
+    """Before a draw in the ring, write each seat's exact average over the best captures.
+
+    `advantage` is added to the log-odds.
+    """
+    drawn, odds = scratch(STATE_SIZE, np.int64), scratch(MAX_PLAYERS, np.float32)
+    cards, chances[:] = position[UNSEEN], 0
+    while cards:
+        after_draw(position, lowest(cards), drawn)
+        best_capture(drawn, weights, odds)
+        for seat in range(position[PLAYERS]):
+            chances[seat] += chance_of(odds[seat] + advantage) / count(position[UNSEEN])
+        cards = without_lowest(cards)
+
+
+@shared
+def reply(position: Position, lead: int, defence: int, weights: Floats) -> Reply:
+    after, odds = scratch(STATE_SIZE, np.int64), scratch(MAX_PLAYERS, np.float32)
+    after_bout(position, lead, defence, after)
+    value_seats(after, weights, odds)
+    return float(odds[position[DEFENDER]]), float(odds[position[ATTACKER]]), defence
+
+
+@inline
+def _better(first: Reply, second: Reply) -> Reply:
+    return second if second[0] > first[0] else first
+
+
+@inline
+def _will_do(found: Reply, floor: float) -> bool:
+    return found[0] >= GOOD_ENOUGH or found[1] <= floor
+
+
+@kernel
 def _descend(
-    rest: int, hand: int, pending: int, fixed: int, first_try: int, floor: float, weights: Floats
-) -> tuple[float, int]:
+    position: Position, lead: int, pending: int, fixed: int, first_try: int, weights: Floats
+) -> Reply:
     """From the cheapest defence with the cards `first_try`, change one answer at a time."""
+    hand = position[HANDS + position[DEFENDER]]
     answers, defence, cards = scratch(LONGEST_LEAD, np.int64), fixed, pending
     for place in range(count(pending)):
         answer = cheapest_beater(lowest(cards), first_try & ~defence)
         answers[place] = answer if answer else only_lowest(cards)
         defence, cards = defence | answers[place], without_lowest(cards)
-    value, cards = after_bout(rest, hand, defence, weights), pending
+    best, cards = reply(position, lead, defence, weights), pending
     for place in range(count(pending)):
-        options = ((hand & beaters(lowest(cards))) | only_lowest(cards)) & ~defence
-        while options and value > floor:
-            other = (defence ^ answers[place]) | only_lowest(options)
-            other_value = after_bout(rest, hand, other, weights)
-            if other_value < value:
-                value, defence, answers[place] = other_value, other, only_lowest(options)
+        options = ((hand & beaters(lowest(cards))) | only_lowest(cards)) & ~best[2]
+        while options and best[0] < GOOD_ENOUGH:
+            other = reply(
+                position, lead, (best[2] ^ answers[place]) | only_lowest(options), weights
+            )
+            if other[0] > best[0]:
+                best, answers[place] = other, only_lowest(options)
             options = without_lowest(options)
         cards = without_lowest(cards)
-    return value, defence
-
-
-@inline
-def _try_each(
-    rest: int, hand: int, defences: Ints, fixed: int, floor: float, weights: Floats
-) -> tuple[float, int]:
-    value, defence = np.inf, 0
-    for index in range(len(defences) - 1, -1, -1):  # The later ones beat more cards.
-        other_value = after_bout(rest, hand, defences[index] | fixed, weights)
-        if other_value < value:
-            value, defence = other_value, defences[index] | fixed
-        if value <= floor:
-            break
-    return value, defence
+    return best
 
 
 @shared
 def best_defence(
-    rest: int, hand: int, pending: int, fixed: int, floor: float, weights: Floats
-) -> tuple[float, int]:
-    """The attacker's value after the best defence that is found, and the defence.
+    position: Position, lead: int, pending: int, fixed: int, floor: float, weights: Floats
+) -> Reply:
+    """The best that is found, of the defences that add answers for `pending` to `fixed`.
 
-    A defence is the cards that it spends and takes, of which `fixed` are chosen already. The
-    first one that holds the attacker to `floor` will do.
+    The search ends once the best so far holds the attacker to `floor`.
     """
-    defences = scratch(_ROOM_FOR_DEFENCES, np.int64)
-    listed = list_defences(hand & ~fixed, pending, defences)
+    hand, defences = position[HANDS + position[DEFENDER]], scratch(_ROOM_FOR_DEFENCES, np.int64)
+    most = _effort(position, _MOST_TRIED)
+    listed = list_defences(hand & ~fixed, pending, defences[: 4 * most])
     # Where nearly all defences lose, their values are flat, and a descent misses the one that wins.
-    if 0 < listed <= _MOST_TRIED:
-        return _try_each(rest, hand, defences[:listed], fixed, floor, weights)
-    value, defence = _descend(rest, hand, pending, fixed, hand, floor, weights)
-    if value > floor and pending:
-        other_value, other = _descend(rest, hand, pending, fixed, 0, floor, weights)
-        if other_value < value:
-            return other_value, other
-    return value, defence
+    if not 0 < listed <= most:
+        best = _descend(position, lead, pending, fixed, hand, weights)
+        if _will_do(best, floor):
+            return best
+        if not is_duel(position):
+            return _better(best, reply(position, lead, fixed | pending, weights))
+        return _better(best, _descend(position, lead, pending, fixed, 0, weights))
+    spent, unbeaten = cheapest_defence(pending, hand & ~fixed)
+    best = reply(position, lead, fixed | spent | unbeaten, weights)
+    for index in range(listed - 1, -1, -1):  # The later ones beat more cards.
+        if _will_do(best, floor):
+            break
+        if defences[index] != spent | unbeaten:
+            best = _better(best, reply(position, lead, defences[index] | fixed, weights))
+    return best
+
+
+@shared
+def _quick_defence(position: Position, lead: int, floor: float, weights: Floats) -> Reply:
+    """The best of three: beat cheaply, spare the trumps, take all."""
+    hand = position[HANDS + position[DEFENDER]]
+    spent, unbeaten = cheapest_defence(lead, hand)
+    best = reply(position, lead, spent | unbeaten, weights)
+    if best[1] > floor and spent & ~PLAIN:
+        spent, unbeaten = cheapest_defence(lead, hand & PLAIN)
+        best = _better(best, reply(position, lead, spent | unbeaten, weights))
+    if best[1] > floor and spent and (position[UNSEEN] or not unbeaten):
+        best = _better(best, reply(position, lead, lead, weights))
+    return best
 
 
 @kernel
-def lead_bound(attacker: int, defender: int, lead: int, floor: float, weights: Floats) -> float:
-    """The worse of two answers: the cheapest defence, and above `floor` one without trumps."""
-    rest = attacker ^ lead
-    spent, unbeaten = cheapest_defence(lead, defender)
-    value = after_bout(rest, defender, spent | unbeaten, weights)
-    if value > floor and (spent & ~PLAIN or not unbeaten):
-        spent, unbeaten = cheapest_defence(lead, defender & PLAIN)
-        other = (spent | unbeaten) if unbeaten else lead  # If it beats all, it may take all.
-        value = min(value, after_bout(rest, defender, other, weights))
-    return value
+def _list_worlds(position: Position, worlds: Position) -> int:
+    """What the defender may know, if it has cards that the attacker has not seen."""
+    defender, rng, pool = position[DEFENDER], scratch(1, np.uint64), 0
+    needed, rng[0] = count(blanks(position[HANDS + defender])), 0
+    if not needed:
+        return 0
+    n = min(len(worlds), count(position[UNSEEN])) if needed == 1 else len(worlds)
+    for index in range(n):
+        world, cards = worlds[index], 0
+        while count(cards) < needed:  # Every card has its turn before any is dealt again.
+            pool = pool if pool & ~cards else position[UNSEEN]
+            cards |= 1 << random_member(rng, pool & ~cards)
+        pool &= ~cards
+        copy_state(position, world)
+        reveal(world, defender, cards)
+        hide(world, position[ATTACKER])
+        world[HIDDEN] = cards
+    return n
+
+
+@shared
+def _mean_odds(position: Position, worlds: Position, lead: int, weights: Floats) -> float:
+    """The defender answers by what it knows, and the attacker values that by what it knows."""
+    total, chance, latest = 0.0, 0.0, 0
+    for index in range(len(worlds)):
+        defence = _quick_defence(worlds[index], lead, NO_VALUE, weights)[2]
+        if defence != latest:
+            chance, latest = chance_of(reply(position, lead, defence, weights)[1]), defence
+        total += chance
+    return odds_of(total / len(worlds))
 
 
 @inline
-def bring_best(leads: Ints, values: Floats, start: int, end: int) -> None:
+def bring_best(moves: Ints, values: Floats, start: int, end: int) -> None:
     """Swap the best of these entries to `start`."""
     best = start
     for index in range(start + 1, end):
         if values[index] > values[best]:
             best = index
-    leads[start], leads[best] = leads[best], leads[start]
+    moves[start], moves[best] = moves[best], moves[start]
     values[start], values[best] = values[best], values[start]
 
 
 @kernel
-def _bound_each(
-    attacker: int, defender: int, weights: Floats, leads: Ints, values: Floats, best: float
-) -> float:
-    for index in range(len(leads)):
-        values[index] = lead_bound(attacker, defender, leads[index], best - _MARGIN, weights)
-        best = max(best, values[index])
-    return best
-
-
-@shared
-def value_leads(
-    attacker: int, defender: int, fixed: int, weights: Floats, leads: Ints, values: Floats
+def _add_leads(
+    position: Position,
+    worlds: Position,
+    core: int,
+    size: int,
+    weights: Floats,
+    leads: Ints,
+    values: Floats,
+    n: int,
 ) -> int:
-    """Write the promising leads that contain `fixed`, and return how many there are.
-
-    The first is the best, with its value. The values of most others are upper bounds.
-    """
-    limit = min(LONGEST_LEAD, count(defender))
-    singles = short = list_leads_with(fixed, attacker, 1, leads, 0)
-    if limit >= 3:
-        short = list_leads_with(fixed, attacker, 3, leads, singles)
-    best = _bound_each(attacker, defender, weights, leads[:short], values, _NO_VALUE)
-    n = short
-    if limit == LONGEST_LEAD and count(fixed) >= 3:
-        n = list_leads_with(fixed, attacker, LONGEST_LEAD, leads, n)
-    elif limit == LONGEST_LEAD:
-        for place in range(singles, min(short, singles + _BEAM)):
-            bring_best(leads, values, place, short)
-            listed = list_leads_with(leads[place], attacker, LONGEST_LEAD, leads, n)
-            n = _without_extensions(leads, n, listed, leads[singles:place])
-    _bound_each(attacker, defender, weights, leads[short:n], values[short:], best)
-    _refine(attacker, defender, weights, leads[:n], values)
+    """After the first `n`, add the new leads of this size with these cards. Return the end."""
+    best, known = NO_VALUE, n
+    for index in range(known):
+        best = max(best, values[index])
+    hand = position[HANDS + position[ATTACKER]]
+    for lead in leads[known : list_leads_with(core, hand, size, leads, known)]:
+        is_new = True
+        for index in range(known):
+            is_new &= leads[index] != lead
+        if is_new:
+            leads[n] = lead
+            if len(worlds):
+                values[n] = _mean_odds(position, worlds[:1], lead, weights)
+            else:
+                values[n] = _quick_defence(position, lead, best - _MARGIN, weights)[1]
+            best, n = max(best, values[n]), n + 1
     return n
 
 
 @inline
-def _without_extensions(leads: Ints, start: int, end: int, earlier: Ints) -> int:
-    """Drop the leads that contain an earlier one, since those are listed. Return the new end."""
-    for index in range(start, end):
-        leads[start], is_new = leads[index], True
-        for cards in earlier:
-            is_new &= (leads[index] & cards) != cards
-        start += is_new
-    return start
+def _without_odd_card(lead: int) -> int:
+    return lead ^ (1 << highest(lead & cards_of_ranks(odd_ranks(lead))))
+
+
+@shared
+def value_leads(
+    position: Position, fixed: int, weights: Floats, leads: Ints, values: Floats
+) -> int:
+    """Write the promising leads that contain `fixed`, and return how many there are.
+
+    The first is the best, with its value. The values of most others are only quick estimates.
+    """
+    room = scratch_rows(_WORLDS, STATE_SIZE, np.int64)
+    worlds, shorter, n = room[: _list_worlds(position, room)], 0, 0
+    beam = _effort(position, _BEAM)
+    for size in range(count(fixed) | 1, lead_limit(position) + 1, 2):
+        start = n
+        if size <= count(fixed) + 2:
+            n = _add_leads(position, worlds, fixed, size, weights, leads, values, n)
+        else:
+            for place in range(shorter, min(start, shorter + beam)):
+                bring_best(leads, values, place, start)
+                n = _add_leads(position, worlds, leads[place], size, weights, leads, values, n)
+        shorter = start
+        for place in range(start, min(n, start + beam // 2) if size > count(fixed) + 2 else 0):
+            bring_best(leads, values, place, n)
+            core = fixed | _without_odd_card(leads[place])
+            n = _add_leads(position, worlds, core, size, weights, leads, values, n)
+    _refine(position, worlds, weights, leads[:n], values)
+    return n
 
 
 @inline
-def _refine(attacker: int, defender: int, weights: Floats, leads: Ints, values: Floats) -> None:
-    """Find the best defences to the leads with the highest bounds, and put the best lead first."""
-    best, done = _NO_VALUE, 0
-    while done < min(_REFINED, len(leads)) and best < GOOD_ENOUGH:
+def _refine(
+    position: Position, worlds: Position, weights: Floats, leads: Ints, values: Floats
+) -> None:
+    """Look closer at the leads with the best estimates, and put the best lead first."""
+    best, done = NO_VALUE, 0
+    # An estimate from one of several worlds may be too low, so more leads get all the worlds.
+    most = _effort(position, _REFINED) + len(worlds) // 2
+    while done < min(most, len(leads)) and best < GOOD_ENOUGH:
         bring_best(leads, values, done, len(leads))
-        if values[done] <= best:
+        lead = leads[done]
+        if len(worlds):
+            values[done] = _mean_odds(position, worlds, lead, weights)
+        elif values[done] > best:
+            floor = max(best, -GOOD_ENOUGH)
+            values[done] = best_defence(position, lead, lead, 0, floor, weights)[1]
+        else:
             break
-        floor = max(best, -GOOD_ENOUGH)
-        value = best_defence(attacker ^ leads[done], defender, leads[done], 0, floor, weights)[0]
-        values[done] = min(values[done], value)
         best, done = max(best, values[done]), done + 1
     bring_best(leads, values, 0, done)
-
-
-@inline
-def is_open_ring(state: State) -> bool:
-    """Whether the ring network was trained for this position."""
-    usual_rules = (
-        state[NINTH_CARD] == NINTH_IS_CENTRE and not state[REFILL] and state[DECK] <= LARGEST_DECK
-    )
-    return state[PHASE] == IN_RING and state[PLAYERS] == 2 and usual_rules
-
-
-@inline
-def is_open_bout(state: State) -> bool:
-    """Whether just two players are in the game, and each can tell the other's hand."""
-    if state[PHASE] == IN_RING or (state[REFILL] and stock_size(state)):
-        return False
-    for seat in range(state[PLAYERS]):
-        if state[HANDS + seat] and seat != state[ATTACKER] and seat != state[DEFENDER]:
-            return False
-    return state[STALEMATE_AFTER] - state[QUIET_BOUTS] > _NEAR_STALEMATE
-
-
-@inline
-def ring_position(state: State) -> Position:
-    """As it stood before the card was drawn."""
-    mover, other = state[HANDS + state[PLAYER]], state[HANDS + 1 - state[PLAYER]]
-    ring = state[RING] | state[CENTRE]
-    return mover, other, ring, state[CENTRE], pack_of(state[DECK]) & ~(mover | other | ring)
-
-
-@inline
-def _judge_captures(state: State, weights: Floats, odds: Floats) -> None:
-    position, actions = ring_position(state), state[LEGAL]
-    while actions:
-        after = next_position(position, state[DRAWN], only_lowest(actions) & ALL_CARDS)
-        odds[lowest(actions)] = after_turn(after, weights)
-        actions = without_lowest(actions)
-
-
-@inline
-def _judge_lead_cards(state: State, weights: Floats, odds: Floats) -> None:
-    """A card is as good as the best lead that it belongs to."""
-    leads, values = scratch(MOST_LEADS, np.int64), scratch(MOST_LEADS, np.float32)
-    attacker, defender = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
-    listed = value_leads(attacker | state[LEAD], defender, state[LEAD], weights, leads, values)
-    actions = state[LEGAL]
-    while actions:
-        odds[lowest(actions)] = -2 * CERTAIN
-        actions = without_lowest(actions)
-    for index in range(listed):
-        value = min(values[index], values[0] - _BEHIND) if index else values[0]
-        actions = PASS_BIT if leads[index] == state[LEAD] else leads[index] & attacker
-        while actions:
-            odds[lowest(actions)] = max(odds[lowest(actions)], value)
-            actions = without_lowest(actions)
-
-
-@inline
-def _judge_answers(state: State, weights: Floats, odds: Floats) -> None:
-    rest, hand = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
-    pending, actions = without_lowest(state[PENDING]), state[LEGAL]
-    while actions:
-        answer = only_lowest(state[PENDING] if lowest(actions) == PASS else actions)
-        fixed = state[TAKEN] | answer
-        odds[lowest(actions)] = -best_defence(rest, hand, pending, fixed, -GOOD_ENOUGH, weights)[0]
-        actions = without_lowest(actions)
-
-
-@kernel
-def judge_actions(state: State, weights: Floats, odds: Floats) -> None:
-    """Write the mover's log-odds after each legal action, in an open ring or an open bout.
-
-    In a bout, those above `GOOD_ENOUGH` may be too low.
-    """
-    if state[PHASE] == IN_RING:
-        _judge_captures(state, weights, odds)
-    elif state[PHASE] == LEADING:
-        _judge_lead_cards(state, weights, odds)
-    else:
-        _judge_answers(state, weights, odds)

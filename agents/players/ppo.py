@@ -10,8 +10,6 @@ from fool_env.players.policies import Weights
 from fool_env.rules import Rules
 
 FOLDER = Path(__file__).parents[1] / "network/trained"
-MASTER = "master"
-"""The folder of its networks, inside that of `ppo`'s."""
 
 
 def network_name(rules: Rules) -> str:

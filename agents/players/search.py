@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from agents.network.blueprint import Custom, stored_blueprint
-from agents.network.lookahead import is_open_bout, is_open_ring
+from agents.network.lookahead import is_duel
 from agents.network.model import TrainedRules, load_model
-from agents.network.value_networks import return_among
 from agents.players.function import copy_sharing
 from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
-from agents.players.master import Master, MastersScorer
+from agents.players.master import Master
 from agents.players.model import NetworkPlayer, saved_model, trained_rules
+from agents.players.ppo import ShippedNetworks
 from agents.process import flag_for
-from agents.search.bouts import EQUAL, FALLIBLE, MOST_NODES, BoutTree, Opponent
+from agents.search.beliefs import Shares, weigh_models
+from agents.search.bouts import EQUAL, MOST_NODES, BoutTree, Opponent, fallible
 from agents.search.race import Race, Simulations
 from agents.search.rollouts import NetworkRollouts, Playouts, RingRollouts
 from agents.search.tree import TreeSimulations
@@ -38,6 +39,7 @@ from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
 _HOPELESS_VALUE = -0.55  # Of a tree: about one chance in twenty between equal players.
+_ADVANTAGES = np.array([0.0, 1.5, 3.0])  # Our log-odds against each model, in an even position.
 _NODES_A_SIMULATION = 500
 _SOLVERS_SHARE = 0.25
 # With so few cards in play the solver nearly always finishes, so it gets more.
@@ -113,19 +115,18 @@ class Search(DisplayedPlayer):
             raise InputError(f"network and any_rules describe a model, so {_give('model=PATH')}")
         else:
             self._network: Any = Master()
-            self._guide: Any = MastersScorer()
-            self._sampler: Any = MastersScorer(sample=True)
+            self._sampler: Any = Master(sample=True)
         self.reseed(seed)
 
     def _load(self, path: StrPath, network: Any, any_rules: bool) -> None:
-        """The model replaces `master` as the prior, as the guide and as the sampled player."""
+        """The model replaces `master` as the guide of the search, and as the strong opponent."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"model must name a folder, not {shown(path)}")
         model = load_model(path)
         if isinstance(model.architecture, Custom):
             network = stored_blueprint(model.architecture, network, _give("network=FILE.py:CLASS"))
         self._trained = trained_rules(model, path, any_rules, _give("any_rules=true"))
-        self._network = self._guide = saved_model(path, 0, any_rules=True, network=network)
+        self._network = saved_model(path, 0, any_rules=True, network=network)
         self._sampler = saved_model(path, 0, sample=True, any_rules=True, network=network)
         if hasattr(self._network, "act_together"):
             raise InputError(
@@ -170,32 +171,34 @@ class Search(DisplayedPlayer):
             del settings["seconds"]
         return settings
 
-    def _opponents(self, rules: Rules, is_lost: bool = False) -> Roster:
-        """Weak models beside the strong one find traps. In a lost game they count for more."""
-        if (rules, is_lost) not in self._rosters:
-            if is_lost:
-                models = [Greedy(), self._sampler, Greedy(), Heuristic()]
-            else:
-                models = [self._sampler, Heuristic(), self._sampler, Greedy()]
-            self._rosters[rules, is_lost] = Roster(models, rules)
-        return self._rosters[rules, is_lost]
+    def _models(self, rules: Rules, sample: bool = False) -> Roster:
+        """Of an opponent. The weak ones beside the strong one find traps."""
+        if (rules, sample) not in self._rosters:
+            strong = self._sampler if sample else self._network
+            self._rosters[rules, sample] = Roster([strong, Heuristic(), Greedy()], rules)
+        return self._rosters[rules, sample]
 
-    def _race(self, view: View, budget: _MoveBudget, opponents: Roster | None = None) -> Race:
-        """Only the tree search uses `opponents`. Without them, all seats play alike."""
-        root = state_of(view)
+    def _race(self, view: View, budget: _MoveBudget, shares: Shares | None = None) -> Race:
+        """Only the tree search uses `shares`. Without them, all seats play alike."""
+        root, rules = state_of(view), view.rules
         simulate: Simulations
-        if self._model is None and is_open_ring(root):
-            simulate = RingRollouts(root)
-        elif not isinstance(self._guide, NetworkPlayer):
-            simulate = Playouts(root, Roster([self._sampler], view.rules))
-        elif opponents is None:
-            simulate = NetworkRollouts(root, *self._guide._evaluator(view.rules))
+        if self._model is None and view.phase == "ring":
+            others = 0 if shares is None else np.delete(shares, view.seat, axis=0).mean(axis=0)
+            simulate = RingRollouts(
+                root, float(np.sum(others * _ADVANTAGES * float(os.environ.get("AD", 1))))
+            )
+        elif not isinstance(self._network, NetworkPlayer):
+            simulate = Playouts(root, Roster([self._sampler], rules))
+        elif shares is None:
+            simulate = NetworkRollouts(root, *self._network._evaluator(rules))
         else:
-            simulate = TreeSimulations(root, *self._guide._evaluator(view.rules), opponents)
+            models = self._models(rules, sample=True)
+            guide = ShippedNetworks() if self._searches_turns(view) else self._network
+            simulate = TreeSimulations(root, *guide._evaluator(rules), models, shares)
         return Race(view.legal_actions(), simulate, self._rng, budget.seconds, budget.simulations)
 
     def _searches_turns(self, view: View) -> bool:
-        return self._model is None and is_open_bout(state_of(view))
+        return self._model is None and is_duel(state_of(view))
 
     def _bout_tree(self, view: View, opponent: Opponent, action: int | None = None) -> BoutTree:
         root, rng = state_of(view), self._rng.integers(2**64, size=1, dtype=np.uint64)
@@ -203,7 +206,7 @@ class Search(DisplayedPlayer):
         if action is not None:  # Each action has a tree, and they share the memory.
             play(root, action)
             nodes //= len(view.legal_actions())
-        return BoutTree(root, view.seat, self._opponents(view.rules), opponent, rng, nodes)
+        return BoutTree(root, view.seat, self._models(view.rules), opponent, rng, nodes)
 
     def _choose(self, view: View, equal_play: bool) -> int:
         check_turn(view)
@@ -221,16 +224,18 @@ class Search(DisplayedPlayer):
             if found.actions.item() != NO_ACTION:
                 return found.actions.item()
             is_lost = found.values.item() == -1
-        if not is_lost and self._searches_turns(view):
-            tree = self._bout_tree(view, EQUAL if equal_play else FALLIBLE)
-            if equal_play or tree.value > _HOPELESS_VALUE:
+        shares = None
+        # Under equal play all lost lines look alike, so there the models tell which are traps.
+        if (is_lost or not equal_play) and isinstance(self._network, NetworkPlayer):
+            shares = weigh_models(view, self._models(view.rules))
+        if self._searches_turns(view):
+            other = view.defender if view.phase == "lead" else view.attacker
+            tree = self._bout_tree(view, EQUAL if shares is None else fallible(shares[other]))
+            if not os.environ.get("TS") or (tree.value > _HOPELESS_VALUE and not is_lost):
                 budget.grow([tree.grow])
                 return tree.best_action()
-            is_lost = True
-        # Under equal play all lost lines look alike, so there the weak models tell which are traps.
-        opponents = self._opponents(view.rules, is_lost) if is_lost or not equal_play else None
-        prior = self._network if view.phase == "ring" else self._guide
-        return self._race(view, budget, opponents).winner(prior.probabilities(view))
+        prior = ShippedNetworks() if self._searches_turns(view) else self._network
+        return self._race(view, budget, shares).winner(prior.probabilities(view))
 
     def act(self, view: View) -> int:
         """Choose an action id for the seat of this view. It expects its opponents to err.
@@ -260,7 +265,7 @@ class Search(DisplayedPlayer):
         if self._searches_turns(view):
             trees = {a: self._bout_tree(view, EQUAL, a) for a in view.legal_actions()}
             budget.grow([tree.grow for tree in trees.values()])
-            return {a: return_among(view.rules.players, tree.value) for a, tree in trees.items()}
+            return {a: tree.expected_return for a, tree in trees.items()}
         race = self._race(view, budget)
         while race.run_round():
             pass

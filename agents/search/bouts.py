@@ -8,17 +8,25 @@ than one that all refute.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from agents.network.lookahead import MOST_LEADS, best_defence, bring_best, value_leads
-from agents.network.value_networks import CERTAIN, after_bout, expected_return, trained
-from agents.tactics import left_after_run, list_defences, next_step
+from agents.network.afterstates import Position, start_of_turn
+from agents.network.lookahead import (
+    MOST_LEADS,
+    NO_VALUE,
+    best_defence,
+    bring_best,
+    reply,
+    value_leads,
+)
+from agents.network.value_network import chance_of, expected_return, final_chance, trained
+from agents.tactics import left_after_run, list_defences, next_step, play_turn
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import PASS, only_lowest
 from fool_env.engine.chance import Rng
 from fool_env.engine.moves import play
 from fool_env.engine.state import (
-    ATTACKER,
-    DECIDED,
+    ANSWERS,
     DEFENDER,
     HANDS,
     LEAD,
@@ -43,19 +51,24 @@ from fool_env.players.roster import Roster
 class Opponent(NamedTuple):
     """What the search assumes about its opponent."""
 
+    shares: NDArray[np.float64]
+    """The weights of its replies in a mean: the network's best, and then those of the models."""
     worst_weight: float
     """The share of an opponent's node that its worst reply for us has. The mean has the rest."""
-    best_reply_weight: float
-    """The weight of the network's best reply in that mean. The models share the rest."""
     advantage: float
     """Ours. It is added to the network's log-odds, which are those between equal players."""
     temperature: float
     """Divides the log-odds, so that nearly decided lines still differ."""
 
 
-FALLIBLE = Opponent(worst_weight=0.2, best_reply_weight=0.2, advantage=0.5, temperature=2.0)
-"""One that mostly plays as the models do."""
-EQUAL = Opponent(worst_weight=1.0, best_reply_weight=1.0, advantage=0.0, temperature=1.0)
+def fallible(shares: NDArray[np.float64]) -> Opponent:
+    """One that mostly plays as these models do."""
+    shares = np.where(shares > _NEGLIGIBLE, shares, 0)
+    shares /= shares.sum()
+    return Opponent(shares, worst_weight=0.3 * shares[0], advantage=0.5, temperature=2.0)
+
+
+EQUAL = Opponent(np.array([1.0, 0.0, 0.0]), worst_weight=1.0, advantage=0.0, temperature=1.0)
 """Plain minimax, for values that mean the same to both seats."""
 
 # A node has a row of links and a row of figures. Its children are side by side, and FIRST is 0
@@ -70,16 +83,15 @@ _MAX_DEPTH = 128
 _OUR_TURNS, _THEIR_TURNS = 12, 2
 _LEAST_VISIT_SHARE = 0.05
 _EXPLORATION = 0.15
+_NEGLIGIBLE = 0.02  # A model with a smaller share is not asked.
 _SURE_WIN = 0.999
 _MOST_DEFENCES = 600
 
 
-@kernel
-def play_turn(state: State, move: int) -> None:
-    """Play the rest of a lead or a defence. It is finished when the phase changes."""
-    phase = state[PHASE]
-    while state[PHASE] == phase:
-        play(state, next_step(state, move))
+@inline
+def _answered(state: State) -> int:
+    """The defence so far."""
+    return state[TAKEN] | state[ANSWERS]
 
 
 @kernel
@@ -91,31 +103,33 @@ def ask_turn(state: State, policy: Handle, rng: Rng) -> int:
         action = ask_policy(policy, trial, rng)
         move |= only_lowest(trial[PENDING]) if action == PASS else 1 << action
         play(trial, action)
-    return move | (state[LEAD] if state[PHASE] == LEADING else state[TAKEN])
+    return move | (state[LEAD] if state[PHASE] == LEADING else _answered(state))
 
 
 @kernel
-def turn_odds(state: State, move: int, weights: Floats) -> float:
-    """The mover's log-odds after a whole lead or defence."""
-    attacker, defender = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
+def _odds_against(state: State, move: int, weights: Floats) -> float:
+    """The other player's log-odds after the mover's whole lead or defence."""
+    position = scratch(STATE_SIZE, np.int64)
+    start_of_turn(state, state[PLAYER], position)
     if state[PHASE] == LEADING:
-        return best_defence(attacker & ~move, defender, move, 0, -CERTAIN, weights)[0]
-    return -after_bout(attacker, defender, move, weights)
+        return best_defence(position, move, move, 0, NO_VALUE, weights)[0]
+    return reply(position, state[LEAD], move, weights)[1]
 
 
 @shared
 def best_turns(state: State, weights: Floats, moves: Ints, odds: Floats) -> int:
     """Fill `moves` with the mover's best, in order, and return how many there are."""
     found, values = scratch(MOST_LEADS, np.int64), scratch(MOST_LEADS, np.float32)
-    attacker, defender = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
+    position = scratch(STATE_SIZE, np.int64)
+    start_of_turn(state, state[PLAYER], position)
     if state[PHASE] == LEADING:
-        n = value_leads(attacker | state[LEAD], defender, state[LEAD], weights, found, values)
+        n = value_leads(position, state[LEAD], weights, found, values)
         for index in range(n):
             values[index] = min(values[index], values[0])
     else:
-        n = _list_defences(state, weights, found)
+        n = _list_defences(state, position, weights, found)
         for index in range(n):
-            values[index] = -after_bout(attacker, defender, found[index], weights)
+            values[index] = reply(position, state[LEAD], found[index], weights)[0]
     for place in range(min(n, len(moves))):
         bring_best(found, values, place, n)
         moves[place], odds[place] = found[place], values[place]
@@ -123,15 +137,15 @@ def best_turns(state: State, weights: Floats, moves: Ints, odds: Floats) -> int:
 
 
 @inline
-def _list_defences(state: State, weights: Floats, found: Ints) -> int:
+def _list_defences(state: State, position: Position, weights: Floats, found: Ints) -> int:
     """All, or if there are too many, those that use the cards of a good one."""
-    attacker, hand = state[HANDS + state[ATTACKER]], state[HANDS + state[DEFENDER]]
-    n = list_defences(hand, state[PENDING], found[:_MOST_DEFENCES])
+    hand, pending, fixed = state[HANDS + state[DEFENDER]], state[PENDING], _answered(state)
+    n = list_defences(hand, pending, found[:_MOST_DEFENCES])
     if n < 0:
-        good = best_defence(attacker, hand, state[PENDING], state[TAKEN], -CERTAIN, weights)[1]
-        n = list_defences(hand & good, state[PENDING], found)
+        good = best_defence(position, state[LEAD], pending, fixed, NO_VALUE, weights)[2]
+        n = list_defences(hand & good, pending, found)
     for index in range(n):
-        found[index] |= state[TAKEN]
+        found[index] |= fixed
     return n
 
 
@@ -147,7 +161,7 @@ def _add_child(tree: Tree, node: int, move: int, value: float, weight: float) ->
 
 @inline
 def _leaf_value(odds: float, opponent: Opponent) -> float:
-    return expected_return((odds + opponent.advantage) / opponent.temperature)
+    return 2 * chance_of((odds + opponent.advantage) / opponent.temperature) - 1
 
 
 @inline
@@ -179,23 +193,33 @@ def _add_replies(
     rng: Rng,
 ) -> None:
     """The network's best, and what each model would play."""
-    links, figures = tree
     moves, odds = scratch(_THEIR_TURNS, np.int64), scratch(_THEIR_TURNS, np.float32)
-    for index in range(best_turns(state, weights, moves, odds)):
-        weight = opponent.best_reply_weight if index == 0 else 0.0
-        _add_child(tree, node, moves[index], _leaf_value(-odds[index], opponent), weight)
-    if opponent.best_reply_weight == 1:
-        return
-    weight = (1 - opponent.best_reply_weight) / len(models)
-    for model in range(len(models)):
-        move = ask_turn(state, models[model], rng)
-        child = _find_child(links, node, move)
-        if child:
-            figures[child, _WEIGHT] += weight
-        else:
-            _add_child(
-                tree, node, move, _leaf_value(-turn_odds(state, move, weights), opponent), weight
-            )
+    shares = opponent.shares
+    for index in range(best_turns(state, weights, moves, odds) if shares[0] else 0):
+        _add_reply(tree, node, state, moves[index], 0.0 if index else shares[0], weights, opponent)
+    for model in range(1, len(shares)):
+        if shares[model]:
+            move = ask_turn(state, models[model], rng)
+            _add_reply(tree, node, state, move, shares[model], weights, opponent)
+
+
+@kernel
+def _add_reply(
+    tree: Tree,
+    node: int,
+    state: State,
+    move: int,
+    weight: float,
+    weights: Floats,
+    opponent: Opponent,
+) -> None:
+    links, figures = tree
+    child = _find_child(links, node, move)
+    if child:
+        figures[child, _WEIGHT] += weight
+    else:
+        value = _leaf_value(_odds_against(state, move, weights), opponent)
+        _add_child(tree, node, move, value, weight)
 
 
 @inline
@@ -248,11 +272,7 @@ def _has_run(state: State, seat: int) -> bool:
 
 @inline
 def _settled_value(state: State, seat: int) -> float:
-    if not is_over(state):
-        return 1.0
-    if state[PHASE] != DECIDED:
-        return 0.0
-    return -1.0 if state[HANDS + seat] else 1.0
+    return 2 * final_chance(state, seat) - 1 if is_over(state) else 1.0
 
 
 @kernel
@@ -318,7 +338,7 @@ class BoutTree:
         self.grow(1)
 
     def grow(self, steps: int) -> bool:
-        tree, weights, models = (self._links, self._figures), trained("bouts"), self._models.handles
+        tree, weights, models = (self._links, self._figures), trained(), self._models.handles
         return _grow(
             tree, self._root, self._seat, steps, weights, models, self._opponent, self._rng
         )
@@ -327,6 +347,10 @@ class BoutTree:
     def value(self) -> float:
         """From -1 for a loss to 1 for a win."""
         return self._figures.item(0, _VALUE)
+
+    @property
+    def expected_return(self) -> float:
+        return expected_return(self._root, (1 + self.value) / 2)
 
     def best_action(self) -> int:
         children = self._links[0, _FIRST] + np.arange(self._links[0, _CHILDREN])

@@ -15,8 +15,6 @@ _MOST_ACTIONS = 8
 
 
 class Simulations(Protocol):
-    kinds_of_world: int
-    """Worlds take turns among so many models of the opponents."""
     noise: float
     """The spread of one result, relative to that of a final return."""
 
@@ -54,9 +52,7 @@ class Race:
         worlds = int(min(affordable / len(self.actions), wanted))
         if worlds < 1 and done:
             return False
-        # Whole turns of the opponents' models, where the budget allows.
-        worlds = max(1, worlds - worlds % self._simulate.kinds_of_world)
-        seeds = self._rng.integers(2**64, size=worlds, dtype=np.uint64)
+        seeds = self._rng.integers(2**64, size=max(1, worlds), dtype=np.uint64)
         results = self._simulate(self.actions, seeds)
         self.results = np.hstack([self.results, results])
         self._simulations_left -= results.size

@@ -6,31 +6,23 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.afterstates import UNSEEN, after_capture, after_draw, start_of_turn
 from agents.network.architecture import Evaluate, draw_from
-from agents.network.lookahead import ring_position
-from agents.network.value_networks import (
-    Position,
-    after_turn,
-    best_capture,
-    expected_return,
-    is_swept,
-    mean_over_draws,
-    next_position,
-    trained,
-)
+from agents.network.lookahead import best_capture, mean_over_draws
+from agents.network.value_network import chance_of, expected_return, trained, value_seats
 from agents.search.tree import BOUT_SHARE, LEAST_WEIGHT, RING_SHARE, end_sooner
 from fool_env.arrays import Floats, Ints
-from fool_env.engine.bitboards import ACTIONS, ALL_CARDS
+from fool_env.engine.bitboards import ACTIONS
 from fool_env.engine.chance import Rng, random_member
 from fool_env.engine.moves import play, seat_return
 from fool_env.engine.state import (
-    DRAWN,
     IN_RING,
     LEGAL,
     MAX_PLAYERS,
     PHASE,
     PLAYER,
     PLAYERS,
+    STATE_SIZE,
     State,
     is_over,
 )
@@ -44,26 +36,23 @@ from fool_env.players.roster import Roster
 _TURNS = 4  # Longer rollouts add more noise than they remove of the network's error.
 
 
-@inline
-def _roll_out_ring(position: Position, weights: Floats, rng: Rng) -> float:
-    """The return of the player who has just moved.
-
-    It is the network's value, plus each turn's correction by the exact average over the draws.
-    """
-    value = expected_return(after_turn(position, weights))
-    total, sign = value, 1.0
+@kernel
+def _roll_out_ring(root: State, action: int, weights: Floats, advantage: float, rng: Rng) -> float:
+    """The network's value for the mover, plus each turn's correction by the mean over the draws."""
+    seat, drawn, after = root[PLAYER], scratch(STATE_SIZE, np.int64), scratch(STATE_SIZE, np.int64)
+    odds, means = scratch(MAX_PLAYERS, np.float32), scratch(MAX_PLAYERS, np.float32)
+    start_of_turn(root, seat, drawn)
+    after_capture(drawn, action, after)
+    value_seats(after, weights, odds)
+    total = chance_of(odds[seat] + advantage)
     for _ in range(_TURNS):
-        if is_swept(position):
+        if after[PHASE] != IN_RING:
             break
-        total -= sign * (mean_over_draws(position, weights) + value)
-        drawn = 1 << random_member(rng, position[4])
-        odds, captured = best_capture(position, drawn, weights)
-        position, value, sign = (
-            next_position(position, drawn, captured),
-            expected_return(odds),
-            -sign,
-        )
-    return total
+        mean_over_draws(after, weights, advantage, means)
+        total += means[seat] - chance_of(odds[seat] + advantage)
+        after_draw(after, random_member(rng, after[UNSEEN]), drawn)
+        after_capture(drawn, best_capture(drawn, weights, odds), after)
+    return expected_return(root, total)
 
 
 @kernel
@@ -72,28 +61,30 @@ def _try_captures(
     actions: Ints,
     worlds: NDArray[np.uint64],
     weights: Floats,
+    advantage: float,
     results: NDArray[np.float64],
 ) -> None:
     rng = scratch(1, np.uint64)
     for row in range(len(actions)):
-        position = next_position(ring_position(root), root[DRAWN], (1 << actions[row]) & ALL_CARDS)
         for column in range(len(worlds)):
             rng[0] = worlds[column]
-            results[row, column] = _roll_out_ring(position, weights, rng)
+            results[row, column] = _roll_out_ring(root, actions[row], weights, advantage, rng)
 
 
 class RingRollouts:
-    """The ring network plays both seats for a few turns."""
+    """The network of `master` plays every seat for a few turns.
 
-    kinds_of_world = 1
+    `advantage` is added to the mover's log-odds. With a large one, it shuns only hopeless hands.
+    """
+
     noise = 0.05
 
-    def __init__(self, root: State) -> None:
-        self._root = root
+    def __init__(self, root: State, advantage: float) -> None:
+        self._root, self._advantage = root, advantage
 
     def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         results = np.empty((len(actions), len(worlds)))
-        _try_captures(self._root, actions, worlds, trained("bouts", "ring"), results)
+        _try_captures(self._root, actions, worlds, trained(), self._advantage, results)
         return results.clip(-1, 1)
 
 
@@ -173,7 +164,6 @@ def _without_optimism(
 class NetworkRollouts:
     """A compiled network draws the moves of every seat, and its values damp the noise."""
 
-    kinds_of_world = 1
     noise = 1.0
 
     def __init__(self, root: State, evaluate: Evaluate, weights: Weights) -> None:
@@ -189,11 +179,10 @@ class NetworkRollouts:
 class Playouts:
     """A player that kernels cannot call plays every seat to the end, in all the worlds at once.
 
-    A compiled network gets `NetworkRollouts`. For `master`'s card scorer with two players and a
+    A compiled network gets `NetworkRollouts`. For a card scorer with two players and a
     refill, those are 2.5 times as fast, and have a quarter of the standard deviation.
     """
 
-    kinds_of_world = 1
     noise = 1.0
 
     def __init__(self, root: State, player: Roster) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agents.network.architecture import Evaluate, best_of
+from agents.search.beliefs import Shares, draw_model
 from fool_env.arrays import Floats
 from fool_env.compiled import (
     ANSWERS,
@@ -35,10 +36,10 @@ from fool_env.compiled import (
 from fool_env.engine.bitboards import ACTIONS, without_lowest
 from fool_env.engine.chance import Rng, scramble
 from fool_env.engine.moves import play
-from fool_env.engine.state import DEALT, STATE_SIZE, State, copy_state
+from fool_env.engine.state import DEALT, MAX_PLAYERS, STATE_SIZE, State, copy_state
 from fool_env.jit import inline, kernel
-from fool_env.jit.intrinsics import scratch
-from fool_env.players.policies import Handle, Weights, ask_policy, is_forced
+from fool_env.jit.intrinsics import scratch, scratch_rows
+from fool_env.players.policies import HANDLE_SIZE, Handle, Weights, ask_policy, is_forced
 from fool_env.players.roster import Roster
 
 Keys = NDArray[np.uint64]
@@ -106,12 +107,12 @@ def _select(node: Floats, legal: int, scores: Floats) -> int:
 
 
 @inline
-def _to_decision(state: State, seat: int, opponent: Handle, rng: Rng) -> bool:
+def _to_decision(state: State, seat: int, opponents: Handle, rng: Rng) -> bool:
     """Play until the seat has a choice. False if the game ends first."""
     while not is_over(state):
         if state[PLAYER] == seat and not is_forced(state):
             return True
-        play(state, ask_policy(opponent, state, rng))
+        play(state, ask_policy(opponents[state[PLAYER]], state, rng))
     return False
 
 
@@ -120,11 +121,11 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
     """Each architecture has its own."""
 
     @inline
-    def play_out(state: State, seat: int, weights: Weights, opponent: Handle, rng: Rng) -> float:
+    def play_out(state: State, seat: int, weights: Weights, opponents: Handle, rng: Rng) -> float:
         """Follow the network, and average its values on the way with the final return."""
         scores = scratch(ACTIONS, np.float32)
         estimate, weight_left, value = 0.0, 1.0, 0.0
-        while weight_left > LEAST_WEIGHT and _to_decision(state, seat, opponent, rng):
+        while weight_left > LEAST_WEIGHT and _to_decision(state, seat, opponents, rng):
             value = evaluate(state, weights, state[LEGAL], scores)
             share = weight_left * (RING_SHARE if state[PHASE] == IN_RING else BOUT_SHARE)
             estimate, weight_left = estimate + share * value, weight_left - share
@@ -138,13 +139,13 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
         keys: Keys,
         nodes: Floats,
         weights: Weights,
-        opponent: Handle,
+        opponents: Handle,
         rng: Rng,
     ) -> float:
         scores = scratch(ACTIONS, np.float32)
         slots, actions = scratch(_MAX_DEPTH, np.int64), scratch(_MAX_DEPTH, np.int64)
         depth, in_tree = 0, True
-        while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponent, rng):
+        while in_tree and depth < _MAX_DEPTH and _to_decision(state, seat, opponents, rng):
             key = _information_set(state, seat)
             slot = _slot(keys, key)
             if slot < 0:
@@ -157,7 +158,7 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
             slots[depth], actions[depth] = slot, _select(nodes[slot], state[LEGAL], scores)
             play(state, actions[depth])
             depth += 1
-        result = play_out(state, seat, weights, opponent, rng)
+        result = play_out(state, seat, weights, opponents, rng)
         for step in range(depth):
             for entry in (actions[step], _ITSELF):
                 nodes[slots[step], _VISITS, entry] += 1
@@ -171,7 +172,8 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
         worlds: Keys,
         tree: tuple[Keys, Floats],
         weights: Weights,
-        opponents: Handle,
+        models: Handle,
+        shares: Shares,
         results: NDArray[np.float64],
     ) -> None:
         """Simulate each action in each world: a seed for the unseen cards and the opponents.
@@ -179,14 +181,19 @@ def _kernel_for(evaluate: Evaluate) -> Callable[..., None]:
         All actions meet the same worlds, so that luck cancels when they are compared.
         """
         state, rng, seat = scratch(STATE_SIZE, np.int64), scratch(1, np.uint64), root[PLAYER]
+        opponents = scratch_rows(MAX_PLAYERS, HANDLE_SIZE, np.int64)
         for column in range(len(worlds)):
-            opponent = opponents[column % len(opponents)]
+            rng[0] = ~worlds[column]
+            for other in range(len(shares)):
+                model = draw_model(shares, other, rng)
+                for index in range(HANDLE_SIZE):
+                    opponents[other, index] = models[model, index]
             for row in range(len(actions)):
                 rng[0] = worlds[column]
                 copy_state(root, state)
                 redeal(state, seat, rng)
                 play(state, actions[row])
-                results[row, column] = simulate(state, seat, *tree, weights, opponent, rng)
+                results[row, column] = simulate(state, seat, *tree, weights, opponents, rng)
 
     return try_actions
 
@@ -204,14 +211,19 @@ class TreeSimulations:
     noise = 1.0
 
     def __init__(
-        self, root: State, evaluate: Evaluate, weights: Weights, opponents: Roster
+        self, root: State, evaluate: Evaluate, weights: Weights, models: Roster, shares: Shares
     ) -> None:
         self._weights = weights
         self._root, self._try_actions = end_sooner(root), _kernel_for(evaluate)
-        self._opponents, self.kinds_of_world = opponents, len(opponents.players)
+        self._models, self._shares = models, shares
         self._tree = np.zeros(_TREE_SIZE, np.uint64), np.empty((_TREE_SIZE, *_NODE_SHAPE), "f4")
 
     def __call__(self, actions: NDArray[np.int64], worlds: Keys) -> NDArray[np.float64]:
-        results, models = np.empty((len(actions), len(worlds))), self._opponents.handles
-        self._try_actions(self._root, actions, worlds, self._tree, self._weights, models, results)
+        results, opponents = (
+            np.empty((len(actions), len(worlds))),
+            (self._models.handles, self._shares),
+        )
+        self._try_actions(
+            self._root, actions, worlds, self._tree, self._weights, *opponents, results
+        )
         return results

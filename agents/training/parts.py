@@ -22,7 +22,7 @@ from agents.network.model import (
     load_model,
 )
 from agents.players.identity import difference, identify
-from agents.players.ppo import FOLDER, MASTER, network_name
+from agents.players.ppo import FOLDER, network_name
 from agents.training.checkpoint import RunState
 from agents.training.settings import SELF
 from fool_env.envs.batch import Batch
@@ -47,7 +47,6 @@ FUNCTIONS = ("loss", "reward", "starts", *SCHEDULES)
 
 _BASELINES = ("random", "greedy", "heuristic")
 _COMPILED = {"card-scorer": CardScorer.name, "card-scorer-2": ComparingScorer.name, "mlp": Mlp.name}
-_SHIPPED = {"ppo": FOLDER, MASTER: FOLDER / MASTER}
 _MAX_STARTS_BYTES = 20_000_000
 
 
@@ -218,9 +217,11 @@ def _network(
 
 
 def load_init(init: str, rules: Rules) -> Model:
-    """The saved model at this path, or else the shipped network of this name."""
-    if init in _SHIPPED and not Path(init, CARD_FILE).exists():
-        return load_model(_SHIPPED[init] / network_name(rules))
+    """The saved model at this path, or else the network of the player `ppo`."""
+    if init == "ppo" and not Path(init, CARD_FILE).exists():
+        return load_model(FOLDER / network_name(rules))
+    if init == "master" and not Path(init).exists():
+        raise InputError("master has no policy network to start from: give ppo as init")
     return load_model(init)
 
 

@@ -67,9 +67,7 @@ class Settings:
     steps: int = _setting(2_500_000, int, "samples in all; forced moves are not samples")
     minutes: float | None = _setting(None, float, "train for this long instead")
     seed: int = _setting(0, int, "fixes the whole run")
-    init: str | None = _setting(
-        None, str, "start from this saved model, or from ppo or master", "DIR"
-    )
+    init: str | None = _setting(None, str, "start from this saved model, or from ppo", "DIR")
     num_envs: int = _setting(1024, int, "games played at once; fewer in a short run")
     rollout_steps: int = _setting(64, int, "samples from each game between updates")
     minibatch: int = _setting(

@@ -134,7 +134,7 @@ def train(
         steps: The budget in samples; 2,500,000. Forced moves are not samples.
         minutes: A budget in time instead.
         seed: Fixes the whole run; 0.
-        init: A saved model to start from, or the shipped network "ppo" or "master".
+        init: A saved model to start from, or "ppo" for that player's network.
         num_envs: Games played at once; 1,024, or fewer in a short run.
         rollout_steps: Samples from each game between updates; 64.
         minibatch: The most samples in a gradient step; 2,048, or fewer in a short run.

@@ -127,16 +127,21 @@ def draw_card(state: State) -> int:
 
 
 @inline
-def start_turn(state: State, seat: int) -> None:
-    """Draw and show this seat's card in the ring."""
-    card = draw_card(state)
+def show_drawn(state: State, card: int) -> None:
+    """The mover in the ring has drawn this card."""
     centre = state[CENTRE] if state[NINTH_CARD] == NINTH_IS_CENTRE else 0
     captures = victims(card) & (state[RING] | centre)
     if state[NINTH_CARD] == NINTH_IS_COUNT and state[CAPTURES] == 8:
         state[SWEEPING] = state[RING]
-    state[PLAYER] = seat
     state[DRAWN] = 1 << card
     state[LEGAL] = captures if captures else PASS_BIT
+
+
+@inline
+def start_turn(state: State, seat: int) -> None:
+    """Draw and show this seat's card in the ring."""
+    state[PLAYER] = seat
+    show_drawn(state, draw_card(state))
 
 
 @inline
@@ -177,8 +182,14 @@ def _finish_if_out(state: State) -> bool:
 
 
 @inline
+def cards_due(state: State, seat: int) -> int:
+    """How many cards this seat draws in a refill."""
+    return max(0, min(FULL_HAND - count(state[HANDS + seat]), stock_size(state)))
+
+
+@inline
 def _refill(state: State, seat: int) -> int:
-    drawn = max(0, min(FULL_HAND - count(state[HANDS + seat]), stock_size(state)))
+    drawn = cards_due(state, seat)
     for _ in range(drawn):
         card = 1 << draw_card(state)
         state[HANDS + seat] |= card
@@ -196,15 +207,15 @@ def _show(state: State, seat: int, card: int) -> None:
             add_late_draws(state, seat, -1)
 
 
-@kernel
-def _sweep(state: State, sweeper: int) -> None:
+@inline
+def clear_ring(state: State, sweeper: int) -> None:
     state[HANDS + sweeper] |= state[RING] | state[CENTRE]
     state[RING] = state[CENTRE] = state[SWEEPING] = state[DRAWN] = 0
-    if state[REFILL]:
-        seat = sweeper
-        for _ in range(state[PLAYERS]):
-            seat = left_of(state, seat)
-            _refill(state, seat)
+
+
+@inline
+def start_first_bout(state: State) -> None:
+    """Or end the game. It follows the sweep and its refill."""
     if _finish_if_out(state):
         return
     attacker = 0
@@ -216,21 +227,38 @@ def _sweep(state: State, sweeper: int) -> None:
     start_bout(state, attacker)
 
 
+@kernel
+def _sweep(state: State, sweeper: int) -> None:
+    clear_ring(state, sweeper)
+    if state[REFILL]:
+        seat = sweeper
+        for _ in range(state[PLAYERS]):
+            seat = left_of(state, seat)
+            _refill(state, seat)
+    start_first_bout(state)
+
+
 @inline
-def _play_ring(state: State, action: int) -> None:
-    seat, card = state[PLAYER], 1 << action
+def place_drawn(state: State, action: int) -> bool:
+    """Capture with the drawn card, or add it to the ring. Return whether the mover sweeps."""
+    card = 1 << action
     if action == PASS:
         state[RING] |= state[DRAWN]
         if state[NINTH_CARD] == NINTH_IS_ADDED:
             state[SWEEPING] |= state[DRAWN]
     else:
-        state[HANDS + seat] |= card | state[DRAWN]
+        state[HANDS + state[PLAYER]] |= card | state[DRAWN]
         state[RING] &= ~card
         state[CAPTURES] += 1
-    if card & state[SWEEPING] or stock_size(state) == 0:
-        _sweep(state, seat)
+    return (card & state[SWEEPING]) != 0 or stock_size(state) == 0
+
+
+@inline
+def _play_ring(state: State, action: int) -> None:
+    if place_drawn(state, action):
+        _sweep(state, state[PLAYER])
     else:
-        start_turn(state, left_of(state, seat))
+        start_turn(state, left_of(state, state[PLAYER]))
 
 
 @inline
@@ -250,6 +278,20 @@ def _play_lead(state: State, action: int) -> None:
 
 
 @inline
+def start_next_bout(state: State, taken: int) -> None:
+    """Or end the game. It follows a bout and its refill."""
+    attacker, defender = state[ATTACKER], state[DEFENDER]
+    if not (state[HANDS + attacker] and state[HANDS + defender]) and _finish_if_out(state):
+        return
+    if state[QUIET_BOUTS] >= state[STALEMATE_AFTER]:
+        _finish(state, STALEMATE)
+    elif not taken and state[HANDS + defender]:
+        start_bout(state, defender)
+    else:
+        start_bout(state, next_holder(state, defender))
+
+
+@inline
 def _end_bout(state: State) -> None:
     attacker, defender, taken = state[ATTACKER], state[DEFENDER], state[TAKEN]
     state[HANDS + defender] |= taken
@@ -259,14 +301,7 @@ def _end_bout(state: State) -> None:
     if state[REFILL] and stock_size(state):
         for seat in (attacker, defender):
             add_late_draws(state, seat, _refill(state, seat))
-    if not (state[HANDS + attacker] and state[HANDS + defender]) and _finish_if_out(state):
-        return
-    if state[QUIET_BOUTS] >= state[STALEMATE_AFTER]:
-        _finish(state, STALEMATE)
-    elif not taken and state[HANDS + defender]:
-        start_bout(state, defender)
-    else:
-        start_bout(state, next_holder(state, defender))
+    start_next_bout(state, taken)
 
 
 @inline

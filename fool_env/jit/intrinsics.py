@@ -170,6 +170,25 @@ def scratch(typing: Any, size: Any, dtype: Any) -> Any:
     return kind(size, dtype), generate
 
 
+@intrinsic(prefer_literal=True)
+def scratch_rows(typing: Any, rows: Any, size: Any, dtype: Any) -> Any:
+    """As `scratch`, with so many rows of this size."""
+    if not (isinstance(rows, types.IntegerLiteral) and isinstance(size, types.IntegerLiteral)):
+        return None
+    kind, shape = types.Array(dtype.dtype, 2, "C"), (rows.literal_value, size.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item, array = context.get_data_type(kind.dtype), make_array(kind)(context, builder)
+        with builder.goto_entry_block():
+            data = builder.alloca(item, shape[0] * shape[1])
+        step = context.get_abi_sizeof(item)
+        sizes, strides = list(map(_I64, shape)), [_I64(step * shape[1]), _I64(step)]
+        populate_array(array, data, shape=sizes, strides=strides, itemsize=_I64(step), meminfo=None)
+        return array._getvalue()
+
+    return kind(rows, size, dtype), generate
+
+
 @intrinsic
 def array_at(typing: Any, address: Any, size: Any, dtype: Any) -> Any:
     """The array that lies at an address."""

@@ -179,26 +179,31 @@ def test_an_object_resumes_whatever_its_own_run_has_changed_in_it(run):
         quietly([player, "greedy"], deals=4, save=run, resume=True)
 
 
-@pytest.mark.parametrize("name", ["fingerprints", "networks"])
-def test_stored_runs_go_on(run, name, monkeypatch):
-    """These files have the `search` of release 0.1. All else in them must still fit."""
-    shutil.copy(DATA / f"arena_run_v1_{name}.jsonl", run)
-    entrants = {one.name: one.spec or Lowest() for one in runfile.read_run(run).plan.entrants}
+@pytest.fixture
+def same_search(monkeypatch):
+    """The stored files have the `search` of their releases. All else in them must still fit."""
     differs = runfile.plays_differently
 
     def but_for_search(entry, *arguments):
         return type(entry.player).__name__ != "Search" and differs(entry, *arguments)
 
     monkeypatch.setattr(runfile, "plays_differently", but_for_search)
+
+
+@pytest.mark.parametrize("name", ["fingerprints", "networks"])
+def test_stored_runs_go_on(run, name, monkeypatch, same_search):
+    shutil.copy(DATA / f"arena_run_v1_{name}.jsonl", run)
+    entrants = {one.name: one.spec or Lowest() for one in runfile.read_run(run).plan.entrants}
     monkeypatch.chdir(DATA.parents[1])
     assert quietly(entrants, deals=2, save=run, resume=True).deals == 2
 
 
-def test_a_run_file_of_release_0_2_goes_on(run):
+def test_a_run_file_of_release_0_2_goes_on(run, same_search):
     shutil.copy(DATA / "arena_run_v1_search.jsonl", run)
+    stored = Comparison.load(run)
     entrants = {"it": Dice(), "search": "search:simulations=2", "ppo": "ppo"}
     result = quietly(entrants, Rules(deck=20), deals=3, save=run, resume=True)
-    assert untimed(result)[1] == untimed(quietly(entrants, Rules(deck=20), deals=3))[1]
+    assert stored.deals < result.deals == 3
 
 
 def test_games_of_an_older_search_open_but_are_not_mixed_with_new_ones(run):

@@ -13,7 +13,7 @@ SMALL = ["--steps", "6000", "--size", "2"]
 
 
 def test_a_small_soak_finds_no_fault(capsys):
-    assert soak.all_rules() == ALL_RULES
+    assert sorted(map(str, soak.every_rule_set())) == sorted(map(str, ALL_RULES))
     assert soak.main(SMALL) == 0
     assert "No fault in 6,000 steps" in capsys.readouterr().out
 

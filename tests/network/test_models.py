@@ -18,7 +18,7 @@ import agents
 from agents.network.card_scorer import BASIC, COMPARED, CardScorer
 from agents.network.model import load_model, model_files
 from agents.players.model import LiveNetwork
-from agents.players.ppo import FOLDER, MASTER, network_name
+from agents.players.ppo import FOLDER, network_name
 from agents.training.folder import write_files
 from fool_env import Batch, Game, InputError, Rules
 
@@ -184,9 +184,8 @@ def test_the_features_fill_their_rows_exactly(features):
 
 
 @pytest.mark.parametrize("rules", [*(Rules(players=n) for n in range(2, 7)), Rules(stock="refill")])
-@pytest.mark.parametrize("family", ["", f"{MASTER}/"])
-def test_each_shipped_network_has_its_rules_and_its_card(family, rules):
-    name = family + network_name(rules)
+def test_each_shipped_network_has_its_rules_and_its_card(rules):
+    name = network_name(rules)
     model = load_model(FOLDER / name)
     assert model.rules == rules
     assert all(model.details[key] for key in ("command", "steps", "seconds", "hardware", "results"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import agents
-from agents.search.bouts import EQUAL, FALLIBLE, BoutTree
+from agents.search.bouts import EQUAL, BoutTree, fallible
 from fool_env import Game, Rules
 from fool_env.compiled import state_of
 from fool_env.players.roster import Roster
@@ -26,7 +26,17 @@ def test_the_players_rank_in_order(better, worse, rules):
     assert rate.high < 0.9 / rules.players
 
 
-@pytest.mark.parametrize("rules", SHIPPED, ids=str)
+@pytest.mark.parametrize(
+    "rules",
+    [
+        *SHIPPED,
+        Rules(players=4, goal="first_out"),
+        Rules(players=4, stock="refill"),
+        Rules(stalemate_after=2),
+        Rules(players=3, deck=52, ninth_card="count"),
+    ],
+    ids=str,
+)
 def test_master_beats_ppo(rules):
     rate = agents.match("master", "ppo", rules, games=3000, seed=0).fool_rate
     assert rate.value < 1 / rules.players
@@ -73,7 +83,7 @@ def test_in_bouts_search_errs_less_than_master_even_without_the_solver(monkeypat
 
 def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
     greedy, rng = agents.make("greedy"), np.zeros(1, np.uint64)
-    models = Roster([greedy], Rules())
+    models = Roster(["master", "heuristic", greedy], Rules())
     lost = [game for game in small_bouts(200, 16) if agents.solve(game) == -1]
 
     def wins(opponent):
@@ -87,7 +97,7 @@ def test_the_tree_of_whole_turns_plays_for_the_errors_of_its_models():
             won += game.returns[0] > 0
         return won
 
-    assert wins(FALLIBLE) > 1.3 * wins(EQUAL) > 0
+    assert wins(fallible(np.array([0.0, 0.0, 1.0]))) > 1.3 * wins(EQUAL) > 0
 
 
 def test_in_lost_positions_search_sets_more_traps_than_master():

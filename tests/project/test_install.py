@@ -65,7 +65,8 @@ def test_the_wheel_has_types_networks_and_pages(sources):
     tracked = set(run("git", "ls-files", "fool_env", "agents", cwd=ROOT).splitlines())
     assert tracked <= names
     assert {"fool_env/py.typed", "agents/py.typed"} <= names
-    assert sum(name.endswith(".safetensors") for name in names) == 15  # with the puzzles
+    assert sum(name.endswith(".safetensors") for name in names) == 7  # with the puzzles
+    assert "agents/network/trained/master.npz" in names
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -102,7 +102,7 @@ def test_it_is_recorded_with_the_weights_that_it_plays():
         return weights_of(agents.make(name), Rules(players))
 
     assert weights("search") == weights("master") != weights("ppo")
-    assert weights("search", players=3) == weights("master", players=3) != weights("master")
+    assert weights("search", players=3) == weights("master")
     assert weights(f"search:model={MODEL}") == weights(str(MODEL))
 
 

@@ -5,20 +5,19 @@ import json
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 import agents
 from agents.evaluation.puzzles import Puzzles
+from agents.network import value_network as network
 from agents.network.model import load_model
-from agents.network.value_networks import FOLDER, bout_odds, flat_weights, forward, trained
 from agents.players import ppo as shipped
+from agents.players.master import Master
 from agents.solver.ordering import ordering_weights
 from agents.training.settings import Settings
-from fool_env import Game, Rules
-from fool_env import compiled as fc
+from fool_env import Rules
+from fool_env.engine.state import HANDS, IN_RING, PHASE, PLAYERS
 from recipes import afterstates, exploitability, heuristic, networks, ordering, puzzles
-from recipes.afterstates import RECIPES
-from recipes.self_play import UNUSED
+from recipes.gradient import add_gradient
 
 SMALL = {
     "steps": 512,
@@ -37,7 +36,7 @@ def run(recipe, monkeypatch, *flags):
 
 @pytest.mark.slow
 def test_the_card_scorers_train_in_their_order(tmp_path):
-    for name, (_, rules, *_) in networks.STAGES.items():
+    for name, (rules, *_) in networks.STAGES.items():
         networks.train(name, tmp_path / "runs", tmp_path / "out", **SMALL)
         made, real = load_model(tmp_path / "out" / name), load_model(shipped.FOLDER / name)
         assert (made.rules, made.architecture) == (rules, real.architecture)
@@ -45,7 +44,7 @@ def test_the_card_scorers_train_in_their_order(tmp_path):
 
 @pytest.mark.parametrize("name", networks.STAGES)
 def test_each_card_scorer_has_the_card_of_its_recipe(name):
-    _, _, steps, _, settings = networks.STAGES[name]
+    _, steps, _, settings = networks.STAGES[name]
     stored = load_model(shipped.FOLDER / name).details["settings"]
     for key in ("learning_rate", "entropy", "minibatch", "num_envs"):
         assert stored[key] == settings.get(key, getattr(Settings(), key))
@@ -54,48 +53,94 @@ def test_each_card_scorer_has_the_card_of_its_recipe(name):
 
 def test_a_scorer_whose_parent_is_missing_says_so(tmp_path):
     with pytest.raises(SystemExit, match="train that first"):
-        networks.train("master/3-players", tmp_path, tmp_path)
+        networks.train("4-players", tmp_path, tmp_path)
 
 
 @pytest.mark.slow
-def test_the_value_networks_learn(tmp_path, monkeypatch):
-    afterstates.train("bouts", tmp_path, tmp_path, positions=60_000)
-    afterstates.train("ring", tmp_path, tmp_path, positions=5000)
-    made = {name: load_file(tmp_path / f"{name}.safetensors") for name in RECIPES}
-    for name, tensors in made.items():
-        assert (
-            flat_weights(tensors).shape
-            == flat_weights(load_file(FOLDER / f"{name}.safetensors")).shape
-        )
-    weights, rng, agreed = flat_weights(made["bouts"]), np.random.default_rng(0), []
-    for _ in range(200):
-        cards = rng.choice([rank + suit for rank in "6789TJQKA" for suit in "SHDC"], 14, False)
-        game = Game.from_position(Rules(), [cards[:7].tolist(), cards[7:].tolist()], "S", 0)
-        odds = bout_odds(*fc.state_of(game)[fc.HANDS : fc.HANDS + 2], weights)
-        agreed.append(np.sign(odds) == agents.solve(game))
-    assert np.mean(agreed) > 0.75
-    before = (tmp_path / "bouts.safetensors").read_bytes()
-    monkeypatch.setattr(afterstates, "_learn", None)  # A finished run is not trained again.
-    afterstates.train("bouts", tmp_path, tmp_path, positions=60_000)
-    assert (tmp_path / "bouts.safetensors").read_bytes() == before
+def test_masters_network_learns(tmp_path):
+    afterstates.train(30, tmp_path / "run.pt", tmp_path / "master.npz")
+    weights = network.load_weights(tmp_path / "master.npz")
+
+    class Young(Master):
+        def _weights_for(self, rules):
+            return weights
+
+    assert agents.match(Young(), "greedy", games=600, seed=0).fool_rate.high < 0.3
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", RECIPES)
-def test_self_play_gives_the_shipped_networks_the_targets_that_they_predict(name):
-    recipe, weights = RECIPES[name], trained("bouts", "ring")
-    starts = recipe.starts(300, np.random.default_rng(0))
-    rows, chances = afterstates._play_round(recipe, starts, weights, 0)
-    own = trained(name)
-    odds = np.array([forward(row[row != UNUSED], own) for row in rows.numpy()])
-    assert np.corrcoef(np.tanh(odds / 2), chances.numpy())[0, 1] > 0.95
+def test_neither_a_stop_nor_the_threads_change_masters_network(tmp_path, monkeypatch):
+    monkeypatch.setattr(afterstates, "_POSITIONS_A_PART", 400)
+    monkeypatch.setattr(afterstates, "_ROUNDS_BETWEEN_CHECKPOINTS", 2)
+    afterstates.train(4, tmp_path / "whole.pt", tmp_path / "whole.npz", threads=1)
+    pace, asked = afterstates._pace, []
+
+    def stop_once(done, rounds):
+        asked.append(done)
+        if len(asked) == 4:
+            raise KeyboardInterrupt
+        return pace(done, rounds)
+
+    monkeypatch.setattr(afterstates, "_pace", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        afterstates.train(4, tmp_path / "run.pt", tmp_path / "run.npz")
+    afterstates.train(4, tmp_path / "run.pt", tmp_path / "run.npz")
+    assert asked == [0, 1, 2, 3, 2, 3]
+    whole, resumed = (network.load_weights(tmp_path / name) for name in ("whole.npz", "run.npz"))
+    assert np.array_equal(whole, resumed)
+    assert np.abs(whole - afterstates.first_weights().ravel()).max() > network.RESOLUTION
 
 
-@pytest.mark.parametrize("name", RECIPES)
-def test_each_value_network_has_the_card_of_its_recipe(name):
-    card = json.loads((FOLDER / f"{name}.json").read_text())
-    assert card["command"] == f"python -m recipes.afterstates {name}"
-    assert card["positions"] == pytest.approx(RECIPES[name].positions, rel=0.001)
+@pytest.fixture(scope="module")
+def shipped_self_play():
+    run = afterstates._Run()
+    run.average = network.trained()
+    return run._play(0)
+
+
+def seat_chances(position, weights):
+    odds = np.zeros(6, np.float32)
+    network.value_seats(position, weights, odds)
+    return 1 / (1 + np.exp(-odds[: position[PLAYERS]].astype(float)))
+
+
+@pytest.mark.slow
+def test_self_play_gives_the_shipped_network_the_targets_that_it_predicts(shipped_self_play):
+    positions, targets, _ = shipped_self_play
+    predicted = [seat_chances(position, network.trained())[:2] for position in positions]
+    assert np.corrcoef(np.ravel(predicted), targets[:, :2].ravel())[0, 1] > 0.93
+
+
+@pytest.mark.slow
+def test_the_gradient_is_the_slope_of_the_cross_entropy(shipped_self_play):
+    positions, targets, stages = shipped_self_play
+    rng = np.random.default_rng(0)
+
+    def loss(index, weights):
+        position, chances = positions[index], seat_chances(positions[index], weights)
+        is_out = (position[HANDS : HANDS + len(chances)] == 0) & (position[PHASE] != IN_RING)
+        counts = ~is_out | (is_out.cumsum() == 1)  # The seats that are out share one output.
+        target = targets[index, : len(chances)]
+        return -(target * np.log(chances) + (1 - target) * np.log(1 - chances))[counts].sum()
+
+    slopes, expected = [], []
+    for index in rng.choice(len(positions), 40):
+        weights, gradient = network.trained().copy(), np.zeros(network.STAGE_SIZE, np.float32)
+        ours = weights.reshape(network.STAGES, -1)[stages[index]]
+        add_gradient(positions, targets, np.array([index]), ours, gradient)
+        step = 2e-4 * rng.standard_normal(len(ours), np.float32)
+        ours -= step
+        before = loss(index, weights)
+        ours += 2 * step
+        slopes.append((loss(index, weights) - before) / 2)
+        expected.append(gradient @ step)
+    assert np.linalg.norm(np.subtract(slopes, expected)) < 0.1 * np.linalg.norm(expected)
+
+
+def test_masters_network_has_the_card_of_its_recipe():
+    card = json.loads(network.FILE.with_suffix(".json").read_text())
+    assert card["rounds"] == afterstates.ROUNDS
+    assert card["cpu_seconds"] < 2 * 6 * 3600
 
 
 @pytest.mark.slow

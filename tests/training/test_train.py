@@ -128,10 +128,11 @@ def test_an_mlp_without_memory_gets_the_short_observation():
     assert weights(run)["hidden.0.weight"].shape == (6, observation_size(SMALL, memory=False))
 
 
-@pytest.mark.parametrize(("name", "folder"), [("ppo", "3-players"), ("master", "master/3-players")])
-def test_a_run_starts_from_a_shipped_network(name, folder):
-    run = train(players=3, init=name, learning_rate=1e-12, optimizer="adam", steps=1)
-    shipped = load_model(FOLDER / folder).tensors
+def test_a_run_starts_from_a_shipped_network():
+    with pytest.raises(InputError, match="master has no policy network"):
+        train(init="master")
+    run = train(players=3, init="ppo", learning_rate=1e-12, optimizer="adam", steps=1)
+    shipped = load_model(FOLDER / "3-players").tensors
     np.testing.assert_allclose(weights(run)["score.weight"], shipped["score.weight"], atol=1e-6)
 
 
