@@ -130,7 +130,7 @@ def _play_game(
         value_seats(after, weights, odds)
         _write_chances(odds, state[PLAYERS], priors[step])
         if state[PHASE] == IN_RING:
-            mean_over_draws(after, weights, 0.0, targets[step])
+            mean_over_draws(after, weights, targets[step])
             is_own[step] = _play_ring_turn(state, weights, rng, after)
             continue
         attacker, are_two = state[ATTACKER], holders(state) == 2

@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agents.arena.playing import KnowsTable
-from agents.evaluation.response_search import (
+from agents.players.identity import ask_again, play_samples, spare_seat
+from agents.players.ppo import ShippedNetworks
+from agents.search.response import (
     BEFORE_PLANNED_BOUTS,
     DAMPED,
     Line,
-    Rollouts,
     Simulator,
+    best_by_rollouts,
     best_line,
     key_of,
 )
-from agents.players.identity import ask_again, play_samples, spare_seat
-from agents.players.ppo import ShippedNetworks
-from agents.search.race import Race
 from agents.solver import why_unsolvable
 from agents.solver.prover import Budget, Prover
 from fool_env.compiled import state_of
@@ -37,10 +36,7 @@ _PROBES, _USUAL_BATCH = 128, 16
 _MOST_CHANGED_ANSWERS = 0.05  # With more, a planned line seldom lasts.
 _NODES_FOR_A_ROLLOUT = 128  # One takes about ten, and a game has a dozen races.
 _NODES_FOR_A_RING = 32
-_TRUST_IN_THE_GUIDE = 0.1
-_FIRST_ROUND = 32
 _TARGET_COPIES = 8
-_LEAST_LOG_PROBABILITY = -8
 _SOLVERS_NODES = 200_000
 _MOST_PLANNED = 100_000  # Steps are left over when a target strays from a line.
 
@@ -97,7 +93,7 @@ class Responder(KnowsTable):
         if len(legal := view.legal_actions()) == 1:
             return legal[0]
         try:
-            return self._search(view, legal)
+            return self._search(view)
         except Exception as error:  # If it fails in a real game too, the arena says where.
             if is_costly(self._target.entry.player) and not isinstance(error, Forfeit):
                 raise  # Its service is down, or its budget is spent.
@@ -114,9 +110,9 @@ class Responder(KnowsTable):
         Its state may be random, as when a mixture draws a member. So several copies are made, and
         those are kept that would most often have made its moves.
         """
-        entry, log = self._target.entry, view._log
+        entry, log, guide = self._target.entry, view._log, self._guide.policy(view.rules)[1]
         if entry.is_shared or not entry.can_be_copied:
-            return Simulator(entry, seat, state_of(view), [entry.player], log)
+            return Simulator(guide, entry, seat, state_of(view), [entry.player], log)
         state_may_differ = hasattr(entry.player, "new_game") and not self._target.is_predictable
         players = [entry.new_object() for _ in range(_TARGET_COPIES if state_may_differ else 1)]
         rngs = deepcopy(self._rng).integers(2**64, size=(len(players), 1), dtype=np.uint64)
@@ -130,32 +126,24 @@ class Responder(KnowsTable):
                     player, seen, rngs[row], before, step == steps[0]
                 )
         likeliest = [players[row] for row in np.flatnonzero(agreements == agreements.max())]
-        return Simulator(entry, seat, state_of(view), likeliest, log)
+        return Simulator(guide, entry, seat, state_of(view), likeliest, log)
 
-    def _search(self, view: View, legal: list[int]) -> int:
+    def _search(self, view: View) -> int:
         seat, state = self.lineup.index(0), state_of(view)
         if self._target.is_predictable and _nothing_is_hidden(view):
             planned = self._planned[seat]
             if key_of(state) not in planned:
                 if len(planned) > _MOST_PLANNED:
                     planned.clear()
-                planned |= best_line(self._simulator(view, seat), self._nodes, self._rng)
+                planned |= best_line(self._simulator(view, seat), self._nodes, self._rng).line
             return planned.pop(key_of(state))
         if (proven := self._proven_win(view, seat)) is not None:
             return proven
-        rules, opinion = view.rules, self._guide.probabilities(view)
+        rules = view.rules
         rollouts, weighing = self._nodes // _NODES_FOR_A_ROLLOUT, DAMPED
         if self._target.is_predictable and rules.players == 2 and rules.stock == "aside":
             rollouts, weighing = self._nodes // _NODES_FOR_A_RING, BEFORE_PLANNED_BOUTS
-            opinion = opinion**_TRUST_IN_THE_GUIDE  # It plays for bouts that are even.
-        race = Race(
-            legal,
-            Rollouts(self._simulator(view, seat), weighing),
-            self._rng,
-            simulations=rollouts,
-            first_round=_FIRST_ROUND,
-        )
-        return race.winner(opinion, _LEAST_LOG_PROBABILITY)
+        return best_by_rollouts(self._simulator(view, seat), weighing, rollouts, self._rng)
 
     def _proven_win(self, view: View, targets_seat: int) -> int | None:
         if why_unsolvable(view) or targets_seat not in (view.attacker, view.defender):

@@ -106,18 +106,15 @@ def best_capture(position: Position, weights: Floats, odds: Floats) -> int:
 
 
 @kernel
-def mean_over_draws(position: Position, weights: Floats, advantage: float, chances: Floats) -> None:
-    """Before a draw in the ring, write each seat's exact average over the best captures.
-
-    `advantage` is added to the log-odds.
-    """
+def mean_over_draws(position: Position, weights: Floats, chances: Floats) -> None:
+    """Before a draw in the ring, write each seat's exact average over the best captures."""
     drawn, odds = scratch(STATE_SIZE, np.int64), scratch(MAX_PLAYERS, np.float32)
     cards, chances[:] = position[UNSEEN], 0
     while cards:
         after_draw(position, lowest(cards), drawn)
         best_capture(drawn, weights, odds)
         for seat in range(position[PLAYERS]):
-            chances[seat] += chance_of(odds[seat] + advantage) / count(position[UNSEEN])
+            chances[seat] += chance_of(odds[seat]) / count(position[UNSEEN])
         cards = without_lowest(cards)
 
 

@@ -4,7 +4,8 @@ import hashlib
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,25 @@ from agents.players.greedy import Greedy
 from agents.players.heuristic import Heuristic
 from agents.players.master import Master
 from agents.players.model import NetworkPlayer, saved_model, trained_rules
-from agents.players.ppo import ShippedNetworks
+from agents.players.ppo import network_name, shipped_weights
 from agents.process import flag_for
 from agents.search.beliefs import Shares, weigh_models
 from agents.search.bouts import EQUAL, MOST_NODES, BoutTree, Opponent, fallible
 from agents.search.race import Race, Simulations
+from agents.search.response import (
+    BEFORE_PLANNED_BOUTS,
+    Simulator,
+    best_by_rollouts,
+    best_line,
+    key_of,
+)
 from agents.search.rollouts import NetworkRollouts, Playouts, RingRollouts
 from agents.search.tree import TreeSimulations
 from agents.solver.prover import NO_ACTION, Budget, Prover
 from agents.solver.solvable import cards_in_play, why_unsolvable
 from fool_env.compiled import state_of
 from fool_env.engine.moves import play
+from fool_env.engine.state import ATTACKER, DEFENDER
 from fool_env.errors import InputError, positive_number, shown, whole_number
 from fool_env.files import StrPath
 from fool_env.game import View
@@ -39,7 +48,10 @@ from fool_env.seeds import seed_word
 
 _DEFAULT_SECONDS = 0.1
 _HOPELESS_VALUE = -0.55  # Of a tree: about one chance in twenty between equal players.
-_ADVANTAGES = np.array([0.0, 1.5, 3.0])  # Our log-odds against each model, in an even position.
+# The weight of a weak model from which search plays a best response to it. A lost game risks less.
+_SURE, _LIKELY = 0.8, 0.3
+_BEAM_NODES_A_SIMULATION, _MOST_BEAM_NODES = 50, 1 << 18
+_LEAST_LOG_PROBABILITY = -10  # Simulations would hardly overturn so clear a verdict of `master`.
 _NODES_A_SIMULATION = 500
 _SOLVERS_SHARE = 0.25
 # With so few cards in play the solver nearly always finishes, so it gets more.
@@ -53,6 +65,12 @@ class _MoveBudget:
     def __init__(self, seconds: float, simulations: int | None) -> None:
         self.seconds = math.inf if simulations else seconds
         self.simulations = simulations or math.inf
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds -= time.perf_counter() - started
 
     def for_the_solver(self, cards: int) -> Budget:
         few = cards <= _FEW_CARDS
@@ -183,18 +201,14 @@ class Search(DisplayedPlayer):
         root, rules = state_of(view), view.rules
         simulate: Simulations
         if self._model is None and view.phase == "ring":
-            others = 0 if shares is None else np.delete(shares, view.seat, axis=0).mean(axis=0)
-            simulate = RingRollouts(
-                root, float(np.sum(others * _ADVANTAGES * float(os.environ.get("AD", 1))))
-            )
+            simulate = RingRollouts(root)
         elif not isinstance(self._network, NetworkPlayer):
             simulate = Playouts(root, Roster([self._sampler], rules))
         elif shares is None:
             simulate = NetworkRollouts(root, *self._network._evaluator(rules))
         else:
             models = self._models(rules, sample=True)
-            guide = ShippedNetworks() if self._searches_turns(view) else self._network
-            simulate = TreeSimulations(root, *guide._evaluator(rules), models, shares)
+            simulate = TreeSimulations(root, *self._network._evaluator(rules), models, shares)
         return Race(view.legal_actions(), simulate, self._rng, budget.seconds, budget.simulations)
 
     def _searches_turns(self, view: View) -> bool:
@@ -218,24 +232,55 @@ class Search(DisplayedPlayer):
         if why_unsolvable(view) is None:
             state = state_of(view)  # Nothing is hidden here, so it has the real cards.
             prover = Prover(budget.for_the_solver(int(cards_in_play(state))))
-            started = time.perf_counter()
-            found = prover.settle(state[None])
-            budget.seconds -= time.perf_counter() - started
+            with budget.running():
+                found = prover.settle(state[None])
             if found.actions.item() != NO_ACTION:
                 return found.actions.item()
             is_lost = found.values.item() == -1
         shares = None
         # Under equal play all lost lines look alike, so there the models tell which are traps.
         if (is_lost or not equal_play) and isinstance(self._network, NetworkPlayer):
-            shares = weigh_models(view, self._models(view.rules))
+            with budget.running():
+                shares = weigh_models(view, self._models(view.rules))
         if self._searches_turns(view):
-            other = view.defender if view.phase == "lead" else view.attacker
-            tree = self._bout_tree(view, EQUAL if shares is None else fallible(shares[other]))
-            if not os.environ.get("TS") or (tree.value > _HOPELESS_VALUE and not is_lost):
-                budget.grow([tree.grow])
-                return tree.best_action()
-        prior = ShippedNetworks() if self._searches_turns(view) else self._network
-        return self._race(view, budget, shares).winner(prior.probabilities(view))
+            return self._in_duel(view, budget, shares, is_lost)
+        has_planned_bouts = view.rules.players == 2 and view.rules.stock == "aside"
+        if self._model is None and has_planned_bouts:
+            weak = self._against_weak_model(view, 1 - view.seat, shares, _SURE)
+            if weak is not None:
+                rollouts, seconds = budget.simulations, budget.seconds
+                return best_by_rollouts(weak, BEFORE_PLANNED_BOUTS, rollouts, self._rng, seconds)
+        least = _LEAST_LOG_PROBABILITY if self._model is None else -math.inf
+        return self._race(view, budget, shares).winner(self._network.probabilities(view), least)
+
+    def _against_weak_model(
+        self, view: View, seat: int, shares: Shares | None, least: float
+    ) -> Simulator | None:
+        """Games with `heuristic` or `greedy` in this seat, if one of them has so much weight."""
+        if shares is None or shares[seat, 1:].max() < least:
+            return None
+        model = 1 + int(shares[seat, 1:].argmax())
+        entry, guide = (
+            self._models(view.rules).entries[model],
+            shipped_weights(network_name(view.rules)),
+        )
+        return Simulator(guide, entry, seat, state_of(view), [entry.player], b"")
+
+    def _in_duel(
+        self, view: View, budget: _MoveBudget, shares: Shares | None, is_lost: bool
+    ) -> int:
+        root = state_of(view)
+        other = root.item(ATTACKER) + root.item(DEFENDER) - view.seat
+        tree = self._bout_tree(view, EQUAL if shares is None else fallible(shares[other]))
+        least = _LIKELY if is_lost or tree.value < _HOPELESS_VALUE else _SURE
+        if weak := self._against_weak_model(view, other, shares, least):
+            nodes = int(min(budget.simulations * _BEAM_NODES_A_SIMULATION, _MOST_BEAM_NODES))
+            with budget.running():
+                found = best_line(weak, nodes, self._rng, budget.seconds)
+            if found.fool_share > 0:
+                return found.line[key_of(root)]
+        budget.grow([tree.grow])
+        return tree.best_action()
 
     def act(self, view: View) -> int:
         """Choose an action id for the seat of this view. It expects its opponents to err.

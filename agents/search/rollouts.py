@@ -37,19 +37,19 @@ _TURNS = 4  # Longer rollouts add more noise than they remove of the network's e
 
 
 @kernel
-def _roll_out_ring(root: State, action: int, weights: Floats, advantage: float, rng: Rng) -> float:
+def _roll_out_ring(root: State, action: int, weights: Floats, rng: Rng) -> float:
     """The network's value for the mover, plus each turn's correction by the mean over the draws."""
     seat, drawn, after = root[PLAYER], scratch(STATE_SIZE, np.int64), scratch(STATE_SIZE, np.int64)
     odds, means = scratch(MAX_PLAYERS, np.float32), scratch(MAX_PLAYERS, np.float32)
     start_of_turn(root, seat, drawn)
     after_capture(drawn, action, after)
     value_seats(after, weights, odds)
-    total = chance_of(odds[seat] + advantage)
+    total = chance_of(odds[seat])
     for _ in range(_TURNS):
         if after[PHASE] != IN_RING:
             break
-        mean_over_draws(after, weights, advantage, means)
-        total += means[seat] - chance_of(odds[seat] + advantage)
+        mean_over_draws(after, weights, means)
+        total += means[seat] - chance_of(odds[seat])
         after_draw(after, random_member(rng, after[UNSEEN]), drawn)
         after_capture(drawn, best_capture(drawn, weights, odds), after)
     return expected_return(root, total)
@@ -61,30 +61,26 @@ def _try_captures(
     actions: Ints,
     worlds: NDArray[np.uint64],
     weights: Floats,
-    advantage: float,
     results: NDArray[np.float64],
 ) -> None:
     rng = scratch(1, np.uint64)
     for row in range(len(actions)):
         for column in range(len(worlds)):
             rng[0] = worlds[column]
-            results[row, column] = _roll_out_ring(root, actions[row], weights, advantage, rng)
+            results[row, column] = _roll_out_ring(root, actions[row], weights, rng)
 
 
 class RingRollouts:
-    """The network of `master` plays every seat for a few turns.
-
-    `advantage` is added to the mover's log-odds. With a large one, it shuns only hopeless hands.
-    """
+    """The network of `master` plays every seat for a few turns."""
 
     noise = 0.05
 
-    def __init__(self, root: State, advantage: float) -> None:
-        self._root, self._advantage = root, advantage
+    def __init__(self, root: State) -> None:
+        self._root = root
 
     def __call__(self, actions: Ints, worlds: NDArray[np.uint64]) -> NDArray[np.float64]:
         results = np.empty((len(actions), len(worlds)))
-        _try_captures(self._root, actions, worlds, trained(), self._advantage, results)
+        _try_captures(self._root, actions, worlds, trained(), results)
         return results.clip(-1, 1)
 
 

@@ -1,5 +1,7 @@
 """The two searches of a best response: a beam for one winning line, and rollouts."""
 
+import math
+import time
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
@@ -7,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from agents.network.architecture import softmax
 from agents.network.card_scorer import CardScorer
-from agents.players.ppo import network_name, shipped_weights
+from agents.search.race import Race
 from agents.search.rollouts import sample_worlds
 from agents.search.tree import BOUT_SHARE, LEAST_WEIGHT, RING_SHARE
 from fool_env.arrays import Floats, Ints
@@ -44,6 +47,7 @@ _FIRST_WIDTH, _GROWTH = 4, 16
 _COST_OF_DEVIATION, _FADING = 0.02, 0.7
 _CANDIDATES = 2  # for each place in the beam, since some are transpositions of others
 _LEAST_PLIES = 256  # Even the smallest budget lets one line run to its end.
+_FIRST_ROUND, _LEAST_LOG_PROBABILITY = 32, -8
 _ODD_FACTORS = np.random.default_rng(0).integers(2**62, size=len(POSITION_WORDS)) * 2 + 1
 
 
@@ -77,15 +81,21 @@ class Simulator:
     """Simulated games that go on from a real one. The target has `seat`, and we have the others.
 
     `players` are objects of the target that have followed the real game, whose steps are `log`.
-    Each simulated game gets its own copy of one, unless the target is shared. `ppo` guides our own
-    moves, and its latest *estimate* of a game is minus the return of the target.
+    Each simulated game gets its own copy of one, unless the target is shared. A card scorer guides
+    our own moves, and its latest *estimate* of a game is minus the return of the target.
     """
 
     def __init__(
-        self, target: Entry, seat: int, root: State, players: Sequence[Any], log: bytes
+        self,
+        guide: Weights,
+        target: Entry,
+        seat: int,
+        root: State,
+        players: Sequence[Any],
+        log: bytes,
     ) -> None:
         self._target, self._seat, self._players = target, seat, target.rules.players
-        self._weights = shipped_weights(network_name(target.rules))
+        self._weights = guide
         self._has_copies = target.can_be_copied and not target.is_shared
         seated = np.full((len(players), self._players), CALLER, np.int32)
         # Only a target with memory needs to see its forced moves.
@@ -151,7 +161,9 @@ class _Ply(NamedTuple):
     actions: Ints
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
+    """`fool_share` is the target's at the end of the line, or -1 if no line came to an end."""
+
     fool_share: float
     line: Line
     nodes: int
@@ -173,7 +185,7 @@ def _line_to(row: int, plies: list[_Ply]) -> Line:
     return line
 
 
-def _beam(simulator: Simulator, rngs: Rng, nodes: int) -> _Found:
+def _beam(simulator: Simulator, rngs: Rng, nodes: int, deadline: float) -> Found:
     """The beam is as wide as there are generators."""
     tables, states, width, used = simulator.root, simulator.root.states, len(rngs), 0
     estimates: Floats = np.zeros(1, np.float32)
@@ -181,6 +193,8 @@ def _beam(simulator: Simulator, rngs: Rng, nodes: int) -> _Found:
     plies: list[_Ply] = []
     best_share, best_line, is_exhaustive = -1.0, {}, True
     while len(rows) and best_share < 1 and (used < nodes or len(plies) < _LEAST_PLIES // width):
+        if plies and time.perf_counter() > deadline:
+            break
         logits = simulator.consult(states, rows, estimates)
         asked, actions = np.nonzero(logits > -np.inf)
         parents = rows[asked]
@@ -206,22 +220,26 @@ def _beam(simulator: Simulator, rngs: Rng, nodes: int) -> _Found:
             best_share, best_line = shares.max(), _line_to(ended[shares.argmax()], plies)
     if not best_line:  # The budget ran out before any game ended.
         best_line = _line_to(rows[estimates[rows].argmax()], plies)
-    return _Found(best_share, best_line, used, is_exhaustive and not len(rows))
+    return Found(best_share, best_line, used, is_exhaustive and not len(rows))
 
 
-def best_line(simulator: Simulator, nodes: int, rng: np.random.Generator) -> Line:
+def best_line(
+    simulator: Simulator, nodes: int, rng: np.random.Generator, seconds: float = math.inf
+) -> Found:
     """Try wider and wider beams. Most games are won by a narrow one."""
-    best: _Found | None = None
+    deadline = time.perf_counter() + seconds
+    best: Found | None = None
     width = _FIRST_WIDTH if nodes >= _FIRST_WIDTH * _LEAST_PLIES else 1
     while True:
         rngs = rng.integers(2**64, size=(width, 1), dtype=np.uint64)
-        found = _beam(simulator, rngs, nodes)
+        found = _beam(simulator, rngs, nodes, deadline)
         if best is None or found.fool_share > best.fool_share:
             best = found
         nodes -= found.nodes
         affordable = nodes * width // found.nodes
-        if best.fool_share == 1 or found.is_exhaustive or affordable < 2 * width:
-            return best.line
+        is_spent = affordable < 2 * width or time.perf_counter() > deadline
+        if best.fool_share == 1 or found.is_exhaustive or is_spent:
+            return best
         width = min(_GROWTH * width, affordable)
 
 
@@ -231,6 +249,7 @@ class Weighing(NamedTuple):
     ring_share: float
     bout_share: float
     odds: float  # How much better the odds of our winning are than the guide thinks.
+    trust: float  # The power of the guide's probabilities in the prior.
 
     def lifted(self, estimates: Floats) -> NDArray[np.floating]:
         if self.odds == 1:
@@ -239,14 +258,15 @@ class Weighing(NamedTuple):
         return 2 * self.odds * chances / (self.odds * chances + 1 - chances) - 1
 
 
-DAMPED = Weighing(RING_SHARE, BOUT_SHARE, 1)
+DAMPED = Weighing(RING_SHARE, BOUT_SHARE, odds=1, trust=1)
 """It damps the noise of final returns."""
 
-BEFORE_PLANNED_BOUTS = Weighing(0, 1, 10)
-"""A planned line wins nearly all but hopeless bouts, so the ring should avoid those."""
+BEFORE_PLANNED_BOUTS = Weighing(0, 1, odds=10, trust=0.1)
+"""A planned line wins nearly all but hopeless bouts, so the ring should avoid those. The guide
+plays for bouts that are even."""
 
 
-class Rollouts:
+class _Rollouts:
     """We follow the guide, and the target is asked. All actions meet the same worlds."""
 
     noise = 1.0
@@ -275,3 +295,18 @@ class Rollouts:
         ended = states[:, PLAYER] == NOBODY
         estimates[ended] = simulator.final_estimates(states[ended])
         return (results + weights * estimates).reshape(len(actions), len(worlds))
+
+
+def best_by_rollouts(
+    simulator: Simulator,
+    weighing: Weighing,
+    rollouts: float,
+    rng: np.random.Generator,
+    seconds: float = math.inf,
+) -> int:
+    root = simulator.root.states[:1]
+    logits = simulator.consult(root, np.arange(1), np.zeros(1, np.float32))[0]
+    legal = logits > -np.inf
+    actions, simulate = np.flatnonzero(legal).tolist(), _Rollouts(simulator, weighing)
+    race = Race(actions, simulate, rng, seconds, rollouts, _FIRST_ROUND)
+    return race.winner(softmax(logits, legal) ** weighing.trust, _LEAST_LOG_PROBABILITY)
