@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from agents.network.lookahead import is_duel
+from agents.network.lookahead import is_open_bout
 from agents.players.search import Search
 from agents.report.words import move, points_lost, span
 from agents.solver import values_of
@@ -93,7 +93,7 @@ class Judge:
 
     def _second_opinions(self, game: Game) -> list[dict[int, float]]:
         """New samples. A search of whole turns has no randomness, so it goes deeper instead."""
-        if self.model is None and is_duel(state_of(game)):
+        if self.model is None and is_open_bout(state_of(game)):
             return [self._longer_search.estimates(game.view(game.current_player or 0))]
         return [self._estimates(game) for _ in range(_CHECKS)]
 

@@ -57,7 +57,7 @@ GOOD_ENOUGH = 5.0
 """At these log-odds a move has as good as won, and no better one is sought."""
 NO_VALUE = -1e9
 
-# The first figure is for a duel, where a single move may be the only one that wins.
+# The first figure is for two open hands, where a single move may be the only one that wins.
 _BEAM = 6, 2  # So many of the best leads get two more cards, and half as many another odd card.
 _REFINED = 8, 3  # So many meet every defence.
 _MOST_TRIED = 200, 16  # Of more defences than this, only some are valued.
@@ -70,7 +70,7 @@ Reply = tuple[float, float, int]
 
 
 @inline
-def is_duel(state: State) -> bool:
+def is_open_bout(state: State) -> bool:
     """Whether two players are left in the bouts, and nobody will draw. Then nothing is hidden."""
     will_draw = state[PHASE] == IN_RING or (state[REFILL] and stock_size(state))
     return not will_draw and holders(state) == 2
@@ -78,7 +78,7 @@ def is_duel(state: State) -> bool:
 
 @inline
 def _effort(position: Position, figures: tuple[int, int]) -> int:
-    return figures[0] if is_duel(position) else figures[1]
+    return figures[0] if is_open_bout(position) else figures[1]
 
 
 @kernel
@@ -177,7 +177,7 @@ def best_defence(
         best = _descend(position, lead, pending, fixed, hand, weights)
         if _will_do(best, floor):
             return best
-        if not is_duel(position):
+        if not is_open_bout(position):
             return _better(best, reply(position, lead, fixed | pending, weights))
         return _better(best, _descend(position, lead, pending, fixed, 0, weights))
     spent, unbeaten = cheapest_defence(pending, hand & ~fixed)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from agents.network.blueprint import Custom, stored_blueprint
-from agents.network.lookahead import is_duel
+from agents.network.lookahead import is_open_bout
 from agents.network.model import TrainedRules, load_model
 from agents.players.function import copy_sharing
 from agents.players.greedy import Greedy
@@ -212,7 +212,7 @@ class Search(DisplayedPlayer):
         return Race(view.legal_actions(), simulate, self._rng, budget.seconds, budget.simulations)
 
     def _searches_turns(self, view: View) -> bool:
-        return self._model is None and is_duel(state_of(view))
+        return self._model is None and is_open_bout(state_of(view))
 
     def _bout_tree(self, view: View, opponent: Opponent, action: int | None = None) -> BoutTree:
         root, rng = state_of(view), self._rng.integers(2**64, size=1, dtype=np.uint64)
@@ -243,7 +243,7 @@ class Search(DisplayedPlayer):
             with budget.running():
                 shares = weigh_models(view, self._models(view.rules))
         if self._searches_turns(view):
-            return self._in_duel(view, budget, shares, is_lost)
+            return self._between_open_hands(view, budget, shares, is_lost)
         has_planned_bouts = view.rules.players == 2 and view.rules.stock == "aside"
         if self._model is None and has_planned_bouts:
             weak = self._against_weak_model(view, 1 - view.seat, shares, _SURE)
@@ -266,7 +266,7 @@ class Search(DisplayedPlayer):
         )
         return Simulator(guide, entry, seat, state_of(view), [entry.player], b"")
 
-    def _in_duel(
+    def _between_open_hands(
         self, view: View, budget: _MoveBudget, shares: Shares | None, is_lost: bool
     ) -> int:
         root = state_of(view)

@@ -9,7 +9,7 @@ import pytest
 import agents
 from agents.network import value_inputs as inputs
 from agents.network.afterstates import UNSEEN, after_bout, after_capture, start_of_turn
-from agents.network.lookahead import MOST_LEADS, best_defence, is_duel, reply, value_leads
+from agents.network.lookahead import MOST_LEADS, best_defence, is_open_bout, reply, value_leads
 from agents.network.value_network import FILE, cards_in_play, trained
 from agents.solver import why_unsolvable
 from agents.tactics import MAX_LEADS, list_defences, list_leads, list_leads_with
@@ -106,7 +106,7 @@ def test_every_input_has_a_row_of_its_own_part():
     assert inputs.ROWS - 20 < max(rows[1]) < inputs.ROWS
 
 
-def duels(number, size):
+def open_bouts(number, size):
     rng = random.Random(0)
     for _ in range(number):
         cards = rng.sample(pack(36), 2 * size)
@@ -117,7 +117,7 @@ def duels(number, size):
 
 def test_of_few_defences_the_best_is_never_missed():
     room = np.empty(10_000, np.int64)
-    for position, leads in duels(200, 9):
+    for position, leads in open_bouts(200, 9):
         lead = max(lead for lead in leads if lead.bit_count() <= 3)
         defences = room[: list_defences(position[word.HANDS + 1], lead, room)]
         best = max(reply(position, lead, defence, WEIGHTS)[0] for defence in defences)
@@ -126,7 +126,7 @@ def test_of_few_defences_the_best_is_never_missed():
 
 def test_the_promising_leads_are_legal_and_nearly_always_have_the_best():
     found, values, missed = np.empty(MOST_LEADS, np.int64), np.empty(MOST_LEADS, np.float32), 0
-    for position, leads in duels(100, 10):
+    for position, leads in open_bouts(100, 10):
         listed = found[: value_leads(position, 0, WEIGHTS, found, values)].tolist()
         assert len(set(listed)) == len(listed)
         assert set(listed) <= set(leads)
@@ -153,12 +153,12 @@ def test_masters_weights_take_at_most_four_megabytes():
 
 
 @pytest.mark.parametrize("rules", [Rules(stock="refill"), Rules(players=3)], ids=str)
-def test_a_duel_is_what_the_solver_would_take(rules):
+def test_a_bout_is_open_once_the_solver_would_take_it(rules):
     player, found = agents.make("greedy"), set()
     for seed in range(10):
         game = Game(rules, seed)
         while (seat := game.current_player) is not None:
-            found.add(is_open := bool(is_duel(fc.state_of(game))))
+            found.add(is_open := bool(is_open_bout(fc.state_of(game))))
             assert is_open == (why_unsolvable(game) is None)
             game.step(player.act(game.view(seat)))
     assert found == {False, True}
