@@ -165,7 +165,7 @@ def _with_last_card(cards: int, options: int, out: Ints, n: int) -> int:
 # lead here, and 1.4 µs by filtering `list_leads`, whose order the solver and `heuristic` rely on.
 @kernel
 def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
-    """From `out[n]` on, the leads of this size that add up to three cards to `fixed`.
+    """From `out[n]` on, the leads of this size that add up to two cards to `fixed`.
 
     Return the new end.
     """
@@ -175,14 +175,9 @@ def list_leads_with(fixed: int, hand: int, size: int, out: Ints, n: int) -> int:
         return n + 1
     if missing == 1:
         return _with_last_card(fixed, firsts, out, n)
-    while firsts and missing >= 2:
-        cards = fixed | only_lowest(firsts)
-        seconds = firsts = without_lowest(firsts)
-        if missing == 2:
-            n = _with_last_card(cards, seconds, out, n)
-        while seconds and missing == 3:
-            n = _with_last_card(cards | only_lowest(seconds), without_lowest(seconds), out, n)
-            seconds = without_lowest(seconds)
+    while firsts and missing == 2:
+        cards, firsts = fixed | only_lowest(firsts), without_lowest(firsts)
+        n = _with_last_card(cards, firsts, out, n)
     return n
 
 

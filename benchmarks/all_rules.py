@@ -61,7 +61,7 @@ def _specialists(workers: int) -> None:
     margins = []
     for rules in random.Random(SEED).sample(every_rule_set(), _SPECIALISTS):
         with tempfile.TemporaryDirectory() as folder:
-            run = agents.train(
+            agents.train(
                 rules,
                 steps=_SAMPLES,
                 opponents="self",
@@ -70,7 +70,7 @@ def _specialists(workers: int) -> None:
                 evaluations=1,
                 progress=False,
             )
-            margins.append(_margin(run.player(), "its specialist", rules, 5 * _GAMES, workers))
+            margins.append(_margin(folder, "its specialist", rules, 5 * _GAMES, workers))
         print(margins[-1].label, flush=True)
     _summarise(margins)
 

@@ -13,14 +13,15 @@ import numpy as np
 
 import agents
 from agents.arena import Blunders
-from fool_env import Rules
+from fool_env import Game, Rules
 
 SEED = 9_000_000
 _RULES = {f"{n} players": Rules(players=n) for n in range(2, 7)} | {
-    "2, refill": Rules(stock="refill")
+    "2, refill": Rules(stock="refill"),
+    "4, first_out": Rules(players=4, goal="first_out"),
 }
 _SEARCH = "search:seconds=0.1"
-_LABELS, _TWO = tuple(_RULES), ("2 players",)
+_LABELS, _TWO = tuple(_RULES)[:-1], ("2 players",)
 _TRAINING_STEPS = {"card-scorer": 2_500_000, "mlp": 2_500_000, "card-net": 6_000_000}
 _WARM_UP_STEPS = 130_000
 
@@ -43,7 +44,7 @@ _MATCHES = {
         Match("ppo", "montecarlo", 2000, (0.48, 1.0, 0.50)),
     ),
     "master": (
-        Match("ppo", "master", 40_000),
+        Match("ppo", "master", 40_000, columns=tuple(_RULES)),
         Match("master", "greedy", 20_000),
         Match("master", "heuristic", 20_000),
     ),
@@ -104,6 +105,24 @@ def _masters_speed(arguments: argparse.Namespace) -> None:
             seconds[player] = time.process_time() - started
         ratio = seconds["ppo"] / seconds["master"]
         print(f"{label}: master plays {ratio:.2f} times as many games a second as ppo", flush=True)
+
+
+def _hidden_cards(arguments: argparse.Namespace) -> None:
+    """At each choice in the bouts."""
+    for name in ("ppo", "master"):
+        player, held, hidden = agents.make(name), [], []
+        for seed in range(SEED, SEED + 500):
+            game = Game(_RULES["2, refill"], seed)
+            while (seat := game.current_player) is not None:
+                view = game.view(seat)
+                if view.phase != "ring" and len(view.legal_actions()) > 1:
+                    held.append(view.hand_sizes[1 - seat])
+                    unseen = held[-1] - len(view.known_hands[1 - seat])
+                    hidden.append(unseen if view.stock_size else 0)  # Then they can be deduced.
+                game.step(player.act(view))
+        print(
+            f"{name}: {np.mean(hidden):.1f} of the opponent's {np.mean(held):.1f} cards are hidden"
+        )
 
 
 def _masters_exploitability(arguments: argparse.Namespace) -> None:
@@ -231,6 +250,7 @@ def main() -> None:
         **{name: partial(_fool_rates, matches) for name, matches in _MATCHES.items()},
         "master-speed": _masters_speed,
         "master-exploit": _masters_exploitability,
+        "hidden-cards": _hidden_cards,
         "blunders": _blunders,
         "puzzles": _puzzles,
         "training": _training,

@@ -43,11 +43,10 @@ def _dot(first: Floats, second: Floats, size: int) -> float:
 @inline
 def _through_output(
     place: int, target: float, narrow: Floats, weights: Floats, gradient: Floats, slopes: Floats
-) -> float:
+) -> None:
     error, at = chance_of(output(narrow, weights, place)) - target, AT_HEAD + place * NARROW
     _add(gradient[at:], narrow, error, NARROW)
     _add(slopes, weights[at:], error, NARROW)
-    return error**2
 
 
 @inline
@@ -77,27 +76,23 @@ def _through_wide(position: Position, seats: Ints, slopes: Floats, gradient: Flo
 @kernel
 def add_gradient(
     positions: Position, targets: Floats, chosen: Ints, weights: Floats, gradient: Floats
-) -> float:
-    """Of the cross-entropy of the chosen positions, for the weights of their stage.
-
-    Return the sum of the squared errors.
-    """
+) -> None:
+    """Of the cross-entropy of the chosen positions, for the weights of their stage."""
     room, wide = scratch(MAX_PLAYERS, np.int64), scratch(JOINED, np.float32)
-    narrow, slopes, total = scratch(NARROW, np.float32), scratch(NARROW, np.float32), 0.0
+    narrow, slopes = scratch(NARROW, np.float32), scratch(NARROW, np.float32)
     for index in chosen:
         position, target = positions[index], targets[index]
         seats = room[: list_players(position, room)]
         hidden_layers(position, seats, weights, wide, narrow)
         slopes[:] = 0
         for place in range(len(seats)):
-            total += _through_output(place, target[seats[place]], narrow, weights, gradient, slopes)
+            _through_output(place, target[seats[place]], narrow, weights, gradient, slopes)
         if len(seats) < position[PLAYERS]:
             seat = 0
             while position[HANDS + seat]:
                 seat += 1
-            total += _through_output(OUT, target[seat], narrow, weights, gradient, slopes)
+            _through_output(OUT, target[seat], narrow, weights, gradient, slopes)
         for unit in range(LINEAR, NARROW):
             slopes[unit] *= narrow[unit] > 0
         _through_narrow(slopes, weights, gradient, wide[: len(seats) * WIDE])
         _through_wide(position, seats, wide, gradient)
-    return total

@@ -18,6 +18,7 @@ from agents.search.response import (
     Simulator,
     best_by_rollouts,
     best_line,
+    has_planned_bouts,
     key_of,
 )
 from agents.solver import why_unsolvable
@@ -139,9 +140,8 @@ class Responder(KnowsTable):
             return planned.pop(key_of(state))
         if (proven := self._proven_win(view, seat)) is not None:
             return proven
-        rules = view.rules
         rollouts, weighing = self._nodes // _NODES_FOR_A_ROLLOUT, DAMPED
-        if self._target.is_predictable and rules.players == 2 and rules.stock == "aside":
+        if self._target.is_predictable and has_planned_bouts(view.rules):
             rollouts, weighing = self._nodes // _NODES_FOR_A_RING, BEFORE_PLANNED_BOUTS
         return best_by_rollouts(self._simulator(view, seat), weighing, rollouts, self._rng)
 

@@ -5,6 +5,8 @@ lead as many defences, so only promising ones are valued. If the defender has hi
 is answered in several *worlds*: positions that differ in those cards.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from agents.network.afterstates import (
@@ -30,7 +32,7 @@ from fool_env.engine.bitboards import (
     without_lowest,
 )
 from fool_env.engine.chance import random_member
-from fool_env.engine.moves import holders, lead_limit
+from fool_env.engine.moves import lead_limit
 from fool_env.engine.state import (
     ATTACKER,
     DEFENDER,
@@ -57,13 +59,20 @@ GOOD_ENOUGH = 5.0
 """At these log-odds a move has as good as won, and no better one is sought."""
 NO_VALUE = -1e9
 
-# The first figure is for two open hands, where a single move may be the only one that wins.
-_BEAM = 6, 2  # So many of the best leads get two more cards, and half as many another odd card.
-_REFINED = 8, 3  # So many meet every defence.
-_MOST_TRIED = 200, 16  # Of more defences than this, only some are valued.
 _ROOM_FOR_DEFENCES = 1024
 _WORLDS = 6
-_MARGIN = 0.3  # A lead that is so far behind meets no further defence.
+
+
+class _Effort(NamedTuple):
+    beam: int  # So many of the best leads get two more cards, and half as many another odd card.
+    margin: float  # A lead that is so far behind after the cheapest defence meets no other.
+    refined: int  # So many leads meet every defence.
+    defences: int  # Of more than so many, only some are valued.
+
+
+# Between open hands a single move may be the only one that wins.
+_BETWEEN_OPEN_HANDS = _Effort(beam=6, margin=1.5, refined=16, defences=200)
+_ELSEWHERE = _Effort(beam=2, margin=0.3, refined=3, defences=16)
 
 Reply = tuple[float, float, int]
 """The defender's log-odds, the attacker's, and the defence."""
@@ -72,13 +81,17 @@ Reply = tuple[float, float, int]
 @inline
 def is_open_bout(state: State) -> bool:
     """Whether two players are left in the bouts, and nobody will draw. Then nothing is hidden."""
-    will_draw = state[PHASE] == IN_RING or (state[REFILL] and stock_size(state))
-    return not will_draw and holders(state) == 2
+    if state[PHASE] == IN_RING or (state[REFILL] and stock_size(state)):
+        return False
+    for seat in range(state[PLAYERS]):
+        if state[HANDS + seat] and seat != state[ATTACKER] and seat != state[DEFENDER]:
+            return False
+    return True
 
 
 @inline
-def _effort(position: Position, figures: tuple[int, int]) -> int:
-    return figures[0] if is_open_bout(position) else figures[1]
+def _effort(position: Position) -> _Effort:
+    return _BETWEEN_OPEN_HANDS if is_open_bout(position) else _ELSEWHERE
 
 
 @kernel
@@ -170,7 +183,7 @@ def best_defence(
     The search ends once the best so far holds the attacker to `floor`.
     """
     hand, defences = position[HANDS + position[DEFENDER]], scratch(_ROOM_FOR_DEFENCES, np.int64)
-    most = _effort(position, _MOST_TRIED)
+    most = _effort(position).defences
     listed = list_defences(hand & ~fixed, pending, defences[: 4 * most])
     # Where nearly all defences lose, their values are flat, and a descent misses the one that wins.
     if not 0 < listed <= most:
@@ -263,7 +276,7 @@ def _add_leads(
     best, known = NO_VALUE, n
     for index in range(known):
         best = max(best, values[index])
-    hand = position[HANDS + position[ATTACKER]]
+    hand, margin = position[HANDS + position[ATTACKER]], _effort(position).margin
     for lead in leads[known : list_leads_with(core, hand, size, leads, known)]:
         is_new = True
         for index in range(known):
@@ -273,7 +286,7 @@ def _add_leads(
             if len(worlds):
                 values[n] = _mean_odds(position, worlds[:1], lead, weights)
             else:
-                values[n] = _quick_defence(position, lead, best - _MARGIN, weights)[1]
+                values[n] = _quick_defence(position, lead, best - margin, weights)[1]
             best, n = max(best, values[n]), n + 1
     return n
 
@@ -293,7 +306,7 @@ def value_leads(
     """
     room = scratch_rows(_WORLDS, STATE_SIZE, np.int64)
     worlds, shorter, n = room[: _list_worlds(position, room)], 0, 0
-    beam = _effort(position, _BEAM)
+    beam = _effort(position).beam
     for size in range(count(fixed) | 1, lead_limit(position) + 1, 2):
         start = n
         if size <= count(fixed) + 2:
@@ -318,7 +331,7 @@ def _refine(
     """Look closer at the leads with the best estimates, and put the best lead first."""
     best, done = NO_VALUE, 0
     # An estimate from one of several worlds may be too low, so more leads get all the worlds.
-    most = _effort(position, _REFINED) + len(worlds) // 2
+    most = _effort(position).refined + len(worlds) // 2
     while done < min(most, len(leads)) and best < GOOD_ENOUGH:
         bring_best(leads, values, done, len(leads))
         lead = leads[done]

@@ -28,6 +28,7 @@ from agents.search.response import (
     Simulator,
     best_by_rollouts,
     best_line,
+    has_planned_bouts,
     key_of,
 )
 from agents.search.rollouts import NetworkRollouts, Playouts, RingRollouts
@@ -157,7 +158,7 @@ class Search(DisplayedPlayer):
         return self if type(self) is Search else copy_sharing(self, memo, self._network)
 
     def weights_hash(self, rules: Rules) -> str:
-        """The SHA-256 of the networks with which it plays: those of `master`, or the model's.
+        """The SHA-256 of the network that it builds on: that of `master`, or the model's.
 
         Args:
             rules: Those of the games that it is to play.
@@ -237,21 +238,27 @@ class Search(DisplayedPlayer):
             if found.actions.item() != NO_ACTION:
                 return found.actions.item()
             is_lost = found.values.item() == -1
-        shares = None
         # Under equal play all lost lines look alike, so there the models tell which are traps.
-        if (is_lost or not equal_play) and isinstance(self._network, NetworkPlayer):
-            with budget.running():
-                shares = weigh_models(view, self._models(view.rules))
+        shares = self._beliefs(view) if is_lost or not equal_play else None
         if self._searches_turns(view):
             return self._between_open_hands(view, budget, shares, is_lost)
-        has_planned_bouts = view.rules.players == 2 and view.rules.stock == "aside"
-        if self._model is None and has_planned_bouts:
-            weak = self._against_weak_model(view, 1 - view.seat, shares, _SURE)
-            if weak is not None:
-                rollouts, seconds = budget.simulations, budget.seconds
-                return best_by_rollouts(weak, BEFORE_PLANNED_BOUTS, rollouts, self._rng, seconds)
-        least = _LEAST_LOG_PROBABILITY if self._model is None else -math.inf
-        return self._race(view, budget, shares).winner(self._network.probabilities(view), least)
+        if self._model is not None:
+            return self._race(view, budget, shares).winner(self._network.probabilities(view))
+        if view.phase == "ring" and (
+            weak := self._against_weak_model(view, 1 - view.seat, shares, _SURE)
+        ):
+            rollouts, seconds = budget.simulations, budget.seconds
+            return best_by_rollouts(weak, BEFORE_PLANNED_BOUTS, rollouts, self._rng, seconds)
+        prior = self._network.probabilities(view)
+        return self._race(view, budget, shares).winner(prior, _LEAST_LOG_PROBABILITY)
+
+    def _beliefs(self, view: View) -> Shares | None:
+        """None where the search would make no use of them."""
+        if not isinstance(self._network, NetworkPlayer):
+            return None
+        if self._model is None and view.phase == "ring" and not has_planned_bouts(view.rules):
+            return None
+        return weigh_models(view, self._models(view.rules))
 
     def _against_weak_model(
         self, view: View, seat: int, shares: Shares | None, least: float
@@ -264,7 +271,9 @@ class Search(DisplayedPlayer):
             self._models(view.rules).entries[model],
             shipped_weights(network_name(view.rules)),
         )
-        return Simulator(guide, entry, seat, state_of(view), [entry.player], b"")
+        simulator = Simulator(guide, entry, seat, state_of(view), [entry.player], b"")
+        simulator.prepare()
+        return simulator
 
     def _between_open_hands(
         self, view: View, budget: _MoveBudget, shares: Shares | None, is_lost: bool
@@ -272,12 +281,12 @@ class Search(DisplayedPlayer):
         root = state_of(view)
         other = root.item(ATTACKER) + root.item(DEFENDER) - view.seat
         tree = self._bout_tree(view, EQUAL if shares is None else fallible(shares[other]))
-        least = _LIKELY if is_lost or tree.value < _HOPELESS_VALUE else _SURE
-        if weak := self._against_weak_model(view, other, shares, least):
+        is_lost = is_lost or tree.value < _HOPELESS_VALUE
+        if weak := self._against_weak_model(view, other, shares, _LIKELY if is_lost else _SURE):
             nodes = int(min(budget.simulations * _BEAM_NODES_A_SIMULATION, _MOST_BEAM_NODES))
             with budget.running():
                 found = best_line(weak, nodes, self._rng, budget.seconds)
-            if found.fool_share > 0:
+            if found.fool_share == 1 or (is_lost and found.fool_share > 0):  # Or else a draw.
                 return found.line[key_of(root)]
         budget.grow([tree.grow])
         return tree.best_action()

@@ -1,1 +1,1 @@
-"""Tree searches and rollouts. The caller supplies the networks and the models of the opponents."""
+"""Tree searches and rollouts. The caller supplies the models of the opponents."""

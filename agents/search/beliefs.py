@@ -65,7 +65,8 @@ def _in_bouts(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
     """Go back a bout at a time, by giving everyone the cards that they played in it."""
     state = now.copy()
     hands = state[word.HANDS : word.HANDS + word.MAX_PLAYERS]
-    state[[word.LEAD, word.TAKEN, word.ANSWERS, word.ANSWER_ORDER, word.QUIET_BOUTS]] = 0
+    state[[word.LEAD, word.PENDING, word.TAKEN, word.ANSWERS, word.ANSWER_ORDER]] = 0
+    state[word.QUIET_BOUTS] = 0
     # A hand is unknown if it has hidden cards, or from before a refill that it may have had.
     is_unknown = (hands & state[word.HIDDEN]) != 0
     for lead, defence in reversed(list(_bouts(moves))):
@@ -94,11 +95,13 @@ def _in_ring(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
     centre = int(now[word.CENTRE])
     if not centre and now[word.NINTH_CARD] == word.NINTH_IS_CENTRE:
         is_early = len(moves) < now[word.DECK] - RING_SIZE - 1
-        centre = 1 << moves[-1][1] if is_early else 0
+        centre = (1 << moves[-1][1]) & TRUMPS if is_early else 0
     if not centre:  # Of the trumps that it may have been, a high one is likeliest to have stayed.
         centre = 1 << ((laid & TRUMPS & ~captured or laid & TRUMPS | 1).bit_length() - 1)
     # Cards from a refill look like swept ones. Then only those that were captured are certain.
     ring = (laid if laid.bit_count() == RING_SIZE + 1 else captured) & ~centre
+    if ring.bit_count() > RING_SIZE:  # The history starts after the deal.
+        return
     state = now.copy()
     state[: word.PLAYERS] = 0
     state[[word.RING, word.CENTRE, word.DEALT]] = ring, centre, RING_SIZE + 1

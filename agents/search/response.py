@@ -35,6 +35,7 @@ from fool_env.jit import kernel
 from fool_env.players.loop import CALLER, ORDER, Tables
 from fool_env.players.policies import Weights
 from fool_env.players.roster import Entry, Roster
+from fool_env.rules import Rules
 
 _evaluate = CardScorer().kernels().evaluate
 _ROWS_A_CALL = 16_384  # Ctrl-C is noticed between calls.
@@ -106,6 +107,14 @@ class Simulator:
         if target.is_unbatched or target.follows_games:
             for row, player in enumerate(players):
                 self.root.take_over(row, seat, player, log)
+
+    def prepare(self) -> None:
+        """Compile the kernels, so that a clock that starts now does not count them."""
+        states, nothing = self.root.states[:0], np.zeros(0, np.int64)
+        _play_each(states, nothing)
+        self.fool_shares(states)
+        self._appraised(self.root.states, np.arange(1), ACTIONS)
+        self.fork(self.root, np.arange(1), np.zeros((1, 1), np.uint64)).play_all()
 
     def fork(self, tables: Tables, games: Ints, rngs: Rng) -> Tables:
         return tables.fork(games, rngs, deepcopy if self._has_copies else lambda shared: shared)
@@ -264,6 +273,11 @@ DAMPED = Weighing(RING_SHARE, BOUT_SHARE, odds=1, trust=1)
 BEFORE_PLANNED_BOUTS = Weighing(0, 1, odds=10, trust=0.1)
 """A planned line wins nearly all but hopeless bouts, so the ring should avoid those. The guide
 plays for bouts that are even."""
+
+
+def has_planned_bouts(rules: Rules) -> bool:
+    """Whether one line can be planned from the first bout on, against the only opponent."""
+    return rules.players == 2 and rules.stock == "aside"
 
 
 class _Rollouts:

@@ -43,10 +43,15 @@ def test_with_open_hands_every_past_decision_is_found_again(rules):
             game.step(real[-1][1])
 
 
-@pytest.mark.parametrize("rules", [Rules(), Rules(stock="refill", ninth_card="count")], ids=str)
-@pytest.mark.parametrize("model", range(len(MODELS)), ids=MODELS)
-def test_it_tells_which_model_it_plays(model, rules):
-    assert shares_late_in(["ppo", MODELS[model]], rules)[1].argmax() == model
+def test_it_tells_which_model_it_plays():
+    shares = np.array([shares_late_in(["ppo", name], Rules())[1] for name in MODELS])
+    assert (shares.diagonal() > 0.7).all()
+
+
+def test_hidden_cards_leave_enough_to_learn_from():
+    rules = Rules(stock="refill", ninth_card="count")
+    shares = np.array([shares_late_in(["ppo", name], rules)[1] for name in MODELS])
+    assert shares.argmax(axis=0).tolist() == [0, 1, 2]
 
 
 def test_each_seat_is_judged_by_its_own_moves():

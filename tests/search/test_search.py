@@ -18,6 +18,7 @@ from agents.players.search import Search
 from agents.solver.prover import Prover
 from agents.solver.relaxed import NODES
 from fool_env import Game, InputError, Rules
+from fool_env.game import View
 from tests.referee import pack
 
 SEARCH = "search:simulations=16"
@@ -39,7 +40,8 @@ def test_it_plays_alike_in_games_that_its_seat_cannot_tell_apart(rules):
         twin = game.view(seat).sample(rng)
         differed |= twin._state.tobytes() != game._state.tobytes()
         action = agents.make(SEARCH, seed=5).act(game.view(seat))
-        assert action == agents.make(SEARCH, seed=5).act(twin.view(seat))
+        with_same_moves = View(rules, twin._state, seat, game.view(seat)._log)
+        assert action == agents.make(SEARCH, seed=5).act(with_same_moves)
         game.step(action)
     assert differed
 
