@@ -36,7 +36,7 @@ from fool_env.rules import Rules, blank_state, every_rule_set
 from recipes.gradient import add_gradient
 from recipes.self_play import play_games
 
-ROUNDS = 3000
+ROUNDS = 3600
 
 _CHECKPOINT = Path("runs/shipped/master.pt")
 _SEED = 2**32  # Far from any seed that a person evaluates on.

@@ -71,8 +71,8 @@ class _Effort(NamedTuple):
 
 
 # Between open hands a single move may be the only one that wins.
-_BETWEEN_OPEN_HANDS = _Effort(beam=6, margin=1.5, refined=16, defences=200)
-_ELSEWHERE = _Effort(beam=2, margin=0.3, refined=3, defences=16)
+_BETWEEN_OPEN_HANDS = _Effort(beam=6, margin=1.0, refined=12, defences=200)
+_ELSEWHERE = _Effort(beam=2, margin=0.15, refined=3, defences=16)
 
 Reply = tuple[float, float, int]
 """The defender's log-odds, the attacker's, and the defence."""
@@ -198,7 +198,7 @@ def best_defence(
     for index in range(listed - 1, -1, -1):  # The later ones beat more cards.
         if _will_do(best, floor):
             break
-        if defences[index] != spent | unbeaten:
+        if defences[index] != (spent | unbeaten):
             best = _better(best, reply(position, lead, defences[index] | fixed, weights))
     return best
 

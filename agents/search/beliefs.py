@@ -97,7 +97,8 @@ def _in_ring(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
         is_early = len(moves) < now[word.DECK] - RING_SIZE - 1
         centre = (1 << moves[-1][1]) & TRUMPS if is_early else 0
     if not centre:  # Of the trumps that it may have been, a high one is likeliest to have stayed.
-        centre = 1 << ((laid & TRUMPS & ~captured or laid & TRUMPS | 1).bit_length() - 1)
+        trumps = (laid & TRUMPS & ~captured) or (laid & TRUMPS) or 1
+        centre = 1 << (trumps.bit_length() - 1)
     # Cards from a refill look like swept ones. Then only those that were captured are certain.
     ring = (laid if laid.bit_count() == RING_SIZE + 1 else captured) & ~centre
     if ring.bit_count() > RING_SIZE:  # The history starts after the deal.
