@@ -1,12 +1,17 @@
-"""Is `master` the strongest network under all rules? Its games are on seeds of their own."""
+"""Is `master` the strongest network under all rules, and `search` stronger still?
+
+The games are on seeds of their own.
+"""
 
 import argparse
 import random
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from scipy.stats import norm
+import numpy as np
+from scipy.stats import norm, sem
 
 import agents
 from benchmarks.strength import SEED
@@ -14,6 +19,7 @@ from fool_env import Rules
 from fool_env.rules import every_rule_set
 
 _GAMES, _SPECIALISTS, _SAMPLES = 2000, 10, 5_000_000
+_SEARCH = "search:simulations=16"
 
 
 class Margin(NamedTuple):
@@ -23,7 +29,7 @@ class Margin(NamedTuple):
     label: str
 
 
-def _margin(opponent: Any, name: str, rules: Rules, games: int, workers: int) -> Margin:
+def _margin(opponent: str, name: str, rules: Rules, games: int, workers: int) -> Margin:
     rate = agents.match(
         "master", opponent, rules, games=games, seed=SEED, workers=workers
     ).fool_rate
@@ -75,8 +81,25 @@ def _specialists(workers: int) -> None:
     _summarise(margins)
 
 
+def _search(workers: int) -> None:
+    """Too few games to judge one rule set, so they are pooled. Each set has its own deals."""
+    excess = defaultdict(list)
+    for number, rules in enumerate(every_rule_set()):
+        rate = agents.match(_SEARCH, "master", rules, games=12, seed=SEED + number, workers=workers)
+        for group in ("all rules", f"{rules.players} players", rules.goal, rules.stock):
+            excess[group].append(rate.fool_rate.value - 1 / rules.players)
+    for group, values in excess.items():
+        mean, error = 100 * np.mean(values), 100 * norm.ppf(0.975) * sem(values)
+        print(f"{group}: search's fool rate is {mean:+.1f} ± {error:.1f} points from equal play")
+
+
 def main() -> None:
-    parts = {"baselines": _baselines, "stalemates": _stalemates, "specialists": _specialists}
+    parts = {
+        "baselines": _baselines,
+        "stalemates": _stalemates,
+        "specialists": _specialists,
+        "search": _search,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--workers", type=int, default=1, help="for the matches")

@@ -20,7 +20,7 @@ _RULES = {f"{n} players": Rules(players=n) for n in range(2, 7)} | {
     "2, refill": Rules(stock="refill"),
     "4, first_out": Rules(players=4, goal="first_out"),
 }
-_SEARCH = "search:seconds=0.1"
+_SEARCH, _QUICK_SEARCH = "search:seconds=0.1", "search:seconds=0.01"
 _LABELS, _TWO = tuple(_RULES)[:-1], ("2 players",)
 _TRAINING_STEPS = {"card-scorer": 2_500_000, "mlp": 2_500_000, "card-net": 6_000_000}
 _WARM_UP_STEPS = 130_000
@@ -50,17 +50,22 @@ _MATCHES = {
     ),
     "search": (
         Match("ppo", _SEARCH, 2000, columns=_TWO),
-        Match(_SEARCH, "greedy", 1000, (0.05, None, None), _TWO),
+        Match(_SEARCH, "master", 2000, (0.5, None, None), _TWO),
+    ),
+    "search-and-greedy": (Match(_SEARCH, "greedy", 2000, (0.04, None, None), _TWO),),
+    "quick-search": (
+        Match("ppo", _QUICK_SEARCH, 2000, columns=_TWO),
+        Match(_QUICK_SEARCH, "master", 2000, (0.5, None, None), _TWO),
+        Match(_QUICK_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),
+        Match(_QUICK_SEARCH, "greedy", 400),
     ),
     "curve": (
-        Match("ppo", "search:seconds=0.01", 2000, columns=_TWO),
         Match("ppo", "search:seconds=1", 1000, columns=_TWO),
-        Match("search:seconds=0.01", "greedy", 1000, columns=_TWO),
         Match("search:seconds=1", "greedy", 300, columns=_TWO),
     ),
     "curve-head-to-head": (
-        Match("search:seconds=0.01", _SEARCH, 2000, columns=_TWO),
-        Match("search:seconds=0.01", "search:seconds=1", 800, columns=_TWO),
+        Match(_QUICK_SEARCH, _SEARCH, 2000, columns=_TWO),
+        Match(_QUICK_SEARCH, "search:seconds=1", 800, columns=_TWO),
     ),
     "search-and-master": (Match(_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),),
     "search-and-baselines": (
@@ -127,7 +132,11 @@ def _hidden_cards(arguments: argparse.Namespace) -> None:
 
 def _masters_exploitability(arguments: argparse.Namespace) -> None:
     """As `recipes/exploitability.py` does for the baselines."""
-    print(agents.exploit("master", None, 1000, SEED, nodes=65_536, workers=arguments.workers))
+    print(
+        agents.exploit(
+            "master", None, arguments.deals, SEED, nodes=65_536, workers=arguments.workers
+        )
+    )
 
 
 def _blunders(arguments: argparse.Namespace) -> None:
@@ -265,6 +274,7 @@ def main() -> None:
     parser.add_argument(
         "--networks", nargs="+", choices=_TRAINING_STEPS, default=list(_TRAINING_STEPS)
     )
+    parser.add_argument("--deals", type=int, default=1000, help="for master-exploit")
     parser.add_argument("--workers", type=int, default=1, help="for all but training")
     arguments = parser.parse_args()
     for name in arguments.only:

@@ -1,7 +1,7 @@
 """Who are the opponents? Weigh models of them by how well they explain the game's moves."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -32,13 +32,13 @@ Shares = NDArray[np.float64]
 _KINDS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.7, 0.15, 0.15]])
 _PRIOR = np.array([0.2, 0.05, 0.05, 0.7])
 _ERRORS = np.array([0.03, 0.03, 0.03, 0.3])
-_LATEST = 20  # decisions of a seat. Older ones cost time, and add little.
+_LATEST, _LATEST_BOUTS = 20, 50  # Decisions of a seat, and bouts. Older ones add little.
 
 Decision = tuple[State, int]
 """A position, and the action that was played in it."""
 
 
-def _cards(actions: Iterator[int]) -> int:
+def _cards(actions: Iterable[int]) -> int:
     return sum(1 << action for action in set(actions)) & ALL_CARDS
 
 
@@ -54,11 +54,14 @@ def _replayed(state: State, moves: Sequence[Move]) -> list[Decision]:
 
 def _bouts(moves: Sequence[Move]) -> Iterator[tuple[Sequence[Move], Sequence[Move]]]:
     """The steps of each lead, and of its defence."""
-    while moves:
-        led = next((n for n, move in enumerate(moves) if move[0] != moves[0][0]), len(moves))
-        end = led + _cards(action for _, action, _ in moves[:led]).bit_count()
-        yield moves[:led], moves[led:end]
-        moves = moves[end:]
+    start = 0
+    while start < len(moves):
+        end = start + 1
+        while end < len(moves) and moves[end][0] == moves[start][0]:
+            end += 1
+        lead = moves[start:end]
+        start = end + _cards(action for _, action, _ in lead).bit_count()
+        yield lead, moves[end:start]
 
 
 def _in_bouts(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
@@ -69,7 +72,7 @@ def _in_bouts(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
     state[word.QUIET_BOUTS] = 0
     # A hand is unknown if it has hidden cards, or from before a refill that it may have had.
     is_unknown = (hands & state[word.HIDDEN]) != 0
-    for lead, defence in reversed(list(_bouts(moves))):
+    for lead, defence in reversed(list(_bouts(moves))[-_LATEST_BOUTS:]):
         if state[word.REFILL]:
             is_unknown |= np.array([hand.bit_count() <= FULL_HAND for hand in hands.tolist()])
         for seat, action, _ in (*lead, *defence):
@@ -89,8 +92,8 @@ def _in_ring(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
         return
     names, deck = ACTION_NAMES[now[word.TRUMP]], pack_of(now[word.DECK])
     drawn = [names.index(card) for _, _, card in moves]
-    unseen = _cards(iter(pack(now)[now[word.DEALT] : now[word.DECK]].tolist())) | now[word.HIDDEN]
-    laid = int(deck & ~unseen & ~_cards(iter(drawn)) & ~now[word.DRAWN])
+    unseen = _cards(pack(now)[now[word.DEALT] : now[word.DECK]].tolist()) | now[word.HIDDEN]
+    laid = int(deck & ~unseen & ~_cards(drawn) & ~now[word.DRAWN])
     captured = laid & _cards(action for _, action, _ in moves)
     centre = int(now[word.CENTRE])
     if not centre and now[word.NINTH_CARD] == word.NINTH_IS_CENTRE:
@@ -107,7 +110,7 @@ def _in_ring(now: State, moves: Sequence[Move]) -> Iterator[Decision]:
     state[: word.PLAYERS] = 0
     state[[word.RING, word.CENTRE, word.DEALT]] = ring, centre, RING_SIZE + 1
     state[word.SWEEPING] = centre if now[word.NINTH_CARD] == word.NINTH_IS_CENTRE else 0
-    stock = drawn + members(deck & ~(ring | centre | _cards(iter(drawn))))
+    stock = drawn + members(deck & ~(ring | centre | _cards(drawn)))
     pack(state)[RING_SIZE + 1 : now[word.DECK]] = stock[: now[word.DECK] - RING_SIZE - 1]
     start_turn(state, moves[0][0])
     yield from _replayed(state, moves)
