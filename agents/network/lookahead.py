@@ -32,10 +32,11 @@ from fool_env.engine.bitboards import (
     without_lowest,
 )
 from fool_env.engine.chance import random_member
-from fool_env.engine.moves import lead_limit
+from fool_env.engine.moves import holders, is_lead, lead_limit
 from fool_env.engine.state import (
     ATTACKER,
     DEFENDER,
+    FIRST_OUT,
     HANDS,
     HIDDEN,
     IN_RING,
@@ -79,9 +80,14 @@ Reply = tuple[float, float, int]
 
 
 @inline
+def _will_draw(state: State) -> bool:
+    return state[PHASE] == IN_RING or (state[REFILL] != 0 and stock_size(state) > 0)
+
+
+@inline
 def is_open_bout(state: State) -> bool:
     """Whether two players are left in the bouts, and nobody will draw. Then nothing is hidden."""
-    if state[PHASE] == IN_RING or (state[REFILL] and stock_size(state)):
+    if _will_draw(state):
         return False
     for seat in range(state[PLAYERS]):
         if state[HANDS + seat] and seat != state[ATTACKER] and seat != state[DEFENDER]:
@@ -296,6 +302,13 @@ def _without_odd_card(lead: int) -> int:
     return lead ^ (1 << highest(lead & cards_of_ranks(odd_ranks(lead))))
 
 
+@inline
+def _can_leave(position: Position, hand: int) -> bool:
+    """Whether the attacker can go out at once, and leave the others to find the fool."""
+    is_last_lead = is_lead(hand, lead_limit(position)) and not _will_draw(position)
+    return is_last_lead and holders(position) > 2 and not position[FIRST_OUT]
+
+
 @shared
 def value_leads(
     position: Position, fixed: int, weights: Floats, leads: Ints, values: Floats
@@ -304,6 +317,10 @@ def value_leads(
 
     The first is the best, with its value. The values of most others are only quick estimates.
     """
+    hand = position[HANDS + position[ATTACKER]]
+    if _can_leave(position, hand):  # The network can hardly tell this from other safe leads.
+        leads[0], values[0] = hand, reply(position, hand, hand, weights)[1]
+        return 1
     room = scratch_rows(_WORLDS, STATE_SIZE, np.int64)
     worlds, shorter, n = room[: _list_worlds(position, room)], 0, 0
     beam = _effort(position).beam

@@ -49,6 +49,8 @@ class Race:
         if done:
             affordable = min(affordable, (self._deadline - started) / self._seconds_a_simulation)
         wanted = max(self._first_round, min(done // 2, 256))
+        if not done and self._deadline < math.inf:
+            wanted = 1  # Nobody knows yet how long a simulation takes.
         worlds = int(min(affordable / len(self.actions), wanted))
         if worlds < 1 and done:
             return False
@@ -72,7 +74,7 @@ class Race:
         self._keep(np.isin(np.arange(len(self.actions)), likely) & (prior[self.actions] > least))
         noise = self._simulate.noise
         best = self.actions[prior[self.actions].argmax()]
-        while len(self.actions) > 1 and self.run_round():
+        while len(self.actions) > 1 and time.perf_counter() < self._deadline and self.run_round():
             root_n = math.sqrt(self.results.shape[1])
             scores = self.results.mean(1) + noise * _PRIOR_WEIGHT * prior[self.actions] / root_n
             leader = scores.argmax()

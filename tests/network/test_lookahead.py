@@ -179,3 +179,14 @@ def test_master_takes_a_stalemate_in_place_of_a_loss():
     master, view = agents.make("master"), game.view(1)
     assert master.act(view) == PASS
     assert master.value(view) == pytest.approx(0, abs=1e-6)
+
+
+def test_among_three_players_master_goes_out_when_it_can():
+    rng, master = random.Random(0), agents.make("master")
+    for _ in range(60):
+        pair = [rank + suit for rank in rng.choice("6789TJQKA") for suit in rng.sample("SHDC", 2)]
+        cards = rng.sample([card for card in pack(36) if card not in pair], 10)
+        game = Game.from_position(Rules(3), [[*pair, cards[0]], cards[1:5], cards[5:]], "S", 0)
+        while game.phase == "lead":
+            game.step(master.act(game.view(0)))
+        assert not game.hands[0]

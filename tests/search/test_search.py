@@ -15,6 +15,7 @@ from agents.players.identity import weights_of
 from agents.players.ppo import FOLDER
 from agents.players.random import Random
 from agents.players.search import Search
+from agents.search.race import Race
 from agents.solver.prover import Prover
 from agents.solver.relaxed import NODES
 from fool_env import Game, InputError, Rules
@@ -239,3 +240,17 @@ def test_estimates_are_possible_returns():
         game = Game(Rules(deck=16, stock="refill"), seed)
         estimates = agents.make("search:simulations=8", 0).estimates(game.view(game.current_player))
         assert all(-1 <= value <= 1 for value in estimates.values())
+
+
+def test_slow_simulations_keep_to_a_budget_in_seconds(monkeypatch):
+    class Slow:
+        noise, spent = 1.0, 0.0
+
+        def __call__(self, actions, worlds):
+            self.spent += 0.004 * len(actions) * len(worlds)
+            return np.zeros((len(actions), len(worlds)))
+
+    slow = Slow()
+    monkeypatch.setattr(time, "perf_counter", lambda: slow.spent)
+    Race(list(range(8)), slow, np.random.default_rng(0), seconds=0.1).winner(np.full(53, 1 / 8))
+    assert 0.05 < slow.spent <= 0.1
