@@ -54,7 +54,7 @@ _SURE, _LIKELY = 0.8, 0.3
 _BEAM_NODES_A_SIMULATION, _MOST_BEAM_NODES = 50, 1 << 18
 _LEAST_LOG_PROBABILITY = -10  # Simulations would hardly overturn so clear a verdict of `master`.
 _NODES_A_SIMULATION = 500
-_SOLVERS_SHARE = 0.25
+_SOLVERS_SHARE, _BELIEFS_SHARE = 0.25, 0.5
 # With so few cards in play the solver nearly always finishes, so it gets more.
 _FEW_CARDS, _SHARE_WITH_FEW, _LEAST_NODES_WITH_FEW = 20, 0.9, 1_000_000
 _LEAVES_A_SIMULATION, _LEAVES_BETWEEN_CLOCKS = 4, 8
@@ -68,10 +68,11 @@ class _MoveBudget:
         self.simulations = simulations or math.inf
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, most: float = math.inf) -> Iterator[None]:
+        """Count the time of a step. What it takes beyond `most` is compilation."""
         started = time.perf_counter()
         yield
-        self.seconds -= time.perf_counter() - started
+        self.seconds -= min(time.perf_counter() - started, most)
 
     def for_the_solver(self, cards: int) -> Budget:
         few = cards <= _FEW_CARDS
@@ -239,7 +240,7 @@ class Search(DisplayedPlayer):
                 return found.actions.item()
             is_lost = found.values.item() == -1
         # Under equal play all lost lines look alike, so there the models tell which are traps.
-        shares = self._beliefs(view) if is_lost or not equal_play else None
+        shares = self._beliefs(view, budget) if is_lost or not equal_play else None
         if self._searches_turns(view):
             return self._between_open_hands(view, budget, shares, is_lost)
         if self._model is not None:
@@ -252,13 +253,15 @@ class Search(DisplayedPlayer):
         prior = self._network.probabilities(view)
         return self._race(view, budget, shares).winner(prior, _LEAST_LOG_PROBABILITY)
 
-    def _beliefs(self, view: View) -> Shares | None:
+    def _beliefs(self, view: View, budget: _MoveBudget) -> Shares | None:
         """None where the search would make no use of them."""
         if not isinstance(self._network, NetworkPlayer):
             return None
         if self._model is None and view.phase == "ring" and not has_planned_bouts(view.rules):
             return None
-        return weigh_models(view, self._models(view.rules))
+        models, seconds = self._models(view.rules), _BELIEFS_SHARE * max(0, budget.seconds)
+        with budget.running(most=seconds):
+            return weigh_models(view, models, seconds)
 
     def _against_weak_model(
         self, view: View, seat: int, shares: Shares | None, least: float

@@ -1,5 +1,7 @@
 """Who are the opponents? Weigh models of them by how well they explain the game's moves."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -131,11 +133,14 @@ def _predict(state: State, models: Handle, actions: Ints) -> None:
         actions[model] = ask_policy(models[model], state, rng)
 
 
-def weigh_models(view: View, models: Roster) -> Shares:
+def weigh_models(view: View, models: Roster, seconds: float = math.inf) -> Shares:
     """By Bayes' rule. `models` are the three, and none of them is random."""
+    deadline = time.perf_counter() + seconds
     chances, seen = np.tile(_PRIOR, (view.rules.players, 1)), Counter[int]()
     predicted = np.empty(len(models.handles), np.int64)
     for state, action in past_decisions(view):
+        if time.perf_counter() > deadline:
+            break
         seat, choices = state.item(word.PLAYER), state.item(word.LEGAL).bit_count()
         if seat == view.seat or choices == 1 or seen[seat] == _LATEST:
             continue
