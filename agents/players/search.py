@@ -245,11 +245,11 @@ class Search(DisplayedPlayer):
             return self._between_open_hands(view, budget, shares, is_lost)
         if self._model is not None:
             return self._race(view, budget, shares).winner(self._network.probabilities(view))
-        if view.phase == "ring" and (
-            weak := self._against_weak_model(view, 1 - view.seat, shares, _SURE)
-        ):
-            rollouts, seconds = budget.simulations, budget.seconds
-            return best_by_rollouts(weak, BEFORE_PLANNED_BOUTS, rollouts, self._rng, seconds)
+        if view.phase == "ring":
+            weak = self._against_weak_model(view, 1 - view.seat, shares, _SURE)
+            if weak is not None:
+                rollouts, seconds = budget.simulations, budget.seconds
+                return best_by_rollouts(weak, BEFORE_PLANNED_BOUTS, rollouts, self._rng, seconds)
         prior = self._network.probabilities(view)
         return self._race(view, budget, shares).winner(prior, _LEAST_LOG_PROBABILITY)
 
@@ -270,10 +270,8 @@ class Search(DisplayedPlayer):
         if shares is None or shares[seat, 1:].max() < least:
             return None
         model = 1 + int(shares[seat, 1:].argmax())
-        entry, guide = (
-            self._models(view.rules).entries[model],
-            shipped_weights(network_name(view.rules)),
-        )
+        entry = self._models(view.rules).entries[model]
+        guide = shipped_weights(network_name(view.rules))
         simulator = Simulator(guide, entry, seat, state_of(view), [entry.player], b"")
         simulator.prepare()
         return simulator
