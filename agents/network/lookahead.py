@@ -73,6 +73,8 @@ class _Effort(NamedTuple):
 
 # Between open hands a single move may be the only one that wins.
 _BETWEEN_OPEN_HANDS = _Effort(beam=6, margin=1.0, refined=12, defences=200)
+# With `first_out` its games are twice as long as `ppo`'s, so a move must be cheap.
+_IN_A_RACE = _Effort(beam=2, margin=0.0, refined=1, defences=6)
 _ELSEWHERE = _Effort(beam=2, margin=0.15, refined=3, defences=16)
 
 Reply = tuple[float, float, int]
@@ -97,7 +99,9 @@ def is_open_bout(state: State) -> bool:
 
 @inline
 def _effort(position: Position) -> _Effort:
-    return _BETWEEN_OPEN_HANDS if is_open_bout(position) else _ELSEWHERE
+    if is_open_bout(position):
+        return _BETWEEN_OPEN_HANDS
+    return _IN_A_RACE if position[FIRST_OUT] and position[PLAYERS] > 2 else _ELSEWHERE
 
 
 @kernel
