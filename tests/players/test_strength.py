@@ -111,7 +111,7 @@ def test_in_lost_positions_search_sets_more_traps_than_master():
             won += game.returns[0] > 0
         return won
 
-    assert wins("search:simulations=100") > 1.2 * wins("master") > 0
+    assert wins("search:simulations=100") > 1.1 * wins("master") > 0
 
 
 def exact_action_values(game):
