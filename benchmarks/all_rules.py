@@ -63,7 +63,11 @@ def _stalemates(workers: int) -> None:
 
 
 def _specialists(workers: int) -> None:
-    """Each starts from `ppo`'s card scorer, and learns by self-play under its own rules."""
+    """Each starts from `ppo`'s card scorer, and learns by self-play under its own rules.
+
+    With more than two seats, a lone player can lose to copies that suit each other. So each side
+    takes a turn at playing alone.
+    """
     margins = []
     for rules in random.Random(SEED).sample(every_rule_set(), _SPECIALISTS):
         with tempfile.TemporaryDirectory() as folder:
@@ -77,7 +81,8 @@ def _specialists(workers: int) -> None:
                 progress=False,
             )
             margins.append(_margin(folder, "its specialist", rules, 5 * _GAMES, workers))
-        print(margins[-1].label, flush=True)
+            alone = agents.match(folder, "master", rules, games=5 * _GAMES, seed=SEED).fool_rate
+        print(f"master {margins[-1].label}; the specialist against master: {alone:.1%}", flush=True)
     _summarise(margins)
 
 
