@@ -200,10 +200,15 @@ def test_stored_runs_go_on(run, name, monkeypatch, same_search):
 
 def test_a_run_file_of_release_0_2_goes_on(run, same_search):
     shutil.copy(DATA / "arena_run_v1_search.jsonl", run)
-    stored = Comparison.load(run)
     entrants = {"it": Dice(), "search": "search:simulations=2", "ppo": "ppo"}
-    result = quietly(entrants, Rules(deck=20), deals=3, save=run, resume=True)
-    assert stored.deals < result.deals == 3
+    stored = Comparison.load(run).games()
+    resumed = quietly(entrants, Rules(deck=20), deals=3, save=run, resume=True).games()
+    fresh = quietly(entrants, Rules(deck=20), deals=3).games()
+    is_new = fresh["deal"] > stored["deal"].max()
+    assert is_new.any()
+    for name, column in resumed.items():
+        assert column[~is_new].tolist() == stored[name].tolist()
+        assert column[is_new].tolist() == fresh[name][is_new].tolist()
 
 
 def test_games_of_an_older_search_open_but_are_not_mixed_with_new_ones(run):
