@@ -53,15 +53,9 @@ _MATCHES = {
         Match(_SEARCH, "master", 2000, (0.5, None, None), _TWO),
     ),
     "search-and-greedy": (Match(_SEARCH, "greedy", 2000, (0.04, None, None), _TWO),),
-    "quick-search": (
-        Match("ppo", _QUICK_SEARCH, 2000, columns=_TWO),
-        Match(_QUICK_SEARCH, "master", 2000, (0.5, None, None), _TWO),
-        Match(_QUICK_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),
-        Match(_QUICK_SEARCH, "greedy", 400),
-    ),
     "curve": (
-        Match("ppo", "search:seconds=1", 1000, columns=_TWO),
-        Match("search:seconds=1", "greedy", 300, columns=_TWO),
+        Match("ppo", _QUICK_SEARCH, 2000, columns=_TWO),
+        Match(_QUICK_SEARCH, "greedy", 2000, columns=_TWO),
     ),
     "curve-head-to-head": (
         Match(_QUICK_SEARCH, _SEARCH, 2000, columns=_TWO),
