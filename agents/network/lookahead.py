@@ -16,13 +16,12 @@ from agents.network.afterstates import (
     after_capture,
     after_draw,
     blanks,
-    hide,
-    reveal,
 )
 from agents.network.value_network import chance_of, odds_of, value_seats
 from agents.tactics import cheapest_beater, cheapest_defence, list_defences, list_leads_with
 from fool_env.arrays import Floats, Ints
 from fool_env.engine.bitboards import (
+    ALL_CARDS,
     LONGEST_LEAD,
     PLAIN,
     beaters,
@@ -38,7 +37,6 @@ from fool_env.engine.state import (
     DEFENDER,
     FIRST_OUT,
     HANDS,
-    HIDDEN,
     IN_RING,
     LEGAL,
     MAX_PLAYERS,
@@ -48,7 +46,6 @@ from fool_env.engine.state import (
     REFILL,
     STATE_SIZE,
     State,
-    copy_state,
     stock_size,
 )
 from fool_env.jit import inline, kernel, shared
@@ -62,6 +59,7 @@ NO_VALUE = -1e9
 
 _ROOM_FOR_DEFENCES = 1024
 _WORLDS = 6
+_MOST_TRIED = 3 * _WORLDS
 
 
 class _Effort(NamedTuple):
@@ -228,35 +226,41 @@ def _quick_defence(position: Position, lead: int, floor: float, weights: Floats)
 
 
 @kernel
-def _list_worlds(position: Position, worlds: Position) -> int:
-    """What the defender may know, if it has cards that the attacker has not seen."""
-    defender, rng, pool = position[DEFENDER], scratch(1, np.uint64), 0
-    needed, rng[0] = count(blanks(position[HANDS + defender])), 0
+def _list_worlds(position: Position, worlds: Ints) -> int:
+    """Hands that the defender may have, if it has cards that the attacker has not seen."""
+    hand, rng, pool = position[HANDS + position[DEFENDER]], scratch(1, np.uint64), 0
+    needed, rng[0] = count(blanks(hand)), 0
     if not needed:
         return 0
     n = min(len(worlds), count(position[UNSEEN])) if needed == 1 else len(worlds)
     for index in range(n):
-        world, cards = worlds[index], 0
+        cards = 0
         while count(cards) < needed:  # Every card has its turn before any is dealt again.
             pool = pool if pool & ~cards else position[UNSEEN]
             cards |= 1 << random_member(rng, pool & ~cards)
         pool &= ~cards
-        copy_state(position, world)
-        reveal(world, defender, cards)
-        hide(world, position[ATTACKER])
-        world[HIDDEN] = cards
+        worlds[index] = (hand & ALL_CARDS) | cards
     return n
 
 
 @shared
-def _mean_odds(position: Position, worlds: Position, lead: int, weights: Floats) -> float:
-    """The defender answers by what it knows, and the attacker values that by what it knows."""
-    total, chance, latest = 0.0, 0.0, 0
-    for index in range(len(worlds)):
-        defence = _quick_defence(worlds[index], lead, NO_VALUE, weights)[2]
-        if defence != latest:
-            chance, latest = chance_of(reply(position, lead, defence, weights)[1]), defence
-        total += chance
+def _mean_odds(position: Position, worlds: Ints, lead: int, weights: Floats) -> float:
+    """The mean after the best of three defences. Worlds share most, so each is valued once."""
+    tried, odds = scratch(_MOST_TRIED, np.int64), scratch_rows(_MOST_TRIED, 2, np.float32)
+    total, n = 0.0, 0
+    for hand in worlds:
+        best = -1
+        for cards in (hand, hand & PLAIN, 0):
+            spent, unbeaten = cheapest_defence(lead, cards)
+            tried[n], at = spent | unbeaten, 0
+            while tried[at] != tried[n]:
+                at += 1
+            if at == n:
+                odds[n, 0], odds[n, 1], _ = reply(position, lead, tried[n], weights)
+                n += 1
+            if best < 0 or odds[at, 0] > odds[best, 0]:
+                best = at
+        total += chance_of(odds[best, 1])
     return odds_of(total / len(worlds))
 
 
@@ -274,7 +278,7 @@ def bring_best(moves: Ints, values: Floats, start: int, end: int) -> None:
 @kernel
 def _add_leads(
     position: Position,
-    worlds: Position,
+    worlds: Ints,
     core: int,
     size: int,
     weights: Floats,
@@ -325,7 +329,7 @@ def value_leads(
     if _can_leave(position, hand):  # The network can hardly tell this from other safe leads.
         leads[0], values[0] = hand, reply(position, hand, hand, weights)[1]
         return 1
-    room = scratch_rows(_WORLDS, STATE_SIZE, np.int64)
+    room = scratch(_WORLDS, np.int64)
     worlds, shorter, n = room[: _list_worlds(position, room)], 0, 0
     beam = _effort(position).beam
     for size in range(count(fixed) | 1, lead_limit(position) + 1, 2):
@@ -346,9 +350,7 @@ def value_leads(
 
 
 @inline
-def _refine(
-    position: Position, worlds: Position, weights: Floats, leads: Ints, values: Floats
-) -> None:
+def _refine(position: Position, worlds: Ints, weights: Floats, leads: Ints, values: Floats) -> None:
     """Look closer at the leads with the best estimates, and put the best lead first."""
     best, done = NO_VALUE, 0
     # An estimate from one of several worlds may be too low, so more leads get all the worlds.
