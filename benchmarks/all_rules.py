@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import norm, sem
 
 import agents
-from benchmarks.strength import SEED
+from benchmarks.strength import SEED, masters_speed
 from fool_env import Rules
 from fool_env.rules import every_rule_set
 
@@ -98,12 +98,22 @@ def _search(workers: int) -> None:
         print(f"{group}: search's fool rate is {mean:+.1f} ± {error:.1f} points from equal play")
 
 
+def _speed(workers: int) -> None:
+    speeds = {rules: masters_speed(rules, 1000) for rules in every_rule_set()}
+    slow = sum(speed < 0.1 for speed in speeds.values())
+    print(f"master's games a second, over ppo's: a median of {np.median([*speeds.values()]):.2f}")
+    print(f"It is under a tenth in {slow} rule sets. The slowest:")
+    for rules in sorted(speeds, key=speeds.__getitem__)[:10]:
+        print(f"  {speeds[rules]:.3f}, {rules}", flush=True)
+
+
 def main() -> None:
     parts = {
         "baselines": _baselines,
         "stalemates": _stalemates,
         "specialists": _specialists,
         "search": _search,
+        "speed": _speed,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

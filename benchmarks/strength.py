@@ -94,15 +94,20 @@ def _fool_rates(matches: tuple[Match, ...], arguments: argparse.Namespace) -> No
             )
 
 
+def masters_speed(rules: Rules, games: int) -> float:
+    """Its games a second in self-play, as a share of `ppo`'s."""
+    seconds = {}
+    for player in ("ppo", "master"):
+        agents.match(player, player, rules, games=10)  # Compile.
+        started = time.process_time()
+        agents.match(player, player, rules, games=games, seed=SEED)
+        seconds[player] = time.process_time() - started
+    return seconds["ppo"] / seconds["master"]
+
+
 def _masters_speed(arguments: argparse.Namespace) -> None:
     for label in arguments.rules or _RULES:
-        seconds = {}
-        for player in ("ppo", "master"):
-            agents.match(player, player, _RULES[label], games=10)  # Compile.
-            started = time.process_time()
-            agents.match(player, player, _RULES[label], games=3000, seed=SEED)
-            seconds[player] = time.process_time() - started
-        ratio = seconds["ppo"] / seconds["master"]
+        ratio = masters_speed(_RULES[label], 3000)
         print(f"{label}: master plays {ratio:.2f} times as many games a second as ppo", flush=True)
 
 
