@@ -53,13 +53,10 @@ _MATCHES = {
         Match(_SEARCH, "master", 2000, (0.5, None, None), _TWO),
     ),
     "search-and-greedy": (Match(_SEARCH, "greedy", 2000, (0.04, None, None), _TWO),),
-    "curve": (
+    "quick-search": (
         Match("ppo", _QUICK_SEARCH, 2000, columns=_TWO),
         Match(_QUICK_SEARCH, "greedy", 2000, columns=_TWO),
-    ),
-    "curve-head-to-head": (
         Match(_QUICK_SEARCH, _SEARCH, 2000, columns=_TWO),
-        Match(_QUICK_SEARCH, "search:seconds=1", 800, columns=_TWO),
     ),
     "search-and-master": (Match(_SEARCH, "master", 600, (None, 1.0, 0.5), _LABELS[1:]),),
     "search-and-baselines": (

@@ -2,7 +2,7 @@
 
 Each player is taken to choose what is best for itself. A large hand has thousands of leads, and a
 lead as many defences, so only promising ones are valued. If the defender has hidden cards, a lead
-is answered in several *worlds*: positions that differ in those cards.
+is answered in several *worlds*: hands that differ in those cards.
 """
 
 from typing import NamedTuple
