@@ -60,7 +60,7 @@ def _add_blanks(position: Position, seat: int, number: int) -> None:
 
 
 @inline
-def reveal(position: Position, seat: int, cards: int) -> None:
+def _reveal(position: Position, seat: int, cards: int) -> None:
     """Put these unseen cards in place of blanks."""
     _add_blanks(position, seat, -count(cards))
     position[HANDS + seat] |= cards
@@ -68,7 +68,7 @@ def reveal(position: Position, seat: int, cards: int) -> None:
 
 
 @inline
-def hide(position: Position, seat: int) -> None:
+def _hide(position: Position, seat: int) -> None:
     """Put blanks in place of the cards that this seat has not shown."""
     cards = position[HANDS + seat] & position[HIDDEN]
     position[HANDS + seat] ^= cards
@@ -82,7 +82,7 @@ def _deduce(position: Position) -> None:
     """If one hand has a blank for every unseen card, it is known."""
     for seat in range(position[PLAYERS]):
         if count(blanks(position[HANDS + seat])) == count(position[UNSEEN]):
-            reveal(position, seat, position[UNSEEN])
+            _reveal(position, seat, position[UNSEEN])
 
 
 @kernel
@@ -99,7 +99,7 @@ def start_of_turn(state: State, viewer: int, position: Position) -> None:
             position[UNSEEN] |= 1 << pack_order(state)[place]
         for seat in range(state[PLAYERS]):
             if seat != viewer:
-                hide(position, seat)
+                _hide(position, seat)
         _deduce(position)
 
 
@@ -143,8 +143,8 @@ def after_bout(before: Position, lead: int, defence: int, after: Position) -> No
     copy_state(before, after)
     attacker, defender = before[ATTACKER], before[DEFENDER]
     if before[UNSEEN]:
-        reveal(after, attacker, lead & before[UNSEEN])
-        reveal(after, defender, defence & ~lead & before[UNSEEN])
+        _reveal(after, attacker, lead & before[UNSEEN])
+        _reveal(after, defender, defence & ~lead & before[UNSEEN])
     after[HANDS + attacker] ^= lead
     after[HANDS + defender] ^= defence
     after[HIDDEN] &= ~(lead | defence)

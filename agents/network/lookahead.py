@@ -243,6 +243,15 @@ def _list_worlds(position: Position, worlds: Ints) -> int:
     return n
 
 
+@inline
+def _place_of(move: int, moves: Ints) -> int:
+    """Its index, or the end if it is not among them."""
+    for place in range(len(moves)):
+        if moves[place] == move:
+            return place
+    return len(moves)
+
+
 @shared
 def _mean_odds(position: Position, worlds: Ints, lead: int, weights: Floats) -> float:
     """The mean after the best of three defences. Worlds share most, so each is valued once."""
@@ -252,11 +261,9 @@ def _mean_odds(position: Position, worlds: Ints, lead: int, weights: Floats) -> 
         best = -1
         for cards in (hand, hand & PLAIN, 0):
             spent, unbeaten = cheapest_defence(lead, cards)
-            tried[n], at = spent | unbeaten, 0
-            while tried[at] != tried[n]:
-                at += 1
+            at = _place_of(spent | unbeaten, tried[:n])
             if at == n:
-                odds[n, 0], odds[n, 1], _ = reply(position, lead, tried[n], weights)
+                odds[n, 0], odds[n, 1], tried[n] = reply(position, lead, spent | unbeaten, weights)
                 n += 1
             if best < 0 or odds[at, 0] > odds[best, 0]:
                 best = at
