@@ -81,7 +81,9 @@ def _specialists(workers: int) -> None:
                 progress=False,
             )
             margins.append(_margin(folder, "its specialist", rules, 5 * _GAMES, workers))
-            alone = agents.match(folder, "master", rules, games=5 * _GAMES, seed=SEED).fool_rate
+            alone = agents.match(
+                folder, "master", rules, games=5 * _GAMES, seed=SEED, workers=workers
+            ).fool_rate
         print(f"master {margins[-1].label}; the specialist against master: {alone:.1%}", flush=True)
     _summarise(margins)
 
